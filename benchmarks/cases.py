@@ -11,7 +11,7 @@ from benchmarks import inputs, rivals
 from benchmarks.inputs import DISC, FILES, HISTOGRAMS, IMAGE, SPECKLED, VOLUME
 from benchmarks.timing import Case, Rival, Shell
 from entrotex.learn.heads.kernel_mix import KernelMix
-from entrotex.texture.features import FEATURES
+from entrotex.texture.glcm.features import FEATURES
 
 entropy_map = partial(et.entropy_map, workers=1)
 glcm_map = partial(et.glcm_map, workers=1)

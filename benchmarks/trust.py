@@ -11,7 +11,7 @@ import numpy as np
 
 import entrotex as et
 from entrotex.io.collection import read_collection
-from entrotex.learn.protocols import make_splits
+from entrotex.learn.evaluation.protocols import make_splits
 
 
 def halves(folder):

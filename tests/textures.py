@@ -8,7 +8,7 @@ from PIL import Image
 from skimage import data
 
 import entrotex as et
-from entrotex.learn.backbones.weights import weights_file
+from entrotex.networks.weights import weights_file
 
 NAMES = ("brick", "grass", "gravel")
 DINO = "vit_small_patch14_dinov2.lvd142m"

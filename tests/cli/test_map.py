@@ -25,8 +25,9 @@ from PIL import Image
 from rasterio.control import GroundControlPoint
 
 import entrotex as et
-from entrotex.io import map_files, stores
+from entrotex.io import stores
 from entrotex.io.images import read_volume
+from entrotex.workflows import maps as map_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 

@@ -6,13 +6,13 @@ from PIL import Image
 from textures import folder_of_tiles, stripes, tiles
 
 import entrotex as et
-from entrotex.learn.evaluation import cross_check, open_study, suspects
-from entrotex.learn.model import Verdicts
-from entrotex.learn.protocols import PROTOCOLS, Split
+from entrotex.learn.classify.evaluation import cross_check, open_study, suspects
+from entrotex.learn.classify.model import Verdicts
+from entrotex.learn.classify.scores import Evaluation
+from entrotex.learn.evaluation.protocols import PROTOCOLS, Split
+from entrotex.learn.evaluation.study import Study
+from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.recipes import find_recipe
-from entrotex.learn.samples import as_samples
-from entrotex.learn.scores import Evaluation
-from entrotex.learn.study import Study
 
 QUICK = find_recipe("gaussian-glcm")
 

@@ -2,8 +2,8 @@ import numpy as np
 from textures import photograph
 
 import entrotex as et
-from entrotex.learn.explanation import support
-from entrotex.learn.samples import as_samples
+from entrotex.learn.classify.explanation import support
+from entrotex.learn.inputs.samples import as_samples
 
 
 def test_the_defect_carries_the_decision():

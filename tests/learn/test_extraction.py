@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 import entrotex as et
-from entrotex.learn import cache
-from entrotex.learn.extraction import Extraction
+from entrotex.learn.extraction import cache
+from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.base import Extractor
-from entrotex.learn.samples import as_samples
-from entrotex.learn.views import PLAIN, View
+from entrotex.learn.inputs.augmentation import PLAIN, View
+from entrotex.learn.inputs.samples import as_samples
 
 calls = []
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import entrotex as et
-from entrotex.learn.protocols import PROTOCOLS, groups_from_names, make_splits
+from entrotex.learn.evaluation.protocols import PROTOCOLS, groups_from_names, make_splits
 
 
 @given(st.sampled_from(PROTOCOLS), st.booleans(), st.integers(0, 999))

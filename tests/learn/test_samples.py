@@ -8,8 +8,8 @@ from PIL import Image
 from textures import photograph
 
 import entrotex as et
-from entrotex.learn.samples import as_samples, paired_samples
-from entrotex.learn.views import ALTERED, View
+from entrotex.learn.inputs.augmentation import ALTERED, View
+from entrotex.learn.inputs.samples import as_samples, paired_samples
 
 GREY = photograph("grass")[:20, :30]
 

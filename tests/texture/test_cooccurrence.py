@@ -15,8 +15,8 @@ from skimage import data as photographs
 from skimage.feature import graycomatrix, graycoprops
 
 import entrotex as et
-from entrotex.texture.cooccurrence import NoPairsWarning, features_by_offset
-from entrotex.texture.features import FEATURES
+from entrotex.texture.glcm.features import FEATURES
+from entrotex.texture.glcm.regions import NoPairsWarning, features_by_offset
 from entrotex.texture.offsets import AGGREGATIONS
 
 X = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
@@ -79,7 +79,7 @@ def test_all_ibsi_values(data):
 
 
 @pytest.mark.parametrize("aggregation", AGGREGATIONS)
-@pytest.mark.filterwarnings("ignore::entrotex.texture.cooccurrence.NoPairsWarning")
+@pytest.mark.filterwarnings("ignore::entrotex.texture.glcm.regions.NoPairsWarning")
 @given(st.integers(0, 999), st.sampled_from([1, 3, 40, 700]), st.booleans())
 def test_equals_the_naive_features(aggregation, seed, levels, symmetric):
     rng = np.random.default_rng(seed)

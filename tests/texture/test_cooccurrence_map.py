@@ -6,9 +6,9 @@ from skimage import data as photographs
 from skimage.feature import graycomatrix, graycoprops
 
 import entrotex as et
-from entrotex.texture.features import FEATURES
+from entrotex.arrays.tiling import BORDERS
+from entrotex.texture.glcm.features import FEATURES
 from entrotex.texture.offsets import AGGREGATIONS
-from entrotex.texture.tiling import BORDERS
 
 
 def assert_same(found, expected, levels):
@@ -64,7 +64,7 @@ def test_a_large_window_equals_the_features_of_that_region(radius, levels):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.filterwarnings("ignore::entrotex.texture.cooccurrence.NoPairsWarning")
+@pytest.mark.filterwarnings("ignore::entrotex.texture.glcm.regions.NoPairsWarning")
 def test_any_window_equals_the_features_of_its_region(seed):
     rng = np.random.default_rng(seed)
     radius, (top, left) = rng.integers(1, 14), rng.integers(0, 440, 2)

@@ -11,8 +11,8 @@ from skimage import data as photographs
 from skimage.filters import rank
 
 import entrotex as et
+from entrotex.arrays.tiling import BORDERS
 from entrotex.measures.family import MEASURES
-from entrotex.texture.tiling import BORDERS
 
 A = np.arange(9).reshape(3, 3)
 

@@ -8,7 +8,7 @@ from lattices import CELLS, CONDITIONS, MOTIFS, lattice
 from scipy import ndimage
 
 from entrotex import InputError, read_image, regularity
-from entrotex.texture.autocorrelation import _correlate
+from entrotex.texture.regularity.autocorrelation import _correlate
 
 
 @pytest.fixture

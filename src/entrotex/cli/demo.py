@@ -22,7 +22,7 @@ def command(
 
     from entrotex.errors import InputError
     from entrotex.io.output import check_target, whole_file
-    from entrotex.learn.classifier import TextureClassifier
+    from entrotex.learn.classify.classifier import TextureClassifier
     from entrotex.report.gallery import gallery
 
     if output.suffix.lower() != ".png":

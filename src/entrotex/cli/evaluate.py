@@ -8,7 +8,7 @@ from entrotex.cli.cluster import Scheduler, connected
 from entrotex.cli.terminal import plain
 
 if TYPE_CHECKING:
-    from entrotex.learn.scores import Evaluation
+    from entrotex.learn.classify.scores import Evaluation
 
 
 def command(
@@ -45,7 +45,7 @@ def command(
     import json
 
     from entrotex.io.output import whole_file
-    from entrotex.learn.evaluation import evaluate
+    from entrotex.learn.classify.evaluation import evaluate
 
     if report:
         learning.check_page_target(report, [])

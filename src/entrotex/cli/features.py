@@ -41,8 +41,8 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Tabulate co-occurrence features, by image or by region."""
-    from entrotex.io.feature_rows import find_cases, measure_cases
     from entrotex.io.tables import check_table_target, write_table
+    from entrotex.workflows.tables import find_cases, measure_cases
 
     keywords = {
         "features": options.feature_names(feature) or None,

@@ -62,9 +62,9 @@ def command(
     """Map entropy or co-occurrence features in a sliding window."""
     import numpy as np
 
-    from entrotex.io.map_files import MapJob, preview_maps, write_maps
     from entrotex.io.output import whole_file
     from entrotex.io.sources import one_source
+    from entrotex.workflows.maps import MapJob, preview_maps, write_maps
 
     features = options.feature_names(feature)
     if features and measure:

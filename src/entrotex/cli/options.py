@@ -71,7 +71,7 @@ def offset_list(offsets: list[str] | None) -> list[tuple[int, ...]] | None:
 
 def feature_names(given: list[str] | None) -> list[str]:
     """The names in repeated or comma-separated --feature options, where "all" stands for all."""
-    from entrotex.texture.features import FEATURES
+    from entrotex.texture.glcm.features import FEATURES
 
     names = [name.strip() for text in given or [] for name in text.split(",")]
     if "all" in names:

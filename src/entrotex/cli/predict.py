@@ -32,8 +32,8 @@ def command(
     from entrotex.io.collection import find_images
     from entrotex.io.output import whole_file
     from entrotex.io.tables import check_table_target, write_table
-    from entrotex.learn.classifier import TextureClassifier
-    from entrotex.learn.samples import paired_samples
+    from entrotex.learn.classify.classifier import TextureClassifier
+    from entrotex.learn.inputs.samples import paired_samples
 
     learning.use_weights(weights)
     classifier = TextureClassifier.load(model)

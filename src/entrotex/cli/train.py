@@ -8,7 +8,7 @@ from entrotex.cli.cluster import Scheduler, connected
 from entrotex.cli.terminal import plain
 
 if TYPE_CHECKING:
-    from entrotex.learn.scores import Evaluation
+    from entrotex.learn.classify.scores import Evaluation
 
 MOST_SUSPECTS = 20
 
@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Train a classifier on labelled images, and estimate its accuracy."""
     from entrotex.io.output import check_target
-    from entrotex.learn.classifier import TextureClassifier
-    from entrotex.learn.evaluation import cross_check, open_study
+    from entrotex.learn.classify.classifier import TextureClassifier
+    from entrotex.learn.classify.evaluation import cross_check, open_study
     from entrotex.learn.recipes import find_recipe
 
     check_target(output, [folder] if folder.is_file() else [])
@@ -47,7 +47,7 @@ def command(
 
 
 def _print_check(check: "Evaluation") -> None:
-    from entrotex.learn.evaluation import suspects
+    from entrotex.learn.classify.evaluation import suspects
 
     low, high = check.interval
     study = check.study

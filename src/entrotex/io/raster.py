@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from entrotex.texture.pixels import to_grey
+from entrotex.arrays.pixels import to_grey
 
 Channels = Literal["colour", "bands", None]
 

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from entrotex.learn.eight_bit import ValueRange, checked_range
-from entrotex.learn.extraction import Extraction
+from entrotex.learn.extraction.pipeline import Extraction
+from entrotex.learn.inputs.eight_bit import ValueRange, checked_range
+from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.inputs.survey import learn_range, survey
 from entrotex.learn.recipes import Recipe, find_recipe
-from entrotex.learn.samples import as_samples
-from entrotex.learn.survey import learn_range, survey
 
 
 class ImageEstimator(BaseEstimator):

@@ -16,12 +16,12 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.io.formats import reading
 from entrotex.io.output import whole_file
-from entrotex.learn.eight_bit import checked_range
-from entrotex.learn.extraction import Extraction
-from entrotex.learn.familiarity import Familiarity
-from entrotex.learn.model import Model
+from entrotex.learn.classify.familiarity import Familiarity
+from entrotex.learn.classify.model import Model
+from entrotex.learn.extraction.pipeline import Extraction
+from entrotex.learn.inputs.augmentation import View
+from entrotex.learn.inputs.eight_bit import checked_range
 from entrotex.learn.recipes import RECIPES, Recipe
-from entrotex.learn.views import View
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**31

@@ -18,7 +18,7 @@ from entrotex.learn.heads.kernel_mix import KernelMix
 from entrotex.learn.heads.pca_lda import PcaLda
 from entrotex.learn.heads.svm import RbfSvm
 from entrotex.learn.heads.textons import TextonHistograms
-from entrotex.learn.views import ALTERED, View
+from entrotex.learn.inputs.augmentation import ALTERED, View
 
 ORDERS = (0.5, 1.0, 1.25, 1.5, 2.0)  # The values of q that paper A names.
 

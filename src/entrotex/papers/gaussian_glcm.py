@@ -7,21 +7,21 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
-from entrotex.learn.extraction import Extraction
+from entrotex.learn.evaluation.protocols import make_splits
+from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.base import Extractor
 from entrotex.learn.extractors.mr4 import FilterResponses
 from entrotex.learn.extractors.pair_entropy import PairEntropy
 from entrotex.learn.heads.svm import RbfSvm
 from entrotex.learn.heads.textons import TextonHistograms
-from entrotex.learn.protocols import make_splits
-from entrotex.learn.samples import as_samples
+from entrotex.learn.inputs.samples import as_samples
 from entrotex.measures.distributions import entropy
 from entrotex.papers.results import Plate, Table, published
 from entrotex.papers.textures15 import tiles
 from entrotex.report.polar import PANELS, TITLES, polar_figure
-from entrotex.texture.cooccurrence import glcm_features
+from entrotex.texture.glcm.regions import glcm_features
 from entrotex.texture.polar_map import ANGLES, STEPS, polar_maps, polar_offsets
-from entrotex.texture.regularity import regularity
+from entrotex.texture.regularity.search import regularity
 
 Textures = dict[str, np.ndarray]
 

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from entrotex.learn.evaluation import learning_curve
-from entrotex.learn.scores import Evaluation
+from entrotex.learn.classify.evaluation import learning_curve
+from entrotex.learn.classify.scores import Evaluation
 from entrotex.report.confusion import draw_confusion
 from entrotex.report.page import render_page, thumbnail
 

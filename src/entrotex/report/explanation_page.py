@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageOps
 
-from entrotex.learn.classifier import Prediction
-from entrotex.learn.explanation import support
-from entrotex.learn.model import Model
-from entrotex.learn.samples import Sample
+from entrotex.learn.classify.classifier import Prediction
+from entrotex.learn.classify.explanation import support
+from entrotex.learn.classify.model import Model
+from entrotex.learn.inputs.samples import Sample
 from entrotex.progress import progress
 from entrotex.report.page import render_page
 

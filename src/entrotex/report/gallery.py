@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from entrotex.io.text import plain
-from entrotex.learn.classifier import Prediction
+from entrotex.learn.classify.classifier import Prediction
 from entrotex.texture.entropy_map import entropy_map
 
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.pixels import Pixels
+from entrotex.arrays.quantization import Quantization
 from entrotex.errors import InputError
 from entrotex.io.masks import included, open_mask
 from entrotex.io.sources import Source
 from entrotex.measures.distributions import entropy
 from entrotex.measures.family import MEASURES
-from entrotex.texture.cooccurrence import glcm_features
-from entrotex.texture.pixels import Pixels
-from entrotex.texture.quantization import Quantization
-from entrotex.texture.regularity import Regularity, regularity
+from entrotex.texture.glcm.regions import glcm_features
+from entrotex.texture.regularity.search import Regularity, regularity
 
 HARALICK = ("contrast", "dissimilarity", "homogeneity", "asm", "correlation")
 

@@ -13,7 +13,7 @@ from entrotex.report.page import render_page
 from entrotex.report.polar import PANELS, TITLES, polar_figure
 from entrotex.texture.entropy_map import entropy_map
 from entrotex.texture.polar_map import polar_maps
-from entrotex.texture.regularity import central_box
+from entrotex.texture.regularity.search import central_box
 
 # A page shows no more pixels than this. Shrinking would change the texture, so maps are cropped.
 DETAIL = 512

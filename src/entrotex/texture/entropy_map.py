@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.pixels import Pixels
+from entrotex.arrays.quantization import Quantization, Range
+from entrotex.arrays.tiling import Window, map_windows
 from entrotex.measures.family import Measure
-from entrotex.texture.pixels import Pixels
-from entrotex.texture.quantization import Quantization, Range
-from entrotex.texture.tiling import Window, map_windows
 from entrotex.texture.window_histograms import WindowHistograms
 
 MAX_WINDOW = 65_535  # pixels; the kernel counts in 16 bits

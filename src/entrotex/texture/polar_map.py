@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.pixels import Pixels
+from entrotex.arrays.quantization import Quantization, Range
 from entrotex.errors import InputError
 from entrotex.kernels.polar import count_spectra, sum_pairs
 from entrotex.measures.family import Measure
 from entrotex.measures.histograms import Histograms
-from entrotex.texture.cooccurrence import features_by_offset
-from entrotex.texture.pixels import Pixels
-from entrotex.texture.quantization import Quantization, Range
+from entrotex.texture.glcm.regions import features_by_offset
 
 # Each angle's (row, column) step. The four opposite angles only transpose the matrices.
 ANGLES = (0, 45, 90, 135)

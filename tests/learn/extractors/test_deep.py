@@ -6,8 +6,8 @@ from textures import DINO, RESNET, need_weights, photograph
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.extractors.framing import close_ups, whole_frame
 from entrotex.learn.extractors.grain import GrainStatistics
-from entrotex.learn.picture import Picture
-from entrotex.learn.samples import as_samples
+from entrotex.learn.inputs.picture import Picture
+from entrotex.learn.inputs.samples import as_samples
 
 
 def picture(pixels, mask=None):

@@ -9,7 +9,7 @@ from skimage import data
 import entrotex as et
 from entrotex.learn.extractors.entropy.scales import MOST_TILES, TILE, Scale
 from entrotex.learn.extractors.entropy.statistics import EntropyStatistics
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 extract = EntropyStatistics()

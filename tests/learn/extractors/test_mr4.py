@@ -3,7 +3,7 @@ import skimage.data
 from scipy import ndimage
 
 from entrotex.learn.extractors.mr4 import FilterResponses, filter_bank
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 TILE = skimage.data.gravel()[:30, :32]
 

@@ -5,7 +5,7 @@ from skimage.feature import graycomatrix
 
 from entrotex import InputError, entropy
 from entrotex.learn.extractors.pair_entropy import PairEntropy
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 TILE = skimage.data.brick()[:64, :64]
 

@@ -6,8 +6,8 @@ from textures import RESNET, need_weights, photograph, tiles
 
 import entrotex as et
 from entrotex.learn.extractors.tsallis_cnn import EntropyBranch
+from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.recipes import tsallis_cnn
-from entrotex.learn.samples import as_samples
 
 GREY = photograph("gravel")[:9, :11]
 PICTURE = as_samples([GREY])[0].picture()

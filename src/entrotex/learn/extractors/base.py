@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 if TYPE_CHECKING:
-    from entrotex.learn.backbones.network import Network
+    from entrotex.networks.network import Network
 
 
 @dataclass(frozen=True)

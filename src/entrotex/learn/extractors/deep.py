@@ -10,10 +10,10 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.learn.extractors.base import NetworkExtractor
 from entrotex.learn.extractors.framing import Frame, close_ups, whole_frame
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 if TYPE_CHECKING:
-    from entrotex.learn.backbones.depths import Depths
+    from entrotex.networks.depths import Depths
 
 BATCH_PIXELS = 2 * 224**2  # On a CPU, larger batches fall out of the cache and are slower.
 
@@ -35,7 +35,7 @@ class DeepStatistics(NetworkExtractor):
             raise InputError("least_side and most_side must rise, from 32 to at most 1024")
 
     def load(self) -> "Depths":
-        from entrotex.learn.backbones.depths import load_depths
+        from entrotex.networks.depths import load_depths
 
         return load_depths(self.backbone)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from entrotex.learn.extractors.base import NetworkExtractor
 from entrotex.learn.extractors.framing import close_ups
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 if TYPE_CHECKING:
-    from entrotex.learn.backbones.filters import Filters
+    from entrotex.networks.filters import Filters
 
 FRAME = (80, 80)
 SHRINK = 0.8  # A slight magnification, since the first layer has a stride of four pixels.
@@ -23,8 +23,8 @@ class GrainStatistics(NetworkExtractor):
     """Statistics of a convolutional network's first two stages, on close-ups at one scale."""
 
     def load(self) -> "Filters":
-        from entrotex.learn.backbones.filters import Filters
-        from entrotex.learn.backbones.network import load
+        from entrotex.networks.filters import Filters
+        from entrotex.networks.network import load
 
         return load(Filters, self.backbone)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from entrotex.learn.extractors.base import Extractor
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 SIZE = 49
 ORIENTATIONS = 6

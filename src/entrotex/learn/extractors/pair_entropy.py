@@ -7,9 +7,9 @@ import numpy as np
 
 from entrotex.errors import InputError
 from entrotex.learn.extractors.base import Extractor
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 from entrotex.measures.family import Measure
-from entrotex.texture.cooccurrence import features_by_offset
+from entrotex.texture.glcm.regions import features_by_offset
 from entrotex.texture.polar_map import ANGLES, polar_offsets
 
 

@@ -9,10 +9,10 @@ from PIL import Image
 
 from entrotex.errors import InputError
 from entrotex.learn.extractors.base import NetworkExtractor
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 if TYPE_CHECKING:
-    from entrotex.learn.backbones.network import LastLayer
+    from entrotex.networks.network import LastLayer
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class ImageBranch(NetworkExtractor):
     """The layer before the network's classifier (fc7 in VGG), for the whole image."""
 
     def load(self) -> "LastLayer":
-        from entrotex.learn.backbones.network import LastLayer, load
+        from entrotex.networks.network import LastLayer, load
 
         return load(LastLayer, self.backbone)
 

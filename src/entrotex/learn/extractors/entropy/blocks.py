@@ -9,7 +9,7 @@ from entrotex.learn.extractors.entropy.cooccurrence import cooccurrence_features
 from entrotex.learn.extractors.entropy.local_entropy import local_entropy_features
 from entrotex.learn.extractors.entropy.patterns import Patterns
 from entrotex.learn.extractors.entropy.scales import Features, Scale
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 LABELS = ("2 px", "4 px", "8 px", "16 px", "outline")  # The radius of each scale's rings.
 CONTRAST_SCALES = 2

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from entrotex.learn.extractors.entropy.scales import Features, Scale
-from entrotex.texture.features import select_features
-from entrotex.texture.matrices import Matrices
+from entrotex.texture.glcm.features import select_features
+from entrotex.texture.glcm.matrices import Matrices
 from entrotex.texture.offsets import Offset
 
 LEVELS, LEVELS_PER_SPREAD = 16, 3

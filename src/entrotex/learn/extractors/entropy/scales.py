@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from entrotex.kernels.planes import bin_values, moments, shrink
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 Features = dict[str, np.ndarray]  # By name, with one value for each of several scales.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from entrotex.learn.extractors.base import Extractor
-from entrotex.learn.picture import Picture
+from entrotex.learn.inputs.picture import Picture
 
 
 @dataclass(frozen=True)

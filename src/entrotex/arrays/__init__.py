@@ -1,0 +1,1 @@
+"""The one image type, its grey levels and its tiles."""

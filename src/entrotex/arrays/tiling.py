@@ -1,0 +1,209 @@
+"""Compute window statistics tile by tile: on threads for NumPy, and lazily for Dask."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from entrotex.arrays.pixels import Pixels, Region, is_lazy, regions
+from entrotex.arrays.quantization import EXCLUDED, Quantization
+from entrotex.errors import InputError
+from entrotex.parallel import map_threads, worker_count
+
+BORDERS = ("shrink", "symmetric", "reflect", "edge", "wrap")
+_TILE = 1 << 18  # pixels, for up to four maps
+
+# Takes a 3-D tile of levels, halo included, and fills its part of each map.
+Statistics = Callable[[np.ndarray, list[np.ndarray]], None]
+
+# Freeing one large block makes glibc keep the tiles' temporaries instead of returning them to the
+# system, which would cost a page fault for every 4 kB of every tile. The block is never touched.
+np.empty(24 << 20, np.uint8)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box around each pixel, and what it holds beyond the image's edge."""
+
+    radii: tuple[int, ...]
+    border: str
+
+    @classmethod
+    def checked(cls, radius: Any, border: str, axes: int, max_size: int) -> "Window":
+        if border not in BORDERS:
+            raise InputError(f"border {border!r} is unknown; choose from {', '.join(BORDERS)}")
+        radii = tuple(radius) if np.iterable(radius) else (radius,) * axes
+        if len(radii) != axes or not all(isinstance(r, Integral) and int(r) >= 0 for r in radii):
+            raise InputError(
+                f"radius is {radius!r}; it must be a whole number from 0, or {axes} of them"
+            )
+        window = cls(tuple(map(int, radii)), border)
+        if math.prod(window.shape) > max_size:
+            raise InputError(
+                f"radius {radius} makes a window of more than {max_size:,} pixels; "
+                f"use at most {int(max_size ** (1 / axes) - 1) // 2}"
+            )
+        return window
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(slices, rows, columns), also for an image."""
+        return (1, *(2 * radius + 1 for radius in self.radii))[-3:]
+
+    def within(self, shape: tuple[int, ...]) -> "Window":
+        """The same window, without the parts that hold no pixel wherever it is."""
+        if self.border != "shrink":
+            return self
+        radii = (min(radius, size - 1) for radius, size in zip(self.radii, shape, strict=True))
+        return Window(tuple(radii), self.border)
+
+
+def windows_in(tile: np.ndarray, box: tuple[int, ...]) -> tuple[int, ...]:
+    """How many boxes fit in a tile, along each axis."""
+    return tuple(size - side + 1 for size, side in zip(tile.shape, box, strict=True))
+
+
+def map_windows(
+    statistics: Statistics,
+    names: Sequence[str],
+    pixels: Pixels,
+    quantization: Quantization,
+    window: Window,
+    workers: int | None,
+) -> dict[str, Any]:
+    """A map for each of `names`, NaN at excluded pixels, as the kind of array that came in."""
+    workers = worker_count(workers)
+    if is_lazy(pixels.values):
+        # Blocks wait in memory for their neighbours, so they should be small.
+        levels = quantization.apply_whole(pixels, np.min_scalar_type(-quantization.levels))
+        maps = _lazy_maps(statistics, len(names), levels, window)
+    else:
+        maps = [np.empty(pixels.shape) for _ in names]
+        whole = tuple(slice(0, size) for size in pixels.shape)
+
+        def read(region: Any) -> np.ndarray:
+            return quantization.apply(*pixels.read(region))
+
+        _fill(maps, statistics, read, pixels.shape, whole, window, workers)
+    attrs = {**quantization.attrs(), "radius": list(window.radii), "border": window.border}
+    return {name: pixels.wrap(each, name, attrs) for name, each in zip(names, maps, strict=True)}
+
+
+def _fill(
+    maps: Any,
+    statistics: Statistics,
+    read: Callable[[Any], np.ndarray],
+    shape: tuple[int, ...],
+    core: Region,
+    window: Window,
+    workers: int,
+) -> None:
+    """Fill `maps`, which cover the `core` of an image of this shape whose levels `read` gives."""
+
+    def fill_tile(region: Region) -> None:
+        tile = _with_halo(read, shape, region, window)
+        inside = tuple(
+            slice(part.start - whole.start, part.stop - whole.start)
+            for part, whole in zip(region, core, strict=True)
+        )
+        with np.errstate(all="ignore"):  # 0 / 0 is the NaN that is meant
+            _map_tile(statistics, _as_volume(tile), [_as_volume(each[inside]) for each in maps])
+
+    tiles = list(regions(core, _tile_shape(core, window, len(maps))))
+    # A few tiles per task, because each result wakes this thread, which then holds up the others.
+    run = min(math.ceil(len(tiles) / (2 * workers)), 4)
+    tasks = [tiles[start : start + run] for start in range(0, len(tiles), run)]
+    list(map_threads(lambda task: list(map(fill_tile, task)), tasks, min(workers, len(tasks))))
+
+
+def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray]) -> None:
+    """Compute only the box around the valid pixels, and make all other pixels NaN."""
+    radii = np.subtract(tile.shape, results[0].shape) // 2
+    valid = tile[tuple(slice(r, -r or None) for r in radii)] >= 0
+    if valid.all():
+        statistics(tile, results)
+        return
+    used = [np.flatnonzero(valid.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    if tuple(map(len, used)) != valid.shape:
+        for result in results:
+            result[:] = np.nan
+    if len(used[0]):
+        box = tuple(slice(at[0], at[-1] + 1) for at in used)
+        with_halo = tuple(
+            slice(at[0], at[-1] + 1 + 2 * r) for at, r in zip(used, radii, strict=True)
+        )
+        statistics(np.ascontiguousarray(tile[with_halo]), [result[box] for result in results])
+        # Multiplying is much faster than assigning through a scattered mask.
+        one_or_nan = np.divide(valid[box], valid[box], dtype=np.float32)
+        for result in results:
+            result[box] *= one_or_nan
+
+
+def _as_volume(array: np.ndarray) -> np.ndarray:
+    return array if array.ndim == 3 else array[None]
+
+
+def _tile_shape(core: Region, window: Window, maps: int) -> tuple[int, ...]:
+    """Small enough for the cache, but many windows tall: they slide down, and first fill up."""
+    *slices, rows, columns = (part.stop - part.start for part in core)
+    depth, height, width = window.shape
+    size = _TILE // math.ceil(maps / 4)
+    if slices and slices[0] > 1:
+        return max(size // 128**2, depth), max(128, 4 * height), 128
+    bands = round(rows / max(128, min(16 * height, 1024), size // columns))
+    rows = math.ceil(rows / max(bands, 1))
+    return *slices, rows, 32 * max(size // 32 // rows, width // 16, 1)
+
+
+def _with_halo(
+    read: Callable[[Any], np.ndarray], shape: tuple[int, ...], region: Region, window: Window
+) -> np.ndarray:
+    spans = [
+        (part.start - radius, part.stop + radius, size)
+        for part, radius, size in zip(region, window.radii, shape, strict=True)
+    ]
+    if window.border == "wrap":
+        return read(np.ix_(*(np.arange(start, stop) % size for start, stop, size in spans)))
+    tile = read(tuple(slice(max(start, 0), stop) for start, stop, _ in spans))
+    missing = [(max(-start, 0), max(stop - size, 0)) for start, stop, size in spans]
+    if not any(map(any, missing)):
+        return tile
+    if window.border != "shrink":
+        return np.pad(tile, missing, window.border)  # type: ignore[call-overload]
+    padded = np.full([stop - start for start, stop, _ in spans], EXCLUDED, np.int32)
+    padded[tuple(slice(before, -after or None) for before, after in missing)] = tile
+    return padded
+
+
+def _lazy_maps(statistics: Statistics, count: int, levels: Any, window: Window) -> list[Any]:
+    """Each block takes a halo from its neighbours, and is then tiled like any other image."""
+    from dask.array.overlap import ensure_minimum_chunksize, overlap
+
+    chunks = tuple(
+        ensure_minimum_chunksize(min(radius + 1, sum(sizes)), sizes)
+        for radius, sizes in zip(window.radii, levels.chunks, strict=True)
+    )
+    depths = [r if len(sizes) > 1 else 0 for r, sizes in zip(window.radii, chunks, strict=True)]
+    wraps = window.border == "wrap"
+
+    def map_block(block: np.ndarray, block_id: tuple[int, ...]) -> np.ndarray:
+        core = []
+        for index, depth, sizes in zip(block_id[1:], depths, chunks, strict=True):
+            start = depth if index or wraps else 0
+            core.append(slice(start, start + sizes[index]))
+        maps = np.empty((count, *(part.stop - part.start for part in core)))
+
+        def read(region: Any) -> np.ndarray:
+            return block[region].astype(np.int32, order="C")
+
+        _fill(maps, statistics, read, block.shape, tuple(core), window, workers=1)
+        return maps
+
+    blocks = overlap(
+        levels.rechunk(chunks), dict(enumerate(depths)), "periodic" if wraps else "none"
+    )
+    meta = np.empty((0,) * (levels.ndim + 1))
+    return list(blocks.map_blocks(map_block, new_axis=0, chunks=((count,), *chunks), meta=meta))

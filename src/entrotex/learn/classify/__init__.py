@@ -1,0 +1,1 @@
+"""Name whole images: the estimator, its model and its scores."""

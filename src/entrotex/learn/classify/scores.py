@@ -1,0 +1,173 @@
+"""The predictions of an evaluation, and the scores that follow from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from entrotex.learn.classify.model import Verdicts
+from entrotex.learn.evaluation.protocols import Split
+from entrotex.learn.evaluation.study import Study
+
+BINS = 15
+STATUSES = ("ok", "unsure", "unfamiliar")
+SCORES = (
+    *("accuracy", "std", "accuracies", "balanced_accuracy", "balanced_std", "calibration_error"),
+    *("statuses", "classes", "untested", "recall", "precision", "confusion", "conflicts"),
+)
+
+# One test of one image. `own_probability` is that of its true class.
+TEST = np.dtype(
+    [
+        ("sample", int),
+        ("truth", int),
+        ("guess", int),
+        ("probability", float),
+        ("own_probability", float),
+        ("status", "U10"),
+        ("nearest", int),
+    ]
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Scores over all the tests of all the splits, as shares from 0 to 1."""
+
+    study: Study
+    splits: list[Split]
+    tests: np.ndarray
+
+    @classmethod
+    def of(cls, study: Study, trials: Iterable[tuple[Split, Verdicts]]) -> "Evaluation":
+        splits, tests = [], []
+        for split, (probabilities, statuses, nearest) in trials:
+            truth = study.y[split.test]
+            own = probabilities[np.arange(len(truth)), truth]
+            guess, probability = probabilities.argmax(axis=1), probabilities.max(axis=1)
+            columns = split.test, truth, guess, probability, own
+            tests.append(np.rec.fromarrays([*columns, statuses, nearest], dtype=TEST))
+            splits.append(split)
+        return cls(study, splits, np.concatenate(tests))
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, in the order of `confusion`."""
+        return self.study.classes.tolist()
+
+    @property
+    def accuracy(self) -> float:
+        """The share of tests that gave the right label."""
+        return _accuracy(self.tests)
+
+    @property
+    def accuracies(self) -> list[float]:
+        """The accuracy of each split."""
+        return [_accuracy(tests) for tests in self._by_split()]
+
+    @property
+    def std(self) -> float:
+        """The standard deviation of the accuracy between splits."""
+        return float(np.std(self.accuracies))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy, counting each specimen once."""
+        count, z = len(np.unique(self.study.specimens[self.tests["sample"]])), 1.96
+        right = self.accuracy * count
+        reach = z * np.sqrt(right * (1 - self.accuracy) + z**2 / 4)
+        low, high = np.clip((right + z**2 / 2 + np.array([-reach, reach])) / (count + z**2), 0, 1)
+        return float(low), float(high)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that were tested."""
+        return float(np.nanmean(self._recall(self.tests)))
+
+    @property
+    def balanced_std(self) -> float:
+        """The standard deviation of the balanced accuracy between splits."""
+        return float(np.std([np.nanmean(self._recall(tests)) for tests in self._by_split()]))
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        """For each class, the share of its images that were named rightly. NaN if never tested."""
+        return dict(zip(self.classes, self._recall(self.tests).tolist(), strict=True))
+
+    @property
+    def untested(self) -> list[Any]:
+        """The classes that no score covers, because they have no specimen to spare."""
+        return [label for label, recall in self.recall.items() if np.isnan(recall)]
+
+    @property
+    def precision(self) -> dict[Any, float]:
+        """For each class, the share of right answers among those that named it."""
+        shares = _share(self.confusion.diagonal(), self.confusion.sum(axis=0))
+        return dict(zip(self.classes, shares.tolist(), strict=True))
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts over all splits. Rows are true classes and columns are answers."""
+        counts = np.zeros((len(self.classes),) * 2, int)
+        np.add.at(counts, (self.tests["truth"], self.tests["guess"]), 1)
+        return counts
+
+    @property
+    def reliability(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In each occupied one of 15 equal bins: the mean probability, the accuracy, the count."""
+        bins = np.minimum(self.tests["probability"] * BINS, BINS - 1).astype(int)
+        groups = [self.tests[bins == each] for each in np.unique(bins)]
+        rows = [(tests["probability"].mean(), _accuracy(tests), len(tests)) for tests in groups]
+        probability, accuracy, count = np.transpose(rows)
+        return probability, accuracy, count
+
+    @property
+    def calibration_error(self) -> float:
+        """The expected gap between an answer's probability and how often it is right."""
+        probability, accuracy, count = self.reliability
+        return float(np.average(np.abs(probability - accuracy), weights=count))
+
+    @property
+    def statuses(self) -> dict[str, dict[str, float]]:
+        """For each status, its share of the tests and their accuracy."""
+        chosen = {status: self.tests[self.tests["status"] == status] for status in STATUSES}
+        return {
+            status: {"share": len(tests) / len(self.tests), "accuracy": _accuracy(tests)}
+            for status, tests in chosen.items()
+        }
+
+    @property
+    def conflicts(self) -> list[list[str]]:
+        """The names of each set of copies of one image that has more than one label."""
+        return [[self.study.samples[i].name for i in each] for each in self.study.conflicts]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The scores as JSON's types, with None in place of NaN."""
+        return _without_nan({name: getattr(self, name) for name in SCORES})
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {self.accuracy:.1%} ± {self.std:.1%} over {len(self.splits)} splits>"
+
+    def _by_split(self) -> list[np.ndarray]:
+        return np.split(self.tests, np.cumsum([len(split.test) for split in self.splits])[:-1])
+
+    def _recall(self, tests: np.ndarray) -> np.ndarray:
+        right = np.bincount(tests["truth"], tests["truth"] == tests["guess"], len(self.classes))
+        return _share(right, np.bincount(tests["truth"], minlength=len(self.classes)))
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return None if value != value else value
+
+
+def _accuracy(tests: np.ndarray) -> float:
+    return float(np.mean(tests["truth"] == tests["guess"])) if len(tests) else np.nan
+
+
+def _share(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    return parts / np.where(wholes > 0, wholes, np.nan)

@@ -1,0 +1,1 @@
+"""Splits of labelled images, and studies that train on them."""

@@ -1,0 +1,1 @@
+"""Run extractors over many images, in batches and through the cache."""

@@ -1,0 +1,1 @@
+"""From what users hand over to the pictures that extractors see."""

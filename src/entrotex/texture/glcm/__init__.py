@@ -1,0 +1,1 @@
+"""Grey-level co-occurrence: its matrices and their features, for regions and windows."""

@@ -1,0 +1,1 @@
+"""The period and lattice of a repeating pattern. Start at `search`."""

@@ -1,0 +1,1 @@
+"""Files in, files out: what each command does, for any front end to call."""

@@ -1,0 +1,105 @@
+import json
+
+import dask.array as da
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from numpy.testing import assert_array_equal
+
+import entrotex as et
+from entrotex.arrays.quantization import Quantization
+
+INTEGERS = arrays.integer_dtypes() | arrays.unsigned_integer_dtypes()
+BOUNDS = st.integers(-300, 300) | st.integers(-(2**65), 2**65)
+
+
+@given(arrays.arrays(INTEGERS, 12), st.integers(1, 65_536), st.none() | st.tuples(BOUNDS, BOUNDS))
+def test_integers_of_any_type_follow_the_formula(values, levels, bounds):
+    default = (0, 255) if values.dtype == np.uint8 else (int(values.min()), int(values.max()))
+    low, high = sorted(bounds or default)
+    expected = [naive.integer_level(value, levels, low, high) for value in values]
+    assert et.quantize(values, levels, value_range=bounds and (low, high)).tolist() == expected
+
+
+@given(arrays.arrays(arrays.floating_dtypes(), 12), st.integers(1, 65_536))
+def test_floats_of_any_type_keep_their_order_and_fill_the_range(values, levels):
+    values = np.sort(values)
+    found, finite = et.quantize(values, levels), np.isfinite(values)
+    assert_array_equal(found == -1, np.isnan(values))
+    assert (np.diff(found[found >= 0]) >= 0).all() and found.max() < levels
+    if len(set(values[finite].tolist())) > 1:
+        assert found[finite][[0, -1]].tolist() == [0, levels - 1]
+
+
+@pytest.mark.parametrize(
+    ("values", "settings", "expected"),
+    [
+        ([0, 0.5, 1 + 2e-10], {"levels": 4, "value_range": (0, 1)}, [0, 2, 3]),
+        ([0, 0.25, 0.5, 0.75], {"levels": 4}, [0, 1, 2, 3]),
+        (np.uint16([255, 256, 3311, 6200]), {}, [0, 0, 131, 255]),
+        (np.uint8([10, 20, 255]), {"levels": 32}, [1, 2, 31]),
+        (np.uint8([7, 8, 255]), {"bin_width": 8}, [0, 1, 31]),
+        (np.int16([-1000, -976, -975, 400]), {"bin_width": 25}, [0, 0, 1, 56]),
+        ([1.0, 2.0, 6.0], {"bin_width": 1}, [0, 1, 5]),
+        ([0, 1, 5], {"bin_width": 2.5}, [0, 0, 2]),
+        ([0, 1, 5], {"levels": 2, "value_range": (0.5, 1.5)}, [0, 1, 1]),
+        ([False, True], {"levels": 2}, [0, 1]),
+        ([-np.inf, 1, 2, np.inf], {"levels": 2}, [0, 0, 1, 1]),
+        ([-1e308, 0, 1e308], {"levels": 4}, [0, 2, 3]),
+        ([3.0, 3.0], {}, [0, 0]),
+        ([np.nan, np.nan], {"percentiles": (1, 99)}, [-1, -1]),
+        ([0, 1, 9999], {"levels": 2, "mask": [1, 1, 0]}, [0, 1, -1]),
+    ],
+)
+def test_known_levels(values, settings, expected):
+    assert et.quantize(values, **settings).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", ">i2", "u4", "i8", "f2", "f4", ">f8"])
+def test_percentiles_are_exact_for_any_chunking(dtype):
+    rng = np.random.default_rng(0)
+    image = rng.normal(50 * (dtype[0] == "u"), 12, (30, 40)).astype(dtype)
+    mask = rng.random(image.shape) < 0.8
+    low = np.percentile(image[mask], 2, method="lower")
+    high = np.percentile(image[mask], 97.5, method="higher")
+    for array in (image, da.from_array(image, (11, 40))):
+        found = Quantization.find(array, mask, percentiles=(2, 97.5))
+        assert (found.low, found.high) == (low, high)
+
+
+@pytest.mark.parametrize("settings", [{"levels": np.int64(7)}, {"bin_width": np.float32(0.3)}])
+def test_a_quantisation_survives_json_and_can_be_applied_again(settings):
+    image = np.random.default_rng(0).normal(size=(9, 9)).astype(np.float32)
+    found = Quantization.find(image, percentiles=(5, 95), **settings)
+    assert json.loads(json.dumps(found.attrs()))["levels"] == found.levels
+    again = et.quantize(image[:4], **json.loads(json.dumps(found.keywords())))
+    assert_array_equal(again, et.quantize(image, percentiles=(5, 95), **settings)[:4])
+
+
+def test_a_large_array_of_any_shape_is_taken_element_by_element():
+    image = np.random.default_rng(0).integers(0, 4096, (2, 300, 500, 3), np.uint16)
+    assert_array_equal(et.quantize(image, value_range=(0, 4095)), image // 16)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"levels": 0}, "levels is 0"),
+        ({"levels": 2.5}, "whole number"),
+        ({"levels": 10**9}, "65,536"),
+        ({"bin_width": 0}, "bin_width is 0"),
+        ({"bin_width": 1e-300}, "65,536 levels"),
+        ({"levels": 4, "bin_width": 1}, "choose one"),
+        ({"value_range": (1, 0)}, "lower one first"),
+        ({"value_range": (0, np.nan)}, "finite"),
+        ({"value_range": 5}, "two finite numbers"),
+        ({"percentiles": (1, 101)}, "0 to 100"),
+        ({"percentiles": (1, 99), "value_range": (0, 1)}, "choose one"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(et.InputError, match=message):
+        et.quantize([0.0, 1.0], **settings)
