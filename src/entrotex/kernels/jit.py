@@ -1,43 +1,43 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled.
 
-import zlib
+Some of what is used here is private to Numba. Without it, kernels are slower and are compiled
+anew in each process, but give the same results.
+"""
+
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def _known(**options: bool) -> dict[str, bool]:
+    """Those of Numba's undocumented options that this version has."""
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    return {name: value for name, value in options.items() if hasattr(CPUTargetOptions, name)}
+
 
 # Kernels allocate nothing, so they need no reference counting, which is slow in inner loops.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
-# Numba's cache watches only a kernel's own file, not those of its helpers.
-_VERSION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler and scipy.linalg, which takes longer than
-        # mapping a photograph. Machine code that allocates nothing runs without them.
-        with suppress(OSError):
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError):  # a full disk should cost only time
-            super().save_overload(signature, code)
+_KERNEL_OPTIONS = _OPTIONS | _known(_nrt=False, no_cfunc_wrapper=True)
+_HELPER_OPTIONS = _KERNEL_OPTIONS | _known(no_cpython_wrapper=True)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the result on disk if there is anywhere to write it."""
-    function.__qualname__ += f"_{_VERSION:x}"
-    compiled = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
-    with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
+    compiled = numba.njit(function, **_KERNEL_OPTIONS)
+    if "_nrt" in _KERNEL_OPTIONS:  # the cache does not load Numba's allocator
+        with suppress(Exception):
+            from entrotex.kernels.cache import KernelCache
+
+            compiled._cache = KernelCache(function)
     return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile as part of a kernel."""
-    return numba.njit(
-        function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-    )
+    return numba.njit(function, forceinline=True, **_HELPER_OPTIONS)
