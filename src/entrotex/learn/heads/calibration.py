@@ -4,15 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from entrotex.learn.heads.labels import kinds
-
 # Ridge scores run from about 0 to 1, so one gain is roughly right before any evidence.
 USUAL_GAIN = 10.0
-
-
-def has_classmates(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Which rows' classes also occur in another group, and so can be predicted when left out."""
-    return kinds(groups, within=y)[y] > 1
 
 
 def calibrate(

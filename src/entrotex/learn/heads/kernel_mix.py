@@ -1,24 +1,23 @@
 """The default head: ridge regression on blocks of features, each weighed by the evidence."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from entrotex.learn.heads import evidence, ridge, scaling
-from entrotex.learn.heads.calibration import calibrate, has_classmates
-from entrotex.learn.heads.labels import encode
+from entrotex.learn.heads.calibration import calibrate
+from entrotex.learn.heads.contract import TrainingSet
+from entrotex.learn.heads.fitted_mix import FittedMix
+from entrotex.learn.heads.labels import encode, has_classmates
 from entrotex.learn.heads.threads import serial_if_small
+from entrotex.learn.heads.trainable import TrainableHead
 from entrotex.learn.heads.view_choice import choose_views
 
 MOST_KERNEL_ROWS = 5000
 
 
-class KernelMix(ClassifierMixin, BaseEstimator):
+class KernelMix(FittedMix, TrainableHead):
     """A linear classifier that tunes and calibrates itself on its training data.
 
     Features are standardised, and each block of them makes a linear kernel. The kernels' weights
@@ -40,9 +39,6 @@ class KernelMix(ClassifierMixin, BaseEstimator):
     views_used_ : ndarray of bool
         Which of the `views` given to `fit` were found to help.
     """
-
-    def __init__(self, blocks: Sequence[int] | None = None) -> None:
-        self.blocks = blocks
 
     def fit(self, X: Any, y: Any, groups: Any = None, views: np.ndarray | None = None) -> Self:
         """Learn from rows `X` and labels `y`.
@@ -92,25 +88,13 @@ class KernelMix(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=[np.float32, np.float64])
-        coefficients = self.coef_.astype(np.float64)
-        chunks = gen_batches(len(X), scaling.CHUNK_ROWS)
-        scores = np.vstack([self._standardised(X[rows]) @ coefficients for rows in chunks])
-        return softmax(scores + self.intercept_, axis=1)
+        return super().predict_proba(
+            validate_data(self, X, reset=False, dtype=[np.float32, np.float64])
+        )
 
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    @property
-    def _widths(self) -> np.ndarray:
-        widths = np.array([self.n_features_in_] if self.blocks is None else self.blocks)
-        if widths.sum() != self.n_features_in_:
-            raise ValueError(f"blocks add up to {widths.sum()} features, not {self.n_features_in_}")
-        return widths
-
-    def _standardised(self, X: np.ndarray) -> np.ndarray:
-        return scaling.standardised(X, self.mean_, self.inverse_spread_)
+    def _fit_to(self, training: TrainingSet) -> None:
+        self.set_params(blocks=training.blocks)
+        self.fit(training.plain, training.y, training.groups, training.altered)
 
     def _weigh_blocks(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
         """Set the blocks' weights, and return the noise."""

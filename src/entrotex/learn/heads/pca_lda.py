@@ -1,23 +1,25 @@
 """Paper A's classifier: principal components, then linear discriminants."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from entrotex.learn.heads.contract import TrainingSet, kept_blocks
 from entrotex.learn.heads.labels import encode
+from entrotex.learn.heads.trainable import TrainableHead
 
 FOLDS = 5
 COMPONENT_STEP = 10
 
 
-class PcaLda(ClassifierMixin, BaseEstimator):
+class PcaLda(TrainableHead):
     """PCA and LDA on the first block of features, joined to the best one of the others.
 
     In paper A the first block is the image's, and the others are its entropy maps' for each q.
@@ -71,9 +73,15 @@ class PcaLda(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return softmax(validate_data(self, X, reset=False) @ self.coef_ + self.intercept_, axis=1)
 
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def _fit_to(self, training: TrainingSet) -> None:
+        self.set_params(blocks=training.blocks).fit(training.plain, training.y)
+
+    def narrowed(self, kept: np.ndarray) -> Self:
+        narrow = copy(self)
+        narrow.blocks, columns = kept_blocks(self.blocks, kept)
+        narrow.n_features_in_ = sum(narrow.blocks)
+        narrow.blocks_used_, narrow.coef_ = self.blocks_used_[kept], self.coef_[columns]
+        return narrow
 
     def _validate(self, X: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The cross-validated accuracy at each number of components."""

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
@@ -12,13 +11,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from entrotex.learn.heads.labels import encode
 from entrotex.learn.heads.temperature import fit_temperature
+from entrotex.learn.heads.trainable import TrainableHead
 
 FOLDS = 5
 # Tried in turn, after division by the number of features. The first serves if none can be tested.
 GAMMAS = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 
 
-class RbfSvm(ClassifierMixin, BaseEstimator):
+class RbfSvm(TrainableHead):
     """One-against-one C-SVC on features scaled to [−1, 1].
 
     Parameters
@@ -52,10 +52,6 @@ class RbfSvm(ClassifierMixin, BaseEstimator):
         X = self._scaled(validate_data(self, X, reset=False, dtype=np.float64))
         machine = self.vectors_, self.counts_, self.weights_, self.offsets_
         return softmax(_votes(X, self.gamma_, *machine) / self.temperature_, axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         return 2 * (X - self.low_) / np.where(self.span_ > 0, self.span_, np.inf) - 1

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from scipy.cluster.vq import vq
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from entrotex.errors import InputError
 from entrotex.learn.heads.labels import encode
 from entrotex.learn.heads.temperature import fit_temperature
+from entrotex.learn.heads.trainable import TrainableHead
 
 # Enough points of a class to place its textons.
 CLUSTERED_POINTS = 4000
 
 
-class TextonHistograms(ClassifierMixin, BaseEstimator):
+class TextonHistograms(TrainableHead):
     """Cluster each class's filter responses into textons, and compare images by their counts.
 
     Parameters
@@ -53,10 +53,6 @@ class TextonHistograms(ClassifierMixin, BaseEstimator):
         histograms = self._histograms(validate_data(self, X, reset=False, dtype=np.float32))
         closeness = additive_chi2_kernel(histograms, self.histograms_)
         return softmax(self._nearest_by_class(closeness) / self.temperature_, axis=1)
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _points(self, X: np.ndarray) -> np.ndarray:
         """The responses as (image, point, filter)."""

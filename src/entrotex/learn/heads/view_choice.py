@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from entrotex.learn.heads.calibration import has_classmates, held_out_loss
+from entrotex.learn.heads.calibration import held_out_loss
+from entrotex.learn.heads.labels import has_classmates
 from entrotex.learn.heads.ridge import solve_by_rows
 
 # A score of 1 is a typical member of a class, and 0 a typical stranger.

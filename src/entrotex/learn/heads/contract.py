@@ -1,0 +1,95 @@
+"""What a head is given, and what every head provides.
+
+Prediction needs only NumPy, which starts a second sooner than scikit-learn.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Everything that a head may learn from.
+
+    Attributes
+    ----------
+    X : ndarray of shape (sample, view, feature)
+        The plain view comes first, and then the altered ones.
+    y, groups : ndarray of int
+        Each sample's class, and its specimen.
+    blocks : tuple of int
+        The widths of the blocks that the features fall into.
+    unlabelled : ndarray of shape (row, feature), optional
+        The plain view of images whose classes are not known.
+    """
+
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    blocks: tuple[int, ...]
+    unlabelled: np.ndarray | None = None
+
+    @property
+    def plain(self) -> np.ndarray:
+        return self.X[:, 0]
+
+    @property
+    def altered(self) -> np.ndarray | None:
+        return self.X[:, 1:] if self.X.shape[1] > 1 else None
+
+    def narrowed(self, kept: np.ndarray) -> Self:
+        """With only the blocks that are `kept`."""
+        if np.all(kept):
+            return self
+        blocks, columns = kept_blocks(self.blocks, kept)
+        unlabelled = None if self.unlabelled is None else self.unlabelled[:, columns]
+        return replace(self, X=self.X[..., columns], blocks=blocks, unlabelled=unlabelled)
+
+
+def kept_blocks(blocks: Any, kept: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
+    """The widths of the blocks that are `kept`, and a mask of their columns."""
+    return tuple(np.compress(kept, blocks).tolist()), np.repeat(kept, blocks)
+
+
+class Head(ABC):
+    """A fitted classifier of feature rows, whose learned state is arrays and JSON values.
+
+    The defaults suit one that reads every feature and has no measure of novelty.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of `predict_proba`'s columns.
+    blocks_used_ : ndarray of bool
+        The other blocks have no say in any answer, so their features need not be computed.
+    views_used_ : ndarray of bool
+        Which altered views show each class as it may really appear.
+    """
+
+    classes_: np.ndarray
+    blocks_used_: np.ndarray
+    views_used_: np.ndarray
+
+    @abstractmethod
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """Each row's probability of each class."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def narrowed(self, kept: np.ndarray) -> Self:
+        """The same head, for rows of only the `kept` blocks. They include all that are used."""
+        return self
+
+    def novelty(self, X: np.ndarray) -> np.ndarray:
+        """How unlike its best class each row is, where 1 is the limit. 0 if it cannot tell."""
+        return np.zeros(len(X))
+
+    @property
+    def stored(self) -> Any:
+        """The estimator whose settings and learned attributes a model file holds."""
+        return self
