@@ -12,6 +12,7 @@ from entrotex.networks.weights import weights_file
 
 NAMES = ("brick", "grass", "gravel")
 DINO = "vit_small_patch14_dinov2.lvd142m"
+CONVNEXT = "convnext_tiny.fb_in22k"
 RESNET = "resnet18.a1_in1k"
 
 

@@ -95,9 +95,9 @@ def test_learning_equals_one_machines_and_survives_a_death(cli, scheduler, one_d
 
 def test_an_active_client_runs_the_backbone_once_per_worker(cluster, monkeypatch):
     def networks():
-        from entrotex.networks import network
+        from entrotex.networks import loading
 
-        return len(network._loaded)
+        return len(loading._loaded)
 
     need_weights(RESNET)
     monkeypatch.setenv("ENTROTEX_CACHE", "off")

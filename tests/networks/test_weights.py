@@ -32,12 +32,12 @@ def test_an_unknown_name_is_named(name):
 
 
 def test_no_connection_says_what_to_do(monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise ConnectionError("no route\nto host")
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    with pytest.raises(et.InputError, match=r"^cannot download .*resnet34.*--weights.*none$"):
+    with pytest.raises(et.InputError, match=r"^cannot download .*resnet34.*`weights`.*none$"):
         weights_file("resnet34.a1_in1k")
 
 

@@ -41,7 +41,7 @@ def write_model(path: str | Path, model: Model, classes: np.ndarray, parameters:
         "classes": classes.tolist(),
         "parameters": {k: v for k, v in parameters.items() if not isinstance(v, Recipe)},
         "named_recipe": not isinstance(parameters["recipe"], Recipe),
-        "extractors": [[_kind(each), asdict(each)] for each in recipe.extractors],
+        "extractors": [[_kind(each), each.parameters()] for each in recipe.extractors],
         "head": [_kind(model.head), model.head.get_params()],
         "views": [asdict(view) for view in recipe.views],
         "value_range": model.trained_with.value_range,

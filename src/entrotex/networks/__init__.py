@@ -1,1 +1,5 @@
-"""Frozen networks from timm: finding their weights, and running them fast."""
+"""Frozen networks, NumPy in and NumPy out.
+
+`loading.load_network` gives a `network.Network`. Ours run on ONNX Runtime (`onnx/`); GPUs and
+every other timm model need PyTorch (`pytorch/`), which is an extra.
+"""

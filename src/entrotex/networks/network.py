@@ -1,89 +1,83 @@
-"""A frozen timm model, loaded once per process, which takes pixels and gives arrays."""
+"""What a frozen network gives, whichever runtime runs it."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import timm
-import torch
-from safetensors import SafetensorError
 
-from entrotex.errors import InputError
-from entrotex.networks import hardware
-from entrotex.networks.weights import check_known, weights_file
-
-Kind = TypeVar("Kind", bound="Network")
-
-_loading = threading.Lock()
-_loaded: dict[tuple, Any] = {}
+from entrotex.networks.pooling import mean_and_variance, position_weights
 
 
-class Network:
-    """`options` go to `timm.create_model`."""
+class Layer(NamedTuple):
+    """One layer's output for a batch. Only a transformer's last layer has a class token."""
 
-    options: dict[str, Any] = {}
-
-    def __init__(self, name: str, weights: Path, device: torch.device, dtype: torch.dtype) -> None:
-        check_known(name)
-        source = {"file": str(weights), "custom_load": False}
-        try:
-            model = timm.create_model(name, True, pretrained_cfg_overlay=source, **self.options)
-        except (RuntimeError, KeyError, TypeError, SafetensorError) as error:
-            if "features_only" in str(error) or isinstance(error, TypeError):
-                raise InputError(
-                    f"{name} gives no feature maps; choose another backbone"
-                ) from error
-            raise InputError(f"{weights} is damaged, or is not the weights of {name}") from error
-        for module in model.modules():
-            if hasattr(module, "fused_attn"):
-                module.fused_attn = hardware.fused_attention_pays(device, dtype)
-        self.device = device
-        self.model = self.place(model.eval(), dtype)
-        self.input_size: tuple[int, int] = model.pretrained_cfg["input_size"][1:]
-        self.mean = 255 * torch.tensor(model.pretrained_cfg["mean"], device=device)
-        self.std = 255 * torch.tensor(model.pretrained_cfg["std"], device=device)
-
-    def place(self, model: Any, dtype: torch.dtype) -> Any:
-        """Move the model to the device, at the precision that its input will have."""
-        self.dtype = dtype
-        return model.to(self.device, dtype, memory_format=torch.channels_last)
-
-    @contextmanager
-    def running(self, images: np.ndarray) -> Iterator[torch.Tensor]:
-        """Yield the network's input for (image, row, column, channel) values from 0 to 255."""
-        with torch.inference_mode(), hardware.using(self.device):
-            batch = (torch.from_numpy(images).to(self.device) - self.mean) / self.std
-            yield batch.to(self.dtype).permute(0, 3, 1, 2)
+    grid: np.ndarray  # (image, row, column, channel)
+    class_token: np.ndarray | None = None  # (image, channel)
 
 
-class LastLayer(Network):
-    """Gives what the network's own classifier would be given."""
+class Network(ABC):
+    """A network's layers are a transformer's blocks, or a convolutional network's stages.
 
-    @property
-    def width(self) -> int:
-        return self.model.head_hidden_size
+    Pixels come as (image, row, column, 3), from 0 to 255 in any type. Layers count from 0 and are
+    asked for in rising order; none runs past the last of them. A call uses only its own thread,
+    and several threads may call at once.
+    """
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        with self.running(images) as batch:
-            features = self.model.forward_head(self.model.forward_features(batch), pre_logits=True)
-            return features.float().flatten(1).cpu().numpy()
+    step: int  # The input's sides are multiples of this.
+    widths: list[int]  # Each layer's channels
+    strides: list[int]  # Each layer's pixels from one position to the next
+    has_class_token: bool = False
+    fixed_size: tuple[int, int] | None = None  # If the network takes no other
+    batch_size: int = 1  # On a CPU, where more gain nothing, an image never meets its neighbours.
+
+    @abstractmethod
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+        """These layers' outputs, in float32, for at most `batch_size` images."""
+
+    def grids(self, pixels: np.ndarray, layers: Sequence[int]) -> list[np.ndarray]:
+        """For each of `layers`, its tokens as (image, row, column, channel).
+
+        A transformer's have been through its final norm, whichever block they come from.
+        """
+        batches = [
+            [layer.grid for layer in self.run(pixels[part], layers)]
+            for part in self._batches(pixels, layers)
+        ]
+        return _joined(batches)
+
+    def statistics(
+        self, pixels: np.ndarray, valid: np.ndarray, layers: Sequence[int]
+    ) -> list[np.ndarray]:
+        """For each of `layers`, its mean and variance as (image, 2, channel).
+
+        A class token stands in for the variance. A position weighs as much as its pixels are
+        `valid`, which is (image, row, column), from 0 to 1.
+        """
+        parts = self._batches(pixels, layers)
+        return _joined([self._pooled(pixels[part], valid[part], layers) for part in parts])
+
+    def _pooled(
+        self, batch: np.ndarray, valid: np.ndarray, layers: Sequence[int]
+    ) -> list[np.ndarray]:
+        pooled, weights = [], {}
+        for grid, class_token in self.run(batch, layers):
+            shape = grid.shape[1:3]
+            if shape not in weights:
+                weights[shape] = position_weights(valid, shape)
+            mean, variance = mean_and_variance(grid, weights[shape])
+            pooled.append(np.stack([mean, variance if class_token is None else class_token], 1))
+        return pooled
+
+    def _batches(self, pixels: np.ndarray, layers: Sequence[int]) -> list[slice]:
+        if list(layers) != sorted({*layers} & {*range(len(self.widths))}):
+            raise ValueError(f"layers {layers} do not rise within 0 to {len(self.widths) - 1}")
+        starts = range(0, len(pixels), self.batch_size)
+        return [slice(start, start + self.batch_size) for start in starts]
 
 
-def position_weights(valid: np.ndarray, grid: torch.Size, device: torch.device) -> torch.Tensor:
-    """(image, 1, position) weights that sum to 1 over the valid part of each feature map."""
-    shares = torch.nn.functional.adaptive_avg_pool2d(torch.from_numpy(valid), (grid[0], grid[1]))
-    # The high power leaves out positions that straddle the mask's edge.
-    weights = shares.flatten(1)[:, None] ** 4 + 1e-30
-    return (weights / weights.sum(dim=2, keepdim=True)).to(device)
-
-
-def load(kind: type[Kind], name: str) -> Kind:
-    device = hardware.choose_device()
-    with _loading, hardware.using(device):
-        arguments = name, weights_file(name), device, hardware.choose_precision(device)
-        if (kind, arguments) not in _loaded:
-            _loaded[kind, arguments] = kind(*arguments)
-        return _loaded[kind, arguments]
+def _joined(batches: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """From each batch's layers to each layer's images."""
+    if len(batches) == 1:
+        return batches[0]
+    return [np.concatenate(layer) for layer in zip(*batches, strict=True)]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from skimage import data
-from textures import DINO, RESNET, need_weights, photograph
+from textures import CONVNEXT, DINO, RESNET, need_weights, photograph
 
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.extractors.framing import close_ups, whole_frame
@@ -36,7 +36,7 @@ def test_it_equals_timms_own_forward_pass(deep, monkeypatch):
 
     monkeypatch.setenv("ENTROTEX_PRECISION", "float32")
     np.testing.assert_allclose(deep([Picture(pixels)])[0], expected, atol=2e-3)
-    monkeypatch.setenv("ENTROTEX_PRECISION", "bfloat16")
+    monkeypatch.setenv("ENTROTEX_PRECISION", "int8")
     error = np.linalg.norm(deep([Picture(pixels)])[0] - expected) / np.linalg.norm(expected)
     assert 1e-5 < error < 0.05
 
@@ -59,7 +59,7 @@ def test_any_shape_gives_the_named_features(deep):
 
 def test_a_row_does_not_depend_on_its_batch(deep):
     pictures = [picture(photograph(name)[:90, :90]) for name in ("brick", "grass")]
-    np.testing.assert_allclose(deep(pictures)[1], deep(pictures[1:])[0], atol=0.05)
+    np.testing.assert_array_equal(deep(pictures)[1], deep(pictures[1:])[0])
 
 
 def test_fine_grain_survives_in_twelve_megapixels(deep):
@@ -99,22 +99,17 @@ def test_close_ups_are_exact_pixels_and_avoid_the_background():
     assert all(set(np.unique(frame.pixels[frame.valid == 1])) == {0, 255} for frame in frames)
 
 
-def test_grain_statistics_equal_numpys(monkeypatch):
-    import torch
-
-    need_weights(RESNET)
-    monkeypatch.setenv("ENTROTEX_PRECISION", "float32")
-    filters = GrainStatistics(RESNET).load()
-    frames = data.astronaut()[:160, :80].reshape(2, 80, 80, 3).copy()
-    with filters.running(frames) as batch:
-        first, second = (torch.hstack([*maps.flatten(2)]).numpy() for maps in filters.model(batch))
+@pytest.mark.parametrize("name", [CONVNEXT, RESNET])
+def test_grain_statistics_equal_numpys(name):
+    need_weights(name)
+    grain, shown = GrainStatistics(name), Picture(data.astronaut()[:160, :200].copy())
+    frames = np.stack([frame.pixels for frame in close_ups(shown, 0.8, (80, 80), count=2)])
+    first, second = (np.vstack(np.vstack(each)).T for each in grain.load().grids(frames, [0, 1]))
     spread = first.std(axis=1)
     correlations = np.cov(first, bias=True) / np.outer(spread + 1e-3, spread + 1e-3)
     expected = [first.mean(1), spread, second.mean(1), second.std(1)]
     expected = np.concatenate([*expected, correlations[np.triu_indices(len(first), 1)]])
-    np.testing.assert_allclose(
-        filters(frames, np.ones((2, 80, 80), np.float32)), expected, atol=1e-3
-    )
+    np.testing.assert_allclose(grain([shown])[0], expected, rtol=1e-4, atol=1e-3)
 
 
 def test_a_mask_moves_only_the_close_ups_that_it_touches():

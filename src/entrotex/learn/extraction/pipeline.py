@@ -1,11 +1,8 @@
 """Features of many images: decoded in batches on threads or a cluster, through the cache."""
 
-import os
-import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from functools import lru_cache, partial
-from importlib.metadata import version
+from functools import partial
 
 import numpy as np
 
@@ -17,13 +14,12 @@ from entrotex.learn.extractors.base import Extractor, NetworkExtractor, backbone
 from entrotex.learn.inputs.augmentation import PLAIN, View
 from entrotex.learn.inputs.eight_bit import ValueRange
 from entrotex.learn.inputs.samples import Sample
+from entrotex.networks.loading import fingerprint
 from entrotex.networks.weights import weights_hash
 from entrotex.parallel import map_anywhere
 from entrotex.progress import progress
 
 CHUNK_PICTURES = 8
-
-_version = lru_cache(version)
 
 
 @dataclass(frozen=True)
@@ -87,14 +83,12 @@ class Extraction:
         key: list[object] = [
             __version__,
             type(extractor).__name__,
-            asdict(extractor),
+            extractor.parameters(),
             self.value_range,
         ]
         if isinstance(extractor, NetworkExtractor):
-            # These settle the device and the precision, without the cost of importing PyTorch.
-            choices = ("ENTROTEX_DEVICE", "ENTROTEX_PRECISION", "CUDA_VISIBLE_DEVICES")
-            key += [self.weights[extractor.backbone], _version("torch"), _version("timm")]
-            key += [platform.node(), *map(os.environ.get, choices)]
+            name = extractor.backbone
+            key += [self.weights[name], fingerprint(name, extractor.settings)]
         return key
 
     def _chunk(

@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
 from entrotex.learn.inputs.picture import Picture
-
-if TYPE_CHECKING:
-    from entrotex.networks.network import Network
+from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings
 
 
 @dataclass(frozen=True)
@@ -19,6 +17,10 @@ class Extractor(ABC):
 
     An extractor learns nothing, and is called from several threads at once.
     """
+
+    def parameters(self) -> dict[str, Any]:
+        """The fields that decide the features, without the machine's settings."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
     @abstractmethod
     def columns(self) -> dict[str, list[str]]:
@@ -34,9 +36,10 @@ class NetworkExtractor(Extractor):
     """An extractor that runs a frozen timm model."""
 
     backbone: str
+    settings: NetworkSettings = field(default=DEFAULT_SETTINGS, kw_only=True, compare=False)
 
     @abstractmethod
-    def load(self) -> "Network":
+    def load(self) -> object:
         """The network, which is loaded once per process."""
 
 

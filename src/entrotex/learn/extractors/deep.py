@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from entrotex.errors import InputError
 from entrotex.learn.extractors.base import NetworkExtractor
 from entrotex.learn.extractors.framing import Frame, close_ups, whole_frame
 from entrotex.learn.inputs.picture import Picture
+from entrotex.networks.loading import load_network
+from entrotex.networks.network import Network
 
-if TYPE_CHECKING:
-    from entrotex.networks.depths import Depths
-
-BATCH_PIXELS = 2 * 224**2  # On a CPU, larger batches fall out of the cache and are slower.
+CLOSE_UP_SIDE = 112
+MOST_SHRINK = 2  # Beyond this, the whole frame has lost the fine grain.
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,8 @@ class DeepStatistics(NetworkExtractor):
         if not 32 <= self.least_side <= self.most_side <= 1024:
             raise InputError("least_side and most_side must rise, from 32 to at most 1024")
 
-    def load(self) -> "Depths":
-        from entrotex.networks.depths import load_depths
-
-        return load_depths(self.backbone)
+    def load(self) -> Network:
+        return load_network(self.backbone, self.settings)
 
     def columns(self) -> dict[str, list[str]]:
         network = self.load()
@@ -64,28 +61,26 @@ class DeepStatistics(NetworkExtractor):
                     jobs[depths, frame.valid.shape].append((index, frame))
 
         seen: list[dict[int, list[np.ndarray]]] = [defaultdict(list) for _ in pictures]
-        for (depths, shape), waiting in jobs.items():
-            on_cpu = network.device.type == "cpu"
-            size = max(1, BATCH_PIXELS // (shape[0] * shape[1])) if on_cpu else len(waiting)
-            for start in range(0, len(waiting), size):
-                indices, frames = zip(*waiting[start : start + size], strict=True)
-                pixels, valid = map(np.stack, zip(*frames, strict=True))
-                for depth, pooled in zip(depths, network(pixels, valid, depths), strict=True):
-                    for index, statistics in zip(indices, pooled, strict=True):
-                        seen[index][depth].append(statistics)
+        for (depths, _), waiting in jobs.items():
+            indices, frames = zip(*waiting, strict=True)
+            pixels, valid = map(np.stack, zip(*frames, strict=True))
+            pooled = network.statistics(pixels, valid, depths)
+            for depth, layer in zip(depths, pooled, strict=True):
+                for index, statistics in zip(indices, layer, strict=True):
+                    seen[index][depth].append(statistics)
         return np.array(
             [np.concatenate([_merged(network, d, by[d]) for d in sorted(by)]) for by in seen]
         )
 
-    def _plan(self, network: "Depths", picture: Picture) -> list[tuple[range, list[Frame]]]:
+    def _plan(self, network: Network, picture: Picture) -> list[tuple[range, list[Frame]]]:
         """Which layers see which frames."""
         shown = min(max(picture.side, self.least_side), self.most_side)
         whole = [whole_frame(picture, shown, network.step, network.fixed_size)]
         early, middle, _, last = _stages(network).values()
         shrink = picture.side / shown
-        if shrink <= 2:
+        if shrink <= MOST_SHRINK:
             return [(range(last.stop), whole)]
-        size = network.fixed_size or (round(112 / network.step) * network.step,) * 2
+        size = network.fixed_size or (round(CLOSE_UP_SIDE / network.step) * network.step,) * 2
         return [
             (early, close_ups(picture, 1, size)),
             (middle, close_ups(picture, np.sqrt(shrink), size)),
@@ -93,18 +88,18 @@ class DeepStatistics(NetworkExtractor):
         ]
 
 
-def _stages(network: "Depths") -> dict[str, range]:
+def _stages(network: Network) -> dict[str, range]:
     count = len(network.widths)
     edges = [0, round(count / 3), min(round(2 * count / 3), count - 1), count - 1, count]
     titles = ("early", "middle", "late", "last")
     return {title: range(*edges[i : i + 2]) for i, title in enumerate(titles)}
 
 
-def _summarises(network: "Depths", depth: int) -> bool:
+def _summarises(network: Network, depth: int) -> bool:
     return network.has_class_token and depth == len(network.widths) - 1
 
 
-def _merged(network: "Depths", depth: int, frames: list[np.ndarray]) -> np.ndarray:
+def _merged(network: Network, depth: int, frames: list[np.ndarray]) -> np.ndarray:
     """One layer's statistics over all the frames that it saw."""
     means, seconds = np.array(frames).swapaxes(0, 1)
     second = seconds.mean(axis=0)

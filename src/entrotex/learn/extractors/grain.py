@@ -3,33 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from entrotex.learn.extractors.base import NetworkExtractor
 from entrotex.learn.extractors.framing import close_ups
 from entrotex.learn.inputs.picture import Picture
+from entrotex.networks.loading import load_network
+from entrotex.networks.network import Network
+from entrotex.networks.pooling import covariance, mean_and_variance, position_weights
 
-if TYPE_CHECKING:
-    from entrotex.networks.filters import Filters
-
+STAGES = (0, 1)
 FRAME = (80, 80)
 SHRINK = 0.8  # A slight magnification, since the first layer has a stride of four pixels.
+LARGE_SIDE = 400  # From here on, a picture gets three by three close-ups, not two by two.
+LEAST_SPREAD = 1e-3  # Keeps the correlations of a flat picture finite.
 
 
 @dataclass(frozen=True)
 class GrainStatistics(NetworkExtractor):
     """Statistics of a convolutional network's first two stages, on close-ups at one scale."""
 
-    def load(self) -> "Filters":
-        from entrotex.networks.filters import Filters
-        from entrotex.networks.network import load
-
-        return load(Filters, self.backbone)
+    def load(self) -> Network:
+        return load_network(self.backbone, self.settings)
 
     def columns(self) -> dict[str, list[str]]:
-        widths = self.load().widths
+        widths = self.load().widths[: len(STAGES)]
         return {
             "filter responses": [
                 f"stage {stage}, {statistic} of filter {index}"
@@ -43,8 +42,21 @@ class GrainStatistics(NetworkExtractor):
         }
 
     def __call__(self, pictures: Sequence[Picture]) -> np.ndarray:
-        network, rows = self.load(), []
-        for picture in pictures:
-            frames = close_ups(picture, SHRINK, FRAME, count=2 if picture.side < 400 else 3)
-            rows.append(network(*map(np.stack, zip(*frames, strict=True))))
-        return np.array(rows)
+        return np.array([self._row(picture) for picture in pictures])
+
+    def _row(self, picture: Picture) -> np.ndarray:
+        """Over all the close-ups together: each stage's moments, then the first's correlations."""
+        frames = close_ups(picture, SHRINK, FRAME, count=2 if picture.side < LARGE_SIDE else 3)
+        pixels, valid = map(np.stack, zip(*frames, strict=True))
+        first, second = (_stacked(grids, valid) for grids in self.load().grids(pixels, STAGES))
+        moments = [mean_and_variance(*stage) for stage in (first, second)]
+        parts = [part[0] for mean, variance in moments for part in (mean, np.sqrt(variance))]
+        spread = parts[1] + LEAST_SPREAD
+        correlations = covariance(*first)[0] / np.outer(spread, spread)
+        return np.concatenate([*parts, correlations[np.triu_indices(len(spread), 1)]])
+
+
+def _stacked(grids: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The frames' grids and weights, one above the other, as those of a single image."""
+    weights = position_weights(valid, grids.shape[1:3]) / len(grids)
+    return np.vstack(grids)[None], np.vstack(weights)[None]

@@ -10,9 +10,10 @@ from PIL import Image
 from entrotex.errors import InputError
 from entrotex.learn.extractors.base import NetworkExtractor
 from entrotex.learn.inputs.picture import Picture
+from entrotex.networks.loading import load_last_layer
 
 if TYPE_CHECKING:
-    from entrotex.networks.network import LastLayer
+    from entrotex.networks.pytorch.network import LastLayer
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,7 @@ class ImageBranch(NetworkExtractor):
     """The layer before the network's classifier (fc7 in VGG), for the whole image."""
 
     def load(self) -> "LastLayer":
-        from entrotex.networks.network import LastLayer, load
-
-        return load(LastLayer, self.backbone)
+        return load_last_layer(self.backbone, self.settings)
 
     def columns(self) -> dict[str, list[str]]:
         return {self.title: [f"{self.title}, unit {i}" for i in range(self.load().width)]}

@@ -1,0 +1,77 @@
+"""DINOv2 (Oquab and others, 2023): a plain vision transformer with layer scales."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+
+from entrotex.networks.network import Layer, Network
+from entrotex.networks.onnx.graph import CONTRIB, Graph, Part, Value
+from entrotex.networks.onnx.parts import Parts
+from entrotex.networks.settings import NetworkSettings
+
+PATCH = 14
+BLOCKS = 12
+HEAD_WIDTH = 64
+TRAINED_GRID = 37  # Position embeddings along each side
+
+
+class Dinov2(Network):
+    step = PATCH
+    strides = [PATCH] * BLOCKS
+    has_class_token = True
+
+    def __init__(self, name: str, settings: NetworkSettings, width: int) -> None:
+        self.widths = [width] * BLOCKS
+        parts: dict[str, Part] = {
+            "patches": lambda graph, pixels: graph.pixel_patches(pixels, "patch_embed.proj"),
+            "positions": _positions,
+            "norm": lambda graph, tokens: graph.norm(tokens, "norm"),
+            **{f"block{index}": partial(_block, f"blocks.{index}") for index in range(BLOCKS)},
+        }
+        self._run = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
+        self._run.session("patches")  # Damaged weights are refused now.
+        self._positions = lru_cache(16)(lambda *grid: self._run("positions", np.float32(grid)))
+
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+        if batch.shape[1] % PATCH or batch.shape[2] % PATCH:
+            raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
+        patches = self._run("patches", batch.astype(np.float32))
+        _, rows, columns, width = patches.shape
+        tokens = self._positions(rows, columns).copy()
+        tokens[:, 1:] += patches.reshape(-1, width)
+        for index in range(layers[-1] + 1):
+            tokens = self._run(f"block{index}", tokens)
+            if index in layers:
+                normed = self._run("norm", tokens)
+                class_token = normed[:, 0] if index == BLOCKS - 1 else None
+                yield Layer(normed[:, 1:].reshape(patches.shape), class_token)
+
+
+def _positions(graph: Graph, grid: Value) -> Value:
+    """For a grid of (rows, columns): the class token, then each position's embedding."""
+    embeddings = graph.weights("pos_embed")
+    width = embeddings.shape[-1]
+    trained = embeddings[:, 1:].reshape(1, TRAINED_GRID, TRAINED_GRID, width).transpose(0, 3, 1, 2)
+    size = graph.node("CastLike", graph.node("Reshape", grid, [2]), [0])
+    size = graph.node("Concat", [1, width], size, axis=0)
+    # The filter that timm has from PyTorch, and PyTorch from Pillow
+    bicubic = {"mode": "cubic", "cubic_coeff_a": -0.5, "antialias": 1, "exclude_outside": 1}
+    resized = graph.node("Resize", trained, "", "", size, **bicubic)
+    positions = graph.node("Transpose", graph.node("Reshape", resized, [0, 0, -1]), perm=[0, 2, 1])
+    return graph.node("Concat", graph.weights("cls_token") + embeddings[:, :1], positions, axis=1)
+
+
+def _block(name: str, graph: Graph, tokens: Value) -> Value:
+    attended = _attention(graph, graph.norm(tokens, f"{name}.norm1"), f"{name}.attn.qkv")
+    update = graph.scaled_linear(attended, f"{name}.attn.proj", f"{name}.ls1.gamma")
+    tokens = graph.node("Add", tokens, update)
+    update = graph.mlp(graph.norm(tokens, f"{name}.norm2"), f"{name}.mlp", f"{name}.ls2.gamma")
+    return graph.node("Add", tokens, update)
+
+
+def _attention(graph: Graph, tokens: Value, name: str) -> Value:
+    weights, biases = (np.split(each, 3) for each in graph.layer(name))
+    query, key, value = map(partial(graph.linear, tokens), weights, biases)
+    heads = len(biases[0]) // HEAD_WIDTH
+    return graph.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=CONTRIB)

@@ -1,0 +1,60 @@
+"""Find a GPU that works. PyTorch is slow to import, so it is asked only if there may be one."""
+
+import ctypes
+import platform
+import sys
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from entrotex.errors import InputError
+from entrotex.networks.pytorch import needs_torch
+
+# PyTorch calls both NVIDIA's and AMD's GPUs "cuda".
+AMD_DRIVER = Path("/dev/kfd")
+CUDA_DRIVERS = ("nvcuda.dll", "amdhip64.dll") if sys.platform == "win32" else ("libcuda.so.1",)
+
+
+@cache
+def choose_device(asked: str | None) -> str:
+    """The device that was asked for, or else the first GPU that works, or else the CPU."""
+    if asked == "cpu":
+        return asked
+    has_torch = find_spec("torch") is not None and find_spec("timm") is not None
+    if asked is None:
+        working = (gpu for gpu in _possible_gpus() if has_torch and _fault(gpu) is None)
+        return next(working, "cpu")
+    if not has_torch:
+        raise needs_torch(f"the device {asked}")
+    if fault := _fault(asked):
+        raise InputError(f"the device {asked} does not work here ({fault}); set `device` to cpu")
+    return asked
+
+
+def _possible_gpus() -> list[str]:
+    if sys.platform == "darwin":
+        return ["mps"] if platform.machine() == "arm64" else []
+    return ["cuda"] if any(map(_loads, CUDA_DRIVERS)) or AMD_DRIVER.exists() else []
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def _fault(device: str) -> str | None:
+    """Why this GPU cannot compute. One that PyTorch's build does not support is still listed."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            import timm  # noqa: F401
+            import torch
+
+            ones = torch.ones(1, 1, 2, 2, device=device)
+            (torch.conv2d(ones, ones) @ ones[..., :1, :]).sum().item()
+    except Exception as error:  # Each back end, and each broken install, fails in its own way.
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None

@@ -1,0 +1,108 @@
+"""The layers of timm's models."""
+
+import threading
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import timm
+import torch
+
+from entrotex.networks.network import Layer, Network
+from entrotex.networks.pytorch.model import TimmModel
+from entrotex.networks.settings import NetworkSettings
+
+GPU_BATCH_SIZE = 16
+
+
+def open_network(name: str, settings: NetworkSettings) -> Network:
+    plain = timm.models.is_model_in_modules(name, ["vision_transformer"])
+    return Transformer(name, settings) if plain else FeatureMaps(name, settings)
+
+
+class Transformer(Network):
+    """A plain vision transformer, at any input size."""
+
+    def __init__(self, name: str, settings: NetworkSettings) -> None:
+        self._model = TimmModel(name, settings, dynamic_img_size=True)
+        module = self._model.module
+        self.step = module.patch_embed.patch_size[0]
+        self.widths = [module.embed_dim] * len(module.blocks)
+        self.strides = [self.step] * len(module.blocks)
+        self.has_class_token = module.has_class_token
+        self.batch_size = _batch_size(self._model)
+
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+        outputs = []
+        with self._model.running(batch) as tensor:
+            blocks = self._model.module.forward_intermediates(
+                tensor,
+                list(layers),
+                norm=True,
+                stop_early=True,
+                intermediates_only=True,
+                return_prefix_tokens=self.has_class_token,
+            )
+            for index, block in zip(layers, blocks, strict=True):
+                maps, prefix = block if self.has_class_token else (block, None)
+                is_summary = prefix is not None and index == len(self.widths) - 1
+                class_token = _array(prefix[:, 0]) if is_summary else None
+                outputs.append(Layer(_array(maps.permute(0, 2, 3, 1)), class_token))
+        return iter(outputs)
+
+
+class FeatureMaps(Network):
+    """Any other network from which timm can take feature maps."""
+
+    step = 32
+
+    def __init__(self, name: str, settings: NetworkSettings) -> None:
+        self._name, self._settings = name, settings
+        model = TimmModel(name, settings, features_only=True)
+        every = list(range(len(model.module.feature_info)))
+        self.widths = model.module.feature_info.channels(every)
+        self.strides = model.module.feature_info.reduction(every)
+        self.batch_size = _batch_size(model)
+        if model.config.get("fixed_input_size"):
+            self.fixed_size = model.config["input_size"][1:]
+        # By default, a transformer gives only its last blocks.
+        gives_all = model.module.feature_info.channels() == self.widths
+        self._models = {every[-1]: model} if gives_all else {}
+        self._cutting = threading.Lock()
+
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+        model = self._cut_after(layers[-1])
+        channels_last = getattr(model.module, "output_fmt", None) == "NHWC"
+        with model.running(batch) as tensor:
+            maps = model.module(tensor)
+            grids = (maps[i] if channels_last else maps[i].permute(0, 2, 3, 1) for i in layers)
+            return iter([Layer(_array(grid)) for grid in grids])
+
+    def _cut_after(self, last: int) -> TimmModel:
+        with self._cutting:
+            if last not in self._models:
+                options = {"features_only": True, "out_indices": tuple(range(last + 1))}
+                self._models[last] = TimmModel(self._name, self._settings, **options)
+            return self._models[last]
+
+
+class LastLayer:
+    """Gives what the network's own classifier would be given."""
+
+    def __init__(self, name: str, settings: NetworkSettings) -> None:
+        self._model = TimmModel(name, settings)
+        self.input_size: tuple[int, int] = self._model.config["input_size"][1:]
+        self.width: int = self._model.module.head_hidden_size
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        module = self._model.module
+        with self._model.running(pixels) as tensor:
+            features = module.forward_head(module.forward_features(tensor), pre_logits=True)
+            return _array(features.flatten(1))
+
+
+def _batch_size(model: TimmModel) -> int:
+    return 1 if model.device == "cpu" else GPU_BATCH_SIZE
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.float().contiguous().cpu().numpy()
