@@ -1,6 +1,8 @@
 import csv
 import io
+import os
 import unicodedata
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -9,7 +11,10 @@ from hypothesis import strategies as st
 from made_files import noise, picture
 
 from entrotex.errors import InputError
-from entrotex.io.collection import find_images, read_collection
+from entrotex.io.cohort import read_cohort
+from entrotex.io.collection import read_collection
+from entrotex.io.folders import find_images, folder_fault
+from entrotex.io.tables import write_table
 
 ROWS = [
     ["oak/a 1.png", "007", "north"],
@@ -84,7 +89,7 @@ def test_folder_faults_are_named(tmp_path):
     delimiter=st.sampled_from(",;\t|"),
     lineterminator=st.sampled_from(["\n", "\r\n", "\r"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     case=st.sampled_from([str.lower, str.upper, str.title, " {} ".format]),
     order=st.permutations(range(4)),
     title=st.sampled_from([[], [["Leaves, 2024; by path"], []], [[], ["", ""]]]),
@@ -174,3 +179,140 @@ def test_a_mangled_table_is_read_or_refused_in_one_line(folder, workbook, data, 
         assert all(path.is_file() for path in collection.paths)
         assert len(collection.labels) == len(collection.paths) > 0
         assert all(collection.labels)
+
+
+def pictures(folder, *names):
+    return [picture(folder / name, noise(4, 4)) for name in names]
+
+
+@pytest.mark.parametrize("splits", [("train", "val"), ("Training Set", "test_data"), ("train",)])
+def test_splits_are_no_classes_but_can_be_joined(tmp_path, splits):
+    pictures(tmp_path, *(f"{split}/{name}/1.png" for split in splits for name in ("ash", "oak")))
+    with pytest.raises(InputError, match=f"holds splits.*name .*{splits[0]}"):
+        read_collection(tmp_path)
+    joined = read_collection([tmp_path / split for split in splits])
+    assert joined.labels == ["ash", "oak"] * len(splits)
+
+
+@pytest.mark.parametrize("names", [("control", "test"), ("car", "train"), ("mask", "no_mask")])
+def test_classes_with_misleading_names(tmp_path, names):
+    pictures(tmp_path, *(f"{name}/1.png" for name in names))
+    assert read_collection(tmp_path).labels == list(names)
+
+
+def test_masks_among_images_are_left_out(tmp_path):
+    images = ["ash/images/1.png", "oak/x.png", "oak/y_roi.png"]
+    pictures(tmp_path, *images, "oak/x_mask.png", "oak/masks/x.png", "ash/labels/1.png")
+    with pytest.warns(UserWarning, match="3 files that are named as masks"):
+        assert read_collection(tmp_path).names == images
+    pictures(tmp_path, "outlines/x.png")
+    assert read_collection(tmp_path, masks=tmp_path / "outlines").names == images
+    with pytest.raises(InputError, match="images and their masks"):
+        read_collection(tmp_path / "ash")
+
+
+def test_a_later_source_corrects_an_earlier_one(tmp_path):
+    pictures(tmp_path, "ash/1.png", "ash/2.png")
+    (tmp_path / "fix.csv").write_text("path,label,group\nash/2.png,oak,north\n")
+    collection = read_collection([tmp_path, tmp_path / "fix.csv"])
+    assert collection.labels == ["ash", "oak"]
+    assert collection.groups[1] == "north" != collection.groups[0]
+
+
+def test_a_bad_folder_costs_only_itself(tmp_path, monkeypatch):
+    good = pictures(tmp_path, "set/ash/1.png", "set/oak/1.png")
+    locked, empty = pictures(tmp_path, "set/oak/locked/1.png")[0].parent, tmp_path / "set/yew"
+    empty.mkdir()
+
+    def refusing(listing):
+        def refuse(path):
+            if Path(path) == locked:
+                raise PermissionError(13, "Permission denied")
+            return listing(path)
+
+        return refuse
+
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
+    monkeypatch.setattr(Path, "iterdir", refusing(Path.iterdir))
+    assert find_images([empty, tmp_path / "set"]) == [empty, *good, locked]
+    assert "yew is a folder that holds no images" in str(folder_fault(empty))
+    with pytest.warns(UserWarning) as said:
+        assert read_collection(tmp_path / "set").paths == good
+    assert "locked: Permission denied" in str(said[0].message)
+    assert "yew holds no images" in str(said[1].message)
+
+
+@pytest.mark.parametrize(
+    ("labels", "are_classes"),
+    [
+        ([f"{1.7 * min(n, 37):.1f}" for n in range(40)], False),
+        (["NA", *(f"{n},5" for n in range(39))], False),
+        ([n * n for n in range(12)], False),
+        ([n % 30 / 4 for n in range(89)] + [99.5], False),
+        (range(1, 41), True),
+        ([40, 60, 80, 120, 180, 240] * 2, True),
+        ([0.5, 1.5, 4], True),
+    ],
+)
+def test_numbers_are_classes_only_if_they_recur_or_count_up(folder, labels, are_classes):
+    table = as_text([HEADER[:2], *([ROWS[0][0], label] for label in labels)])
+    if are_classes:
+        assert read_table(folder, table).labels == list(map(str, labels))
+    else:
+        with pytest.raises(InputError, match="look like measurements"):
+            read_table(folder, table)
+
+
+@given(st.text("βéßµ葉ř", min_size=1, max_size=3))
+def test_a_short_table_is_decoded_and_not_guessed(folder, label):
+    rows = [HEADER[:2], [ROWS[0][0], label], [ROWS[1][0], "control"]]
+    assert read_table(folder, as_text(rows)).labels == [label, "control"]
+
+
+def test_a_code_page_matters_only_in_cells_that_are_used(folder):
+    table = "path,label,note\noak/a 1.png,{},20 °C\n"
+    assert read_table(folder, table.format("oak").encode("cp1252")).labels == ["oak"]
+    with pytest.raises(InputError, match="row 2: .*rable' is not in UTF-8; save"):
+        read_table(folder, table.format("érable").encode("cp1252"))
+
+
+def test_names_without_their_suffix_or_in_another_case(tmp_path):
+    paths = pictures(tmp_path, "Oak/a.1.JPG", "Oak/b.png", "Oak/c.png", "Oak/c.tif")
+    (tmp_path / "Oak/b.xml").touch()
+    assert read_table(tmp_path, "path,label\nOak/a.1,x\noak\\B,y\n").paths == paths[:2]
+    with pytest.raises(InputError, match="row 2 could mean .*c.png or .*c.tif"):
+        read_table(tmp_path, "path,label\nOak/c,x\n")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_table_of_predictions_is_a_source(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    paths = pictures(Path(), "=a.png", "'@b.png", os.fsdecode(b"new/\xe9t\xe9.png"))
+    labels = ["-ve", "+ve", "'t Zand"]
+    rows = [
+        {"path": path, "label": label, "probability": 0.5, "status": "ok", "reason": ""}
+        for path, label in zip(paths, labels, strict=True)
+    ]
+    write_table([*rows, {"path": "gone.png", "status": "error"}], table := Path(f"new/t{suffix}"))
+    with pytest.warns(UserWarning, match="row 5 has no label"):
+        collection = read_collection(table)
+    assert (collection.paths, collection.labels) == (paths, labels)
+
+
+def test_a_prediction_that_could_mean_two_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pictures(tmp_path, "a.png", "out/a.png")
+    write_table([{"path": "a.png", "label": "oak", "status": "ok"}], "out/t.csv")
+    with pytest.raises(InputError, match="could mean out/a.png or a.png"):
+        read_collection("out/t.csv")
+
+
+def test_a_cohort_keeps_its_columns_and_loses_only_the_row_that_is_wrong(tmp_path):
+    image, mask = pictures(tmp_path, "p1/ct/1.png", "p1/gtv.png")
+    rows = "Patient ID;Image;Mask;Label;Site\n007;p1/ct;p1\\gtv.png;2;Köln\n008;p2/ct;p1/gtv;;\n"
+    (tmp_path / "cohort.csv").write_text(rows, encoding="utf-8")
+    first, second = read_cohort(tmp_path / "cohort.csv")
+    assert (first.image, first.mask, first.region) == (image.parent, mask, "2")
+    assert first.columns == {"id": "007", "Site": "Köln"}
+    assert "row 3: there is no file p2/ct" in str(second.image)
+    assert (second.mask, second.region) == (mask, None)

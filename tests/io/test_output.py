@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from made_files import dicom, geotiff, nifti, noise, picture
 
 from entrotex.errors import InputError
 from entrotex.io.output import check_target, whole_file
@@ -54,8 +55,8 @@ def test_the_next_run_clears_a_killed_runs_draft_but_not_a_live_one(earlier):
 
 
 def test_a_link_is_written_through(earlier, tmp_path):
-    (tmp_path / "link").symlink_to(earlier)
-    with whole_file(tmp_path / "link") as draft:
+    (tmp_path / "link.nii.gz").symlink_to(earlier)
+    with whole_file(tmp_path / "link.nii.gz") as draft:
         draft.write_text("new")
     assert earlier.read_text() == "new"
 
@@ -74,3 +75,28 @@ def test_what_is_not_an_earlier_output_is_not_replaced(tmp_path):
     for name, cause in [("photos.zarr", "a folder"), ("pipe", "regular"), ("a/b", "no folder")]:
         with pytest.raises(InputError, match=cause):
             check_target(tmp_path / name)
+
+
+def test_a_users_file_is_never_replaced(tmp_path):
+    (tmp_path / "labels.csv").write_text("Path;Label\na.png;oak\n")
+    (tmp_path / "thesis.tex").write_text("Chapter 1")
+    picture(tmp_path / "b.png", noise(4, 4))
+    geotiff(tmp_path / "scene.tif", noise(4, 4))
+    nifti(tmp_path / "scan.nii.gz", noise(2, 4, 4))
+    dicom(tmp_path / "IM1", noise(4, 4), bits=8)
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="would replace an? .* that entrotex did not make"):
+            check_target(path)
+
+
+def test_an_output_replaces_only_its_own_kind(tmp_path):
+    target = tmp_path / "figure.png"
+    for seed in (0, 1):
+        with whole_file(target) as draft:
+            picture(draft, noise(4, 4, seed=seed))
+    before = target.read_bytes()
+    with pytest.raises(InputError, match="would replace a map"):
+        check_target(target, kind="model")
+    with pytest.raises(InputError, match="would replace a map"), whole_file(target) as draft:
+        draft.write_text("<!DOCTYPE html>")
+    assert target.read_bytes() == before

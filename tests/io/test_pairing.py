@@ -42,3 +42,19 @@ def test_doubt_is_an_error(tmp_path):
     shared = pair(tmp_path / "a", ["ash/1.png", "oak/1.png"], ["1.png"])
     assert all("several folders" in str(error) for error in shared)
     assert "both" in str(pair(tmp_path / "b", ["1.png"], ["1.png", "1_mask.png"])[0])
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [("{}_0000.nii.gz", "{}.nii.gz"), ("{}_sat.jpg", "{}_gtFine_ids.png"), ("{}.tif", "{}m.tif")],
+)
+def test_an_ending_that_all_share_does_not_count(tmp_path, image, mask):
+    images, masks = ([name.format(f"case_{n}") for n in (1, 21, 31)] for name in (image, mask))
+    assert pair(tmp_path, images, masks) == masks
+    alone = find_sources([tmp_path / "images" / images[1]])
+    assert Companions(tmp_path / "masks", alone).pair(alone)[0].name.name == masks[1]
+
+
+def test_an_ending_of_one_file_counts(tmp_path):
+    assert "nothing in" in str(pair(tmp_path / "a", ["x_1.png"], ["x_2.png"])[0])
+    assert "nothing in" in str(pair(tmp_path / "b", ["x_1.png", "x_2.png"], ["x.png"])[0])

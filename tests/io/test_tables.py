@@ -1,12 +1,15 @@
 import csv
+import io
 import math
+import sys
 
 import numpy as np
 import pyarrow.parquet
 import pytest
 
 from entrotex.errors import InputError
-from entrotex.io.tables import write_table
+from entrotex.io.settings import read_settings
+from entrotex.io.tables import table_writer, write_table
 
 
 def through_csv(tmp_path, values):
@@ -41,3 +44,24 @@ def test_parquet_keeps_names_and_types(tmp_path):
 def test_csv_is_not_passed_off_as_another_format(tmp_path):
     with pytest.raises(InputError, match=".csv or .parquet"):
         write_table([{"a": 1}], tmp_path / "t.xlsx")
+
+
+def test_grey_and_colour_labels_share_a_parquet_column(tmp_path):
+    write_table([{"label": 3}, {"label": "#ff0000"}, {"label": None}], tmp_path / "t.parquet")
+    labels = pyarrow.parquet.read_table(tmp_path / "t.parquet")["label"]
+    assert labels.to_pylist() == ["3", "#ff0000", None]
+
+
+def test_redirected_rows_arrive_one_by_one_in_utf8(monkeypatch):
+    pipe = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BufferedWriter(pipe), "cp1252"))
+    with table_writer(["label"], None) as write:
+        write({"label": "β"})
+        assert pipe.getvalue() == "label\nβ\n".encode()
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_tables_settings_come_back_exactly(tmp_path, name):
+    row = {"path": "a.png", "levels": 32, "range_low": -1 / 3, "range_high": 1e22}
+    write_table([row | {"note": ""}], tmp_path / name)
+    assert read_settings(tmp_path / name) == [row]

@@ -1,19 +1,35 @@
-"""Find images in folders, and their labels in folder names or in a table."""
+"""Labelled images, from folders of classes and from tables of paths and labels."""
 
-import os
-import unicodedata
+import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from entrotex.errors import InputError
-from entrotex.io.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, identify, reading
-from entrotex.io.label_table import Entry, read_label_table
+from entrotex.io.folders import find_images, folder_fault, is_junk
+from entrotex.io.names import is_image_folder, is_mask_folder, masks_among
+from entrotex.io.tables.paths import locate
+from entrotex.io.tables.reading import Record, read_records
+from entrotex.io.text import composed
 
-# Made by operating systems and tools. They hold thumbnails and copies, not the user's images.
-_JUNK = {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "dicomdir"}
-_SIDECARS = (".ovr", ".msk", ".thm", ".partial")
+HEADINGS = {
+    "path": ("file", "filename", "filepath", "image", "imagepath"),
+    "label": ("class", "category"),
+    "group": (),
+    "status": (),
+}
+# So few different numbers are taken for classes, however rarely each occurs.
+FEW_NUMBERS = 5
+# More different fractions than this are measurements, even if most of them recur.
+MANY_FRACTIONS = 20
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_SPLIT = re.compile(
+    r"(?:.*[-_ ])?(train|val|test|dev|eval|holdout)"
+    r"(?:ing|id|idation|uation)?(?:[-_ ]?(?:set|data|split|images|\d+))?"
+)
 
 
 @dataclass(frozen=True)
@@ -26,98 +42,141 @@ class Collection:
     groups: list[str] | None = None
 
 
-def find_images(paths: Iterable[str | Path]) -> list[Path]:
-    """The files as given, and the images at any depth in the folders, sorted by name.
+def read_collection(
+    sources: str | Path | Iterable[str | Path], masks: str | Path | None = None
+) -> Collection:
+    """Read folders with one subfolder per class, and tables of path and label, as one collection.
 
-    A file in a folder counts if its suffix or its first bytes are an image's. So a damaged image
-    is listed, and reading it says what is wrong; the same goes for a path that does not exist.
+    Masks are left out: those that are named as such, and those at `masks`. An image that several
+    sources hold counts once, with the last one's label, so a table can correct a folder.
     """
-    found = []
-    for path in map(Path, paths):
-        images = list(_walk(path)) if path.is_dir() else [path]
-        if not images:
-            raise InputError(f"{path} holds no images")
-        found += images
-    return found
+    paths = [Path(sources)] if isinstance(sources, str | Path) else list(map(Path, sources))
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]}: no such folder or table")
+    parts = [_from_folder(path, masks) if path.is_dir() else _from_table(path) for path in paths]
+    return parts[0] if len(parts) == 1 else _joined(parts)
 
 
-def read_collection(source: str | Path) -> Collection:
-    """Read a folder with one subfolder per class, or a CSV or Excel table of path and label."""
-    source = Path(source)
-    if not source.exists():
-        raise InputError(f"{source}: no such folder or table")
-    return _from_folder(source) if source.is_dir() else _from_table(source)
-
-
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    real = folder.resolve()
-    # A link to a folder that holds this one would list everything again, without end.
-    if any(visited.is_relative_to(real) for visited in above):
+def check_are_classes(labels: Sequence[object], where: object) -> None:
+    """Refuse labels that are measurements: numbers, of which too few recur to be classes."""
+    texts = [text for text in map(str, labels) if _NUMBER.fullmatch(text)]
+    counts = Counter(float(text.replace(",", ".")) for text in texts)
+    if len(texts) <= len(labels) / 2 or len(counts) <= FEW_NUMBERS:
         return
-    with reading(folder), os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
-        name, path = entry.name.lower(), folder / entry.name
-        if name in _JUNK or name.startswith("._") or name.endswith(_SIDECARS):
-            continue
-        if path.is_dir():
-            if not name.startswith("."):
-                yield from _walk(path, (*above, real))
-        elif name.endswith(IMAGE_SUFFIXES + FOREIGN_SUFFIXES) or _may_be_image(path):
-            yield path
-
-
-def _may_be_image(path: Path) -> bool:
-    """True also for what cannot be opened, such as a link to a disk that is not mounted."""
-    try:
-        return identify(path) is not None if path.is_file() else not path.exists()
-    except OSError:
-        return True
-
-
-def _from_folder(folder: Path) -> Collection:
-    paths = find_images([folder])
-    names = [path.relative_to(folder).as_posix() for path in paths]
-    if loose := [name for name in names if "/" not in name]:
+    whole = all(number.is_integer() for number in counts)
+    if whole and max(counts) - min(counts) + 1 == len(counts):  # Classes 1, 2, 3, ...
+        return
+    many_fractions = not whole and len(counts) > MANY_FRACTIONS and min(counts.values()) == 1
+    if len(counts) > len(texts) / 2 or many_fractions:
         raise InputError(
-            f"{folder / loose[0]} is in no class ({len(loose)} of {len(names)} images are not); "
+            f"{where}: {len(labels)} labels hold {len(counts)} different numbers, which look like "
+            "measurements, not classes; sort them into a few grades, or give the classes names"
+        )
+
+
+def _joined(parts: list[Collection]) -> Collection:
+    rows: dict[Path, tuple[Path, str, str, str | None]] = {}
+    for part in parts:
+        for index, path in enumerate(part.paths):
+            real = path.resolve()
+            _, name, _, group = rows.get(real, (path, part.names[index], None, None))
+            rows[real] = (
+                path,
+                name,
+                part.labels[index],
+                part.groups[index] if part.groups else group,
+            )
+    paths, names, labels, _ = map(list, zip(*rows.values(), strict=True))
+    if not any(part.groups for part in parts):
+        return Collection(paths, names, labels)
+    # An image of no known group is a group of its own.
+    return Collection(paths, names, labels, [row[3] or str(real) for real, row in rows.items()])
+
+
+def _from_folder(folder: Path, masks: str | Path | None) -> Collection:
+    paths = []
+    for path in find_images([folder]):
+        if path.is_dir():
+            warnings.warn(f"{folder_fault(path)}; it is left out", stacklevel=1)
+        else:
+            paths.append(path)
+    if masks is not None and not folder.resolve().is_relative_to(inside := Path(masks).resolve()):
+        paths = [path for path in paths if not path.resolve().is_relative_to(inside)]
+    _check_layout(folder, [path.relative_to(folder) for path in paths])
+
+    # A class may itself be called "mask", so each is searched alone.
+    classes: dict[str, list[Path]] = {}
+    for path in paths:
+        classes.setdefault(path.relative_to(folder).parts[0], []).append(path)
+    left_out = set().union(*map(masks_among, classes.values()))
+    if left_out and masks is None:
+        warnings.warn(
+            f"{len(left_out)} files that are named as masks, such as {min(left_out)}, are left "
+            "out; to use them as masks, give their folder as `mask`",
+            stacklevel=1,
+        )
+    for entry in sorted(folder.iterdir()):
+        visible = entry.is_dir() and not (entry.name.startswith(".") or is_junk(entry.name))
+        if visible and entry.name not in classes and not any(entry.glob("*")):
+            warnings.warn(f"{entry} holds no images, so it is no class", stacklevel=1)
+    paths = [path for path in paths if path not in left_out]
+    names = [path.relative_to(folder).as_posix() for path in paths]
+    return Collection(paths, names, [composed(name.partition("/")[0]) for name in names])
+
+
+def _check_layout(folder: Path, images: list[Path]) -> None:
+    """Refuse a folder whose subfolders are not classes. `images` are relative to it."""
+    if loose := [image for image in images if len(image.parts) == 1]:
+        raise InputError(
+            f"{folder / loose[0]} is in no class ({len(loose)} of {len(images)} images are not); "
             f"give {folder} one subfolder per class, and move each image into one"
         )
-    return Collection(paths, names, [_composed(name.partition("/")[0]) for name in names])
+    tops = sorted({image.parts[0] for image in images})
+    splits = {match[1]: top for top in tops if (match := _SPLIT.fullmatch(top.casefold()))}
+    # One such name may be a class, as "test" is beside "control".
+    if len(splits) > 1 or (splits and len(tops) == 1):
+        training = splits.get("train", tops[0])
+        raise InputError(
+            f"{folder} holds splits ({', '.join(splits.values())}), not classes; "
+            f"name {folder / training}, or each split that should be used"
+        )
+    if any(map(is_mask_folder, tops)) and (pictures := list(filter(is_image_folder, tops))):
+        raise InputError(
+            f"{folder} holds images and their masks, not classes; name {folder / pictures[0]}"
+        )
 
 
 def _from_table(table: Path) -> Collection:
-    entries = read_label_table(table)
-    names = [entry.path.replace("\\", "/") for entry in entries]
-    groups = [entry.group for entry in entries if entry.group is not None]
-    return Collection(
-        [_locate(name, entry, table) for name, entry in zip(names, entries, strict=True)],
-        names,
-        _typed_names([entry.label for entry in entries], table),
-        _typed_names(groups, table) or None,
-    )
+    records = read_records(table, HEADINGS, required=("path", "label"))
+    # In the table that `predict` writes, an image that it could not read has no label.
+    predicted = "status" in records[0].cells
+    if predicted and (blank := [record for record in records if not record.cells["label"]]):
+        records = [record for record in records if record.cells["label"]]
+        if not records:
+            raise InputError(f"{table} has no row with a label")
+        warnings.warn(f"{blank[0]} has no label; {len(blank)} such are left out", stacklevel=1)
+
+    labels = _typed_names(records, "label")
+    groups = _typed_names(records, "group") if "group" in records[0].cells else None
+    check_are_classes(labels, table)
+    paths = []
+    for record, path in zip(records, locate(records, "path", predicted), strict=True):
+        if isinstance(path, InputError):
+            raise path
+        if not path.is_file():
+            raise InputError(f"{record}: {path} is not a file")
+        paths.append(path)
+    names = [record.cells["path"].replace("\\", "/") for record in records]
+    return Collection(paths, names, labels, groups)
 
 
-def _typed_names(cells: list[str], table: Path) -> list[str]:
+def _typed_names(records: list[Record], column: str) -> list[str]:
     """Names that look alike on screen are one. Those that differ in case may be, or may not."""
-    names = [" ".join(_composed(cell).split()) for cell in cells]
+    cells = (record.check_encoding(record.filled(column)) for record in records)
+    names = [" ".join(composed(cell).split()) for cell in cells]
     first: dict[str, str] = {}
     for name in dict.fromkeys(names):
         if (other := first.setdefault(name.casefold(), name)) != name:
-            warnings.warn(f"{table}: {other!r} and {name!r} count as different", stacklevel=1)
+            message = f"{records[0].table}: {other!r} and {name!r} count as different"
+            warnings.warn(message, stacklevel=1)
     return names
-
-
-def _locate(name: str, entry: Entry, table: Path) -> Path:
-    # macOS may store an accent apart from its letter.
-    for spelling in (name, _composed(name), unicodedata.normalize("NFD", name)):
-        if os.path.isfile(table.parent / spelling):  # noqa: PTH113  (false for any bad name)
-            return table.parent / spelling
-    raise InputError(
-        f"{table}, row {entry.row}: there is no file {entry.path}; "
-        "give paths relative to the table's folder"
-    )
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

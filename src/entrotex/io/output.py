@@ -1,21 +1,26 @@
-"""Outputs appear whole or not at all, and never take the place of an input."""
+"""Outputs appear whole or not at all, and replace nothing but an earlier output of their kind."""
 
 import glob
 import os
 import platform
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from entrotex.errors import InputError
+from entrotex.io.formats import reading
+from entrotex.io.kinds import OUTPUT_KINDS, OutputKind, kind_of, sign_picture
 
 Paths = Iterable[str | Path]
 
 
-def check_target(target: str | Path, inputs: Paths = ()) -> None:
-    """Raise InputError now if `whole_file` would refuse `target` after the work is done."""
+def check_target(target: str | Path, inputs: Paths = (), kind: OutputKind | None = None) -> None:
+    """Raise InputError now if `whole_file` would refuse `target` after the work is done.
+
+    Given the `kind` of output, this foresees that it may not replace one of another kind.
+    """
     real = Path(os.path.realpath(target))
     if not real.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {Path(target).parent}")
@@ -30,6 +35,21 @@ def check_target(target: str | Path, inputs: Paths = ()) -> None:
     for source in map(Path, inputs):
         if source.exists() and (real.samefile(source) or real in source.resolve().parents):
             raise InputError(f"cannot write {target}: it is an input; choose another name")
+    _check_replaceable(target, {kind} if kind else OUTPUT_KINDS)
+
+
+def _check_replaceable(target: str | Path, kinds: Container[str]) -> None:
+    real = Path(os.path.realpath(target))
+    with reading(Path(target)):
+        if not real.exists() or (real.is_file() and not real.stat().st_size):
+            return
+        found = kind_of(real)
+    if found not in kinds:
+        article = "an" if found[0] in "aeiou" else "a"
+        raise InputError(
+            f"cannot write {target}: it would replace {article} {found}; "
+            "choose another name, or delete it first"
+        )
 
 
 @contextmanager
@@ -42,12 +62,17 @@ def whole_file(target: str | Path, inputs: Paths = ()) -> Iterator[Path]:
     real = Path(os.path.realpath(target))
     prefix = f".{real.name[:40]}.{platform.node()}."
     _remove_abandoned(real.parent, prefix)
-    drafts = Path(tempfile.mkdtemp(".partial", f"{prefix}{os.getpid()}.", real.parent))
+    drafts = real.parent / f"{prefix}{os.getpid()}.{secrets.token_hex(4)}.partial"
     try:
+        # Not by mkdtemp: on Windows its owner-only ACL would stay with the output.
+        drafts.mkdir()
         # Cluster workers may write here under another account, as far as the folder lets them.
-        shutil.copymode(real.parent, drafts)
+        _copy_permissions(real.parent, drafts)
         draft = drafts / Path(target).name
         yield draft
+        sign_picture(draft)
+        if real.exists():
+            _check_replaceable(target, {kind_of(draft)})
         _put_in_place(draft, real)
     except OSError as error:
         if error.errno is None or not str(error.filename or drafts).startswith(str(drafts)):
@@ -63,7 +88,7 @@ def _put_in_place(draft: Path, target: Path) -> None:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         if target.is_file():
-            shutil.copymode(target, draft)
+            _copy_permissions(target, draft)
     if not target.is_dir():
         draft.replace(target)
         return
@@ -74,6 +99,13 @@ def _put_in_place(draft: Path, target: Path) -> None:
     finally:
         if not target.exists():
             earlier.rename(target)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    # Windows would copy only the read-only flag, which keeps a draft from being deleted.
+    if os.name == "posix":
+        with suppress(PermissionError):  # Memory sticks and shares may have no permissions.
+            shutil.copymode(source, target)
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:

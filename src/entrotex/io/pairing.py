@@ -1,32 +1,28 @@
 """Pair each image with its mask by name."""
 
+import os
 import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.io.formats import IMAGE_SUFFIXES
+from entrotex.io.names import bare_stem, folded, is_named_as_mask
 from entrotex.io.sources import Source, find_sources
 
-_MASK_WORDS = "masks?|labels?|seg|segmentation|roi"
-_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})$")
+# Where an ending may start: at a separator, or at a letter after a digit.
+_ENDING_START = re.compile(r"[-_. ]|(?<=\d)[^\W\d]")
 
 Key = tuple[str, ...]
-
-
-def _affix(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:^|[-_. ])(?:{words})$|^(?:{words})[-_. ]")
-
-
-_MASK_AFFIX = _affix(_MASK_WORDS)
-_ANY_AFFIX = _affix(f"{_MASK_WORDS}|image|img")
 
 
 class Companions:
     """The masks or label images at `path`: one file for all images, or a folder with one for each.
 
     `leaves/oak/01.jpg` pairs with `oak/01.png`, `oak/01_mask.png` or `01.png` in the folder.
+    An ending that all the images or all the masks have, such as `_0000`, does not count.
     """
 
     def __init__(self, path: Path, images: list[Source]) -> None:
@@ -35,22 +31,25 @@ class Companions:
         self.path = path
         self.sources = find_sources([path])
         # Where images and masks share a folder, only the names tell them apart.
-        marked = [source for source in self.sources if _MASK_AFFIX.search(_stem(source.name))]
+        marked = [source for source in self.sources if is_named_as_mask(source.name)]
         inside = path.resolve()
         if path.is_dir() and all(inside in image.name.resolve().parents for image in images):
             if not marked:
                 raise InputError(f"no file in {path} is named as a mask, such as NAME_mask.png")
             self.sources = marked
-        self._by_key = defaultdict(list)
-        for source in self.sources:
-            self._by_key[_key(source.name.relative_to(path))].append(source)
 
     def pair(self, images: list[Source]) -> list[Source | InputError]:
         """For each image, its companion, or why it has none."""
         if not self.path.is_dir():
             return [self.sources[0]] * len(images)
-        keys = [_key(image.name.absolute()) for image in images]
-        matches = [self._longest_match(key) for key in keys]
+        image_ending, mask_ending = _endings(
+            [image.name for image in images], [source.name for source in self.sources]
+        )
+        by_key = defaultdict(list)
+        for source in self.sources:
+            by_key[_key(source.name.relative_to(self.path), mask_ending)].append(source)
+        keys = [_key(image.name.absolute(), image_ending) for image in images]
+        matches = [_longest_match(key, by_key) for key in keys]
         claims = defaultdict(set)
         for key, match in zip(keys, matches, strict=True):
             claims[match].add(key)
@@ -59,7 +58,7 @@ class Companions:
         for image, match in zip(images, matches, strict=True):
             if match is None:
                 problem = f"nothing in {self.path} has its name"
-            elif len(candidates := self._by_key[match]) > 1:
+            elif len(candidates := by_key[match]) > 1:
                 problem = f"both {candidates[0].name} and {candidates[1].name} have its name"
             elif len(claims[match]) > 1:
                 problem = (
@@ -72,20 +71,38 @@ class Companions:
             paired.append(InputError(f"{image.name}: {problem}"))
         return paired
 
-    def _longest_match(self, key: Key) -> Key | None:
-        endings = (key[start:] for start in range(len(key)))
-        return next((ending for ending in endings if ending in self._by_key), None)
+
+def _longest_match(key: Key, known: Collection[Key]) -> Key | None:
+    tails = (key[start:] for start in range(len(key)))
+    return next((tail for tail in tails if tail in known), None)
 
 
-def _stem(path: Path) -> str:
-    return _SUFFIX.sub("", _folded(path.name))
+def _key(path: Path, ending: str) -> Key:
+    return (*map(folded, path.parent.parts), bare_stem(path).removesuffix(ending))
 
 
-def _key(path: Path) -> Key:
-    # Twice, for masks named as in 01.jpg.png or 01_image_mask.png.
-    stem = _ANY_AFFIX.sub("", _SUFFIX.sub("", _ANY_AFFIX.sub("", _stem(path))))
-    return (*map(_folded, path.parent.parts), stem)
+def _endings(images: list[Path], masks: list[Path]) -> tuple[str, str]:
+    """The endings to drop from the images' and the masks' stems, so that most of them agree."""
+    ours, theirs = set(map(bare_stem, images)), set(map(bare_stem, masks))
+    if ours & theirs:
+        return "", ""
+    if len(images) == 1:
+        beside = set(images[0].parent.glob("*")) - set(masks)
+        ours |= {bare_stem(path) for path in beside if path.name.lower().endswith(IMAGE_SUFFIXES)}
+
+    def agreeing(endings: tuple[str, str]) -> int:
+        # A lone name shares its ending with nothing: a_left and a_right are no pair.
+        if all(endings) and min(len(ours), len(theirs)) == 1:
+            return 0
+        shortened = {stem.removesuffix(endings[0]) for stem in ours}
+        return len(shortened & {stem.removesuffix(endings[1]) for stem in theirs})
+
+    return max(product(_shared_endings(ours), _shared_endings(theirs)), key=agreeing)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _shared_endings(stems: Collection[str]) -> list[str]:
+    """The endings that all the stems have, from the empty one to the longest."""
+    shared = len(os.path.commonprefix([stem[::-1] for stem in stems]))
+    first = min(stems, default="")
+    endings = (first[match.start() :] for match in _ENDING_START.finditer(first, 1))
+    return ["", *sorted((ending for ending in endings if len(ending) <= shared), key=len)]

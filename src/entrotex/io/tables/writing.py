@@ -1,0 +1,106 @@
+"""Write rows of results as CSV or Parquet."""
+
+import csv
+import io
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from entrotex.errors import InputError
+from entrotex.io.output import check_target, whole_file
+from entrotex.io.text import as_cell
+
+Row = dict[str, Any]
+WriteRow = Callable[[Row], None]
+
+
+def check_table_target(target: str | Path | None, inputs: Iterable[str | Path] = ()) -> None:
+    """Raise InputError now if `write_table` would refuse `target` after the work is done."""
+    if target is None:
+        return
+    check_target(target, inputs, "table")
+    if Path(target).suffix.lower() not in (".csv", ".parquet", ".txt", ""):
+        raise InputError(f"cannot write {target}: a table's name ends in .csv or .parquet")
+
+
+def write_table(rows: list[Row], target: str | Path | None) -> None:
+    """Write `rows` to a .csv or .parquet file, or as CSV to stdout if `target` is None.
+
+    The columns are the rows' keys, in order of appearance. A missing value or None stays empty.
+
+    >>> write_table([{"path": "=1+1.png", "contrast": 0.5}, {"path": "b.png"}], None)
+    path,contrast
+    '=1+1.png,0.5
+    b.png,
+    """
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    with table_writer(columns, target) as write:
+        for row in rows:
+            write(row)
+
+
+@contextmanager
+def table_writer(columns: Sequence[str], target: str | Path | None) -> Iterator[WriteRow]:
+    """Yield a function that takes one row. On stdout it shows at once; a file appears whole."""
+    check_table_target(target)
+    if target is None:
+        yield _csv_writer(columns, _Stdout())
+        return
+    with whole_file(target) as draft:
+        if draft.suffix.lower() == ".parquet":
+            rows: list[Row] = []
+            yield rows.append
+            _write_parquet(rows, columns, draft)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                yield _csv_writer(columns, file)
+
+
+class _Stdout:
+    """Flushed, and in UTF-8, where Windows would use its local code page for a pipe or a file."""
+
+    def write(self, line: str) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(line.encode())
+        else:
+            sys.stdout.write(line)
+        sys.stdout.flush()
+
+
+def _csv_writer(columns: Sequence[str], file: TextIO | _Stdout) -> WriteRow:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_csv_cell, columns))
+    return lambda row: writer.writerow([_csv_cell(row.get(name)) for name in columns])
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "NaN" if math.isnan(value) else value
+    return as_cell(value) if isinstance(value, str | Path) else value
+
+
+def _write_parquet(rows: list[Row], columns: Sequence[str], path: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    table = pyarrow.table(
+        {_unicode(name): _parquet_column([row.get(name) for row in rows]) for name in columns}
+    )
+    with path.open("wb") as file:
+        pyarrow.parquet.write_table(table, file)
+
+
+def _parquet_column(values: list[Any]) -> list[Any]:
+    """A column has one type, so one with any text in it, such as a colour's name, is all text."""
+    if any(isinstance(value, str | Path) for value in values):
+        return [None if value is None else _unicode(value) for value in values]
+    return values
+
+
+def _unicode(name: object) -> str:
+    """A file's name need not be valid Unicode."""
+    return str(name).encode(errors="backslashreplace").decode()
