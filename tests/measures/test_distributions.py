@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import jensenshannon
 
 import entrotex as et
+from entrotex.measures import histograms
 from entrotex.measures.family import MEASURES
 
 
@@ -115,3 +116,31 @@ def test_jensen_shannon_agrees_with_scipy():
 def test_bad_input_is_named(call, message):
     with pytest.raises(et.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("shape", [(1, 500), (40, 7), (5, 6, 30), (2, 1, 90)])
+@pytest.mark.parametrize("order", "CF")
+def test_large_arrays_are_summed_in_blocks_to_the_same_values(shape, order, monkeypatch):
+    counts = np.random.default_rng(0).integers(0, 4, shape).copy(order)
+    counts[1:, ..., 1:] *= counts[1:, ..., :1] > 0  # some distributions are empty
+
+    def everything():
+        return [
+            *(et.entropy(counts, name, 3.5, axis=axis) for name in MEASURES for axis in (0, -1)),
+            et.joint_entropy(counts),
+            et.conditional_entropy(counts),
+            et.relative_entropy(counts, counts[0]),
+            et.jensen_shannon(counts[0], counts),
+        ]
+
+    whole = everything()
+    monkeypatch.setattr(histograms, "_BLOCK", 16)
+    for found, expected in zip(everything(), whole, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-13, atol=1e-15, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.float16, np.float32])
+def test_narrow_types_are_summed_in_double_precision(dtype):
+    counts = np.tile([1, 100, 0, 127], 300).astype(dtype)
+    for name in MEASURES:
+        assert et.entropy(counts, name) == pytest.approx(naive.entropy(counts, name), rel=1e-13)

@@ -35,8 +35,8 @@ def ring_statistics(
     factors of each product as colour · len(RESPONSES) + response. A level is measured from its
     colour's `origin`. A pattern is shape · SLOPES + slope, in the first colour.
     """
-    steps, weights = _ring_points(radius)
-    offsets = steps @ (planes.shape[2], 1)
+    steps, weights = ring_points(radius)
+    offsets, weights = steps @ (planes.shape[2], 1), weights.astype(np.float32)
     patterns, contrasts = np.full(planes.shape[1:], -1, np.int8), np.zeros_like(planes[0])
     work, sums = np.zeros(_RING + 9 * _RUN, np.float32), np.zeros((len(pairs), _RUN), np.float32)
     flat = planes.reshape(3, -1), offsets, int(offsets.max()), weights, origin, pairs
@@ -45,13 +45,13 @@ def ring_statistics(
 
 
 @cache
-def _ring_points(radius: int) -> tuple[np.ndarray, np.ndarray]:
+def ring_points(radius: int) -> tuple[np.ndarray, np.ndarray]:
     """The four pixels and weights that interpolate each point: clockwise from east, then centre."""
     angles = np.arange(8) * np.pi / 4
     points = np.vstack([radius * np.c_[np.sin(angles), np.cos(angles)], (0, 0)]).round(9)[:, None]
     upper = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], bool)
     steps = np.where(upper, np.ceil(points), np.floor(points)).astype(np.int64)
-    return steps, np.where(upper, points % 1, 1 - points % 1).prod(axis=2).astype(np.float32)
+    return steps, np.where(upper, points % 1, 1 - points % 1).prod(axis=2)
 
 
 @helper

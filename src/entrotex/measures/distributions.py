@@ -1,11 +1,14 @@
 """Entropies of distributions that are given as counts or probabilities."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from entrotex.errors import InputError
 from entrotex.measures.family import Measure
-from entrotex.measures.histograms import Histograms
+from entrotex.measures.histograms import TINY, Histograms, sum_in_blocks
 
 
 def entropy(
@@ -60,8 +63,8 @@ def entropy(
     >>> entropy([[1, 1], [1, 0]], "gaussian").round(4)
     array([0.7788, 0.3679])
     """
-    counts = _counts(p, "p", axis)
-    return Measure(measure, q, base, normalize)(Histograms(counts), counts.shape[-1])[()]
+    histograms = _histograms(p, "p", axis)
+    return Measure(measure, q, base, normalize)(histograms, histograms.outcomes)[()]
 
 
 def joint_entropy(
@@ -87,7 +90,9 @@ def joint_entropy(
     1.0
     """
     counts = _table(table)
-    return entropy(counts.reshape(*counts.shape[:-2], -1), measure, q, normalize, base=base)
+    *stack, rows, columns = counts.shape
+    cells = _histograms(counts.reshape(*stack, rows * columns), "table", axis=-1)
+    return Measure(measure, q, base, normalize)(cells, cells.outcomes)[()]
 
 
 def conditional_entropy(
@@ -112,9 +117,9 @@ def conditional_entropy(
     >>> float(conditional_entropy([[1, 0], [0, 1]]))
     0.0
     """
-    counts = _table(table)
-    weights = Histograms(counts.sum(axis=-2)).p
-    by_column = entropy(counts, measure, q, normalize, base=base, axis=-2)
+    columns = _histograms(_table(table), "table", axis=-2)
+    weights = _histograms(columns.total, "table", axis=-1).p
+    by_column = Measure(measure, q, base, normalize)(columns, columns.outcomes)
     return np.where(weights == 0, 0, weights * by_column).sum(axis=-1)
 
 
@@ -136,10 +141,13 @@ def relative_entropy(p: ArrayLike, reference: ArrayLike, *, axis: int | None = -
     >>> round(float(relative_entropy([1, 1], [1, 0])), 6)
     -0.021521
     """
-    p, reference = _two_distributions(p, reference, axis)
-    with np.errstate(divide="ignore", over="ignore"):
-        gain = np.exp(-((p / np.where(p == 0, reference + 1, reference)) ** 2))
-    return (p * (np.exp(-1.0) - gain)).sum(axis=-1)
+
+    def terms(p: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            ratio = p / np.maximum(reference, TINY)
+            return p * (np.exp(-1.0) - np.exp(-(ratio**2)))
+
+    return _sum_over_both(terms, p, reference, axis)
 
 
 def jensen_shannon(
@@ -162,44 +170,62 @@ def jensen_shannon(
     >>> float(jensen_shannon([1, 0], [0, 1]))
     1.0
     """
-    p, reference = _two_distributions(p, reference, axis)
-    shannon = Measure(base=base)
-    mixed, first, second = (
-        shannon(Histograms(each), p.shape[-1]) for each in (p + reference, p, reference)
-    )
-    return np.maximum(mixed - (first + second) / 2, 0)
+
+    def terms(p: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        mixed = np.maximum((p + reference) / 2, TINY)
+        first, second = (each * np.log(np.maximum(each / mixed, TINY)) for each in (p, reference))
+        return first + second
+
+    nats = _sum_over_both(terms, p, reference, axis) / 2
+    return np.maximum(nats / math.log(Measure(base=base).base), 0)
 
 
-def _counts(values: ArrayLike, name: str, axis: int | None) -> np.ndarray:
-    """Checked counts, with the outcomes along the last axis."""
+def _numbers(values: ArrayLike, name: str) -> np.ndarray:
     try:
-        counts = np.ma.filled(values, 0).astype(np.float64, casting="same_kind", copy=False)
-        counts = counts.ravel() if axis is None else np.moveaxis(counts, axis, -1)
+        numbers = np.ma.filled(values, 0)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not an array of counts or probabilities: {error}") from None
-    if counts.shape[-1] == 0:
-        raise InputError(f"{name} is empty; a distribution needs at least one outcome")
-    if (counts < 0).any():
-        raise InputError(f"{name} holds {counts.min():g}; a probability cannot be negative")
-    if not np.isfinite(counts.sum(axis=-1)).all():
-        raise InputError(f"{name} holds NaN or infinity; counts and probabilities are finite")
-    return counts
+    if numbers.dtype.kind not in "buif":
+        raise InputError(f"{name} is not an array of counts or probabilities, but {numbers.dtype}")
+    return numbers
 
 
 def _table(values: ArrayLike) -> np.ndarray:
-    counts = _counts(values, "table", axis=-1)
+    counts = _numbers(values, "table")
     if counts.ndim < 2:
         raise InputError(f"table has shape {counts.shape}; it needs rows and columns")
     return counts
 
 
-def _two_distributions(
-    p: ArrayLike, reference: ArrayLike, axis: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    first, second = _counts(p, "p", axis), _counts(reference, "reference", axis)
-    sizes = zip(first.shape[::-1], second.shape[::-1], strict=False)
-    if first.shape[-1] != second.shape[-1] or any(a != b and 1 not in (a, b) for a, b in sizes):
+def _histograms(values: ArrayLike, name: str, axis: int | None) -> Histograms:
+    """The distributions along an axis, checked."""
+    counts = _numbers(values, name)
+    try:
+        counts = counts.ravel() if axis is None else np.moveaxis(counts, axis, -1)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} has shape {counts.shape}, and so no axis {axis!r}") from None
+    if counts.shape[-1] == 0:
+        raise InputError(f"{name} is empty; a distribution needs at least one outcome")
+    if (least := counts.min(initial=0)) < 0:
+        raise InputError(f"{name} holds {least:g}; a probability cannot be negative")
+    histograms = Histograms(counts)
+    if not np.isfinite(histograms.total).all():
+        raise InputError(f"{name} holds NaN or infinity; counts and probabilities are finite")
+    return histograms
+
+
+def _sum_over_both(
+    terms: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    p: ArrayLike,
+    reference: ArrayLike,
+    axis: int | None,
+) -> np.ndarray:
+    """Σ terms(p, reference) over the outcomes, with both checked and scaled to sum to 1."""
+    first, second = _histograms(p, "p", axis), _histograms(reference, "reference", axis)
+    sizes = zip(first.total.shape[::-1], second.total.shape[::-1], strict=False)
+    if first.outcomes != second.outcomes or any(a != b and 1 not in (a, b) for a, b in sizes):
         raise InputError(
             f"p has shape {np.shape(p)} and reference {np.shape(reference)}; they must match"
         )
-    return Histograms(first).p, Histograms(second).p
+    arrays = np.broadcast_arrays(first.counts, first.divisor, second.counts, second.divisor)
+    return sum_in_blocks(lambda a, a_total, b, b_total: terms(a / a_total, b / b_total), *arrays)

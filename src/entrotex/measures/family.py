@@ -11,6 +11,8 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.measures.histograms import Histograms
 
+_MIN_ENTROPY_ORDER = 1e18  # beyond it, Rényi's entropy depends on the peak alone
+
 
 class Distributions(Protocol):
     """Many distributions at once, such as the rows of an array or the windows of an image."""
@@ -24,27 +26,27 @@ class Distributions(Protocol):
     def log_power_sum(self, q: float) -> np.ndarray:
         """ln Σ p^q, accurate near q = 1 and where the sum itself would underflow."""
 
-    def surprise(self, q: float) -> np.ndarray:
-        """The mean of (1 − p^(q−1)) / (q − 1), which is −ln p at q = 1."""
+    def tsallis(self, q: float) -> np.ndarray:
+        """(1 − Σ p^q) / (q − 1), which is Shannon's entropy in nats at q = 1."""
 
-    def deficit(self, power: int) -> np.ndarray:
-        """The mean of 1 − exp(−p^power), accurate however small it is."""
+    def exponential_complement(self, power: int) -> np.ndarray:
+        """1 − Σ p exp(−p^power), accurate however small it is."""
 
 
 def _renyi(p: Distributions, q: float) -> np.ndarray:
     if q == 1:
-        return p.surprise(1)
-    # From 1e18 on, only the peak is left. Subtracting from zero avoids -0.0.
-    return 0.0 - (np.log(p.peak()) if q > 1e18 else p.log_power_sum(q) / (q - 1))
+        return p.tsallis(1)
+    log_mean = np.log(p.peak()) if q > _MIN_ENTROPY_ORDER else p.log_power_sum(q) / (q - 1)
+    return 0.0 - log_mean  # never -0.0
 
 
 MEASURES: dict[str, Callable[[Distributions, float], np.ndarray]] = {
-    "shannon": lambda p, q: p.surprise(1),
+    "shannon": lambda p, q: p.tsallis(1),
     "renyi": _renyi,
-    "tsallis": lambda p, q: p.surprise(q),
-    "pal_pal": lambda p, q: math.e * (1 - p.deficit(1)),
-    "gaussian": lambda p, q: 1 - p.deficit(2),
-    "gaussian_log": lambda p, q: -0.5 * np.log(p.deficit(2)),
+    "tsallis": lambda p, q: p.tsallis(q),
+    "pal_pal": lambda p, q: math.e * (1 - p.exponential_complement(1)),
+    "gaussian": lambda p, q: 1 - p.exponential_complement(2),
+    "gaussian_log": lambda p, q: -0.5 * np.log(p.exponential_complement(2)),
 }
 _HAVE_A_BASE = ("shannon", "renyi")
 

@@ -12,7 +12,7 @@ from entrotex.kernels.blending import NODES, Blend, blend_tables
 from entrotex.kernels.lookups import Sum, fixed_point_sum
 from entrotex.kernels.recounting import recount, recount_table
 from entrotex.kernels.sliding import Series, slide
-from entrotex.measures.histograms import deficit_terms, q_log
+from entrotex.measures.histograms import exponential_terms, q_log
 
 _FEW_LEVELS = 4096  # beyond this, renumbering those that occur costs less than it saves
 _NEAR_ONE = 0.25  # orders this close to 1 need expm1 and log1p
@@ -55,20 +55,20 @@ class WindowHistograms:
         if self._is_high(q):
             return q * np.log(slide(*self._windows, order=q))
         if abs(q - 1) < _NEAR_ONE:
-            return np.log1p((1 - q) * self.surprise(q))
+            return np.log1p((1 - q) * self.tsallis(q))
         return np.log(self.power_sum(q))
 
-    def surprise(self, q: float) -> np.ndarray:
+    def tsallis(self, q: float) -> np.ndarray:
         if self._is_high(q):
             return (1 - self.power_sum(q)) / (q - 1)
-        return self._sum(_surprise_tables, q)
+        return self._sum(_tsallis_tables, q)
 
-    def deficit(self, power: int) -> np.ndarray:
+    def exponential_complement(self, power: int) -> np.ndarray:
         if not self._is_small:
-            blend = _deficit_blend(self._size, self._split, self._outcomes, power)
-            return self._sum(_deficit_tables, power, _deficit_series(power), blend)
+            blend = _exponential_blend(self._size, self._split, self._outcomes, power)
+            return self._sum(_exponential_tables, power, _exponential_series(power), blend)
         codes, boxes, _, levels, whole = self._windows
-        result, table = self._sum(_deficit_tables, power), _recount_table(self._size, power)
+        result, table = self._sum(_exponential_tables, power), _recount_table(self._size, power)
         recount(codes[0], boxes[0, 1], boxes[0, 2], levels, whole, table, result)
         return result
 
@@ -103,7 +103,7 @@ def _renumber(codes: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=16)
-def _surprise_tables(size: int, split: bool, outcomes: int, q: float) -> list[Sum]:
+def _tsallis_tables(size: int, split: bool, outcomes: int, q: float) -> list[Sum]:
     """(f(n) − Σ f(count)) / n^q, with f(c) = (c^q − c) / (q − 1): exactly 0 in a flat window."""
     divisor = _terms(lambda n: n**q, size, False)[0]
     if abs(q - 1) < _NEAR_ONE:
@@ -129,9 +129,9 @@ def _power_tables(size: int, split: bool, outcomes: int, q: float) -> list[Sum]:
 
 
 @lru_cache(maxsize=16)
-def _deficit_tables(size: int, split: bool, outcomes: int, power: int) -> list[Sum]:
+def _exponential_tables(size: int, split: bool, outcomes: int, power: int) -> list[Sum]:
     """Σ f(count / size) in full windows, and 0 in the others, which need another n."""
-    terms = _deficit_terms(size, size, split, power)
+    terms = _exponential_terms(size, size, split, power)
     divisor = np.array([np.nan, *[np.inf] * (size - 1), 1])
     start = np.zeros(size + 1, np.int64)
     return [
@@ -141,12 +141,12 @@ def _deficit_tables(size: int, split: bool, outcomes: int, power: int) -> list[S
 
 
 @lru_cache(maxsize=4)
-def _deficit_blend(size: int, split: bool, outcomes: int, power: int) -> Blend | None:
+def _exponential_blend(size: int, split: bool, outcomes: int, power: int) -> Blend | None:
     """Σ f(count / n) for n from size / 2, unless the sums can be too small for one table."""
-    if len(_deficit_tables(size, split, outcomes, power)) > 1:
+    if len(_exponential_tables(size, split, outcomes, power)) > 1:
         return None
     nodes, unit = size * 0.5 ** _chebyshev(NODES), 2.0**-63  # sums are unsigned, and below 2
-    terms = np.stack([_deficit_terms(n, size, split, power) for n in nodes], axis=-1)
+    terms = np.stack([_exponential_terms(n, size, split, power) for n in nodes], axis=-1)
     digits = np.rint(terms / unit).astype(np.uint64).view(np.int64).reshape(-1, NODES)
     valid = size - np.arange(size // 2 + 1)
     weights = [_weights(nodes, part, power) for part in np.array_split(valid, min(8, len(valid)))]
@@ -157,7 +157,8 @@ def _weights(nodes: np.ndarray, valid: np.ndarray, power: int) -> np.ndarray:
     """For each n in `valid`, the mix of f(count / node) that is f(count / n), to 1e-12 of it."""
     p = _chebyshev(4 * NODES)[:, None] ** (1 / power)
     known, wanted = (
-        deficit_terms(p * valid.max() / n, power) / deficit_terms(p, power) for n in (nodes, valid)
+        exponential_terms(p * valid.max() / n, power) / exponential_terms(p, power)
+        for n in (nodes, valid)
     )
     return np.linalg.lstsq(known, wanted, rcond=1e-15)[0].T
 
@@ -167,15 +168,15 @@ def _recount_table(size: int, power: int) -> np.ndarray:
     """One pixel's part of f(count / n): by n, whether its level is split, and count."""
     counts = np.arange(size + 1).clip(1)
     p = counts / counts[:, None]
-    terms = np.stack([deficit_terms(p, power), 2 * deficit_terms(p / 2, power)], axis=1)
+    terms = np.stack([exponential_terms(p, power), 2 * exponential_terms(p / 2, power)], axis=1)
     return recount_table(terms / counts)
 
 
 @cache
-def _deficit_series(power: int) -> Series:
+def _exponential_series(power: int) -> Series:
     """(1 − exp(−x)) / x on [0, 1] as a polynomial, to 1e-14."""
     x = _chebyshev(11)
-    return tuple(np.linalg.solve(np.vander(x), deficit_terms(x, 1) / x**2).tolist()), power == 2
+    return tuple(np.linalg.solve(np.vander(x), exponential_terms(x, 1) / x**2).tolist()), power == 2
 
 
 def _chebyshev(count: int) -> np.ndarray:
@@ -183,8 +184,8 @@ def _chebyshev(count: int) -> np.ndarray:
     return (1 - np.cos(np.pi * np.arange(0.5, count) / count)) / 2
 
 
-def _deficit_terms(n: float, size: int, split: bool, power: int) -> np.ndarray:
-    return _terms(lambda c: deficit_terms(c / n, power), size, split)
+def _exponential_terms(n: float, size: int, split: bool, power: int) -> np.ndarray:
+    return _terms(lambda c: exponential_terms(c / n, power), size, split)
 
 
 def _terms(f: Callable[[np.ndarray], np.ndarray], size: int, split: bool) -> np.ndarray:
