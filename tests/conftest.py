@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from needs import unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -13,7 +14,7 @@ settings.load_profile("seeded")
 def data():
     """The folder of real data sets, which the project may not ship."""
     if "ENTROTEX_DATA" not in os.environ:
-        pytest.skip("ENTROTEX_DATA is not set")
+        unavailable("ENTROTEX_DATA is not set")
     return Path(os.environ["ENTROTEX_DATA"])
 
 

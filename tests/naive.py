@@ -27,9 +27,11 @@ def entropy(counts, measure="shannon", q=2.0):
     }[measure]
 
 
-def integer_level(value, levels, low, high, bin_width=None):
-    above = min(max(int(value), low), high) - low
-    return int(above // (Fraction(high - low + 1, levels) if bin_width is None else bin_width))
+def integer_level(value, levels, low, high):
+    """IBSI's fixed bin number, in exact fractions."""
+    if low == high:
+        return levels - 1 if value > high else 0
+    return min(max(int(Fraction(levels * (int(value) - low), high - low)), 0), levels - 1)
 
 
 def window_map(function, levels, radius, border="shrink"):

@@ -20,3 +20,5 @@ from .texture.polar_map import polar_map as polar_map
 from .texture.regularity.search import regularity as regularity
 
 __version__: str
+from .progress import Cancelled as Cancelled
+from .progress import Monitor as Monitor

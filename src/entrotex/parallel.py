@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -12,6 +12,9 @@ from entrotex.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Dask waits for ever for a worker. One that is only being restarted is back sooner than this.
+SECONDS_WITHOUT_WORKERS = 15
 
 
 def worker_count(workers: int | None = None) -> int:
@@ -21,7 +24,7 @@ def worker_count(workers: int | None = None) -> int:
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
     if workers < 1:
-        raise InputError(f"workers is {workers}; it must be at least 1")
+        raise InputError(f"`workers` is {workers}; it must be at least 1")
     return workers
 
 
@@ -51,7 +54,8 @@ def map_threads(
         return
     # A pool per call, because a shared one would not survive a fork.
     with ThreadPoolExecutor(count) as pool:
-        yield from _in_order(lambda item: pool.submit(function, item), items, ahead=2 * count)
+        futures = (pool.submit(function, item) for item in items)
+        yield from _in_order(futures, Future.result, ahead=2 * count)
 
 
 def map_anywhere(
@@ -62,16 +66,29 @@ def map_anywhere(
     if client is None:
         return map_threads(function, items, workers)
     ahead = 4 * max(sum(client.nthreads().values()), 1)
-    return _in_order(lambda item: client.submit(function, item, pure=False), items, ahead)
+    futures = (client.submit(function, item, pure=False) for item in items)
+    return _in_order(futures, _result_from_cluster, ahead)
 
 
-def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+def _result_from_cluster(future: Any) -> Any:
+    deserted = 0
+    while deserted < SECONDS_WITHOUT_WORKERS:
+        try:
+            return future.result(timeout=1)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            deserted = 0 if future.client.nthreads() else deserted + 1
+    address = future.client.scheduler.address
+    raise InputError(f"the cluster at {address} has no worker left; start one, and run this again")
+
+
+def _in_order(futures: Iterator[Any], result_of: Callable[[Any], Any], ahead: int) -> Iterator[Any]:
     """Keep `ahead` futures in flight, so that memory is bounded and Ctrl-C has little to await."""
-    futures = map(submit, items)
     pending = deque(islice(futures, ahead))
     try:
         while pending:
-            result = pending.popleft().result()
+            result = result_of(pending.popleft())
             pending.extend(islice(futures, 1))
             yield result
     finally:

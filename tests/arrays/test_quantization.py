@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import entrotex as et
 from entrotex.arrays.quantization import Quantization
+from entrotex.arrays.value_range import few_of
 
 INTEGERS = arrays.integer_dtypes() | arrays.unsigned_integer_dtypes()
 BOUNDS = st.integers(-300, 300) | st.integers(-(2**65), 2**65)
@@ -21,6 +22,8 @@ def test_integers_of_any_type_follow_the_formula(values, levels, bounds):
     default = (0, 255) if values.dtype == np.uint8 else (int(values.min()), int(values.max()))
     low, high = sorted(bounds or default)
     expected = [naive.integer_level(value, levels, low, high) for value in values]
+    if values.dtype == np.uint8 and (low, high) == (0, 255):
+        expected = [int(value) * levels // 256 for value in values]
     assert et.quantize(values, levels, value_range=bounds and (low, high)).tolist() == expected
 
 
@@ -28,7 +31,7 @@ def test_integers_of_any_type_follow_the_formula(values, levels, bounds):
 def test_floats_of_any_type_keep_their_order_and_fill_the_range(values, levels):
     values = np.sort(values)
     found, finite = et.quantize(values, levels), np.isfinite(values)
-    assert_array_equal(found == -1, np.isnan(values))
+    assert_array_equal(found == -1, ~finite)
     assert (np.diff(found[found >= 0]) >= 0).all() and found.max() < levels
     if len(set(values[finite].tolist())) > 1:
         assert found[finite][[0, -1]].tolist() == [0, levels - 1]
@@ -43,11 +46,14 @@ def test_floats_of_any_type_keep_their_order_and_fill_the_range(values, levels):
         (np.uint8([10, 20, 255]), {"levels": 32}, [1, 2, 31]),
         (np.uint8([7, 8, 255]), {"bin_width": 8}, [0, 1, 31]),
         (np.int16([-1000, -976, -975, 400]), {"bin_width": 25}, [0, 0, 1, 56]),
+        ([-30, -26, -25, 24.5, 25], {"bin_width": 25}, [0, 0, 1, 2, 3]),
+        (np.uint8([60, 74, 75]), {"bin_width": 25}, [0, 0, 1]),
+        ([60, 74, 85], {"bin_width": 25, "value_range": (60, 99)}, [0, 0, 1]),
         ([1.0, 2.0, 6.0], {"bin_width": 1}, [0, 1, 5]),
         ([0, 1, 5], {"bin_width": 2.5}, [0, 0, 2]),
         ([0, 1, 5], {"levels": 2, "value_range": (0.5, 1.5)}, [0, 1, 1]),
         ([False, True], {"levels": 2}, [0, 1]),
-        ([-np.inf, 1, 2, np.inf], {"levels": 2}, [0, 0, 1, 1]),
+        ([-np.inf, 1, 2, np.inf], {"levels": 2}, [-1, 0, 1, -1]),
         ([-1e308, 0, 1e308], {"levels": 4}, [0, 2, 3]),
         ([3.0, 3.0], {}, [0, 0]),
         ([np.nan, np.nan], {"percentiles": (1, 99)}, [-1, -1]),
@@ -87,10 +93,10 @@ def test_a_large_array_of_any_shape_is_taken_element_by_element():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"levels": 0}, "levels is 0"),
+        ({"levels": 0}, "`levels` is 0"),
         ({"levels": 2.5}, "whole number"),
         ({"levels": 10**9}, "65,536"),
-        ({"bin_width": 0}, "bin_width is 0"),
+        ({"bin_width": 0}, "`bin_width` is 0"),
         ({"bin_width": 1e-300}, "65,536 levels"),
         ({"levels": 4, "bin_width": 1}, "choose one"),
         ({"value_range": (1, 0)}, "lower one first"),
@@ -103,3 +109,42 @@ def test_a_large_array_of_any_shape_is_taken_element_by_element():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(et.InputError, match=message):
         et.quantize([0.0, 1.0], **settings)
+
+
+@given(st.integers(0, 999), st.sampled_from([{"levels": 7}, {"levels": 32}, {"bin_width": 25}]))
+def test_equal_values_get_equal_bins_whatever_their_type(seed, settings):
+    values = np.random.default_rng(seed).integers(-1000, 700, 200)
+    for dtype in ("i2", "f4", "f8"):
+        assert_array_equal(*(et.quantize(v, **settings) for v in (values, values.astype(dtype))))
+
+
+@pytest.mark.parametrize("side", [16, 64, 400])
+@pytest.mark.parametrize("hot", [65_535, -30_000])
+def test_a_hot_pixel_does_not_set_the_range(side, hot):
+    clean = np.random.default_rng(0).integers(0, 1024, (side, side)).astype(np.int32)
+    spoiled = clean.copy()
+    spoiled[3, 3] = hot
+    assert Quantization.find(spoiled) == Quantization(256, clean.min(), clean.max())
+    found, expected = (et.glcm_features(each, "contrast")["contrast"] for each in (spoiled, clean))
+    assert found == pytest.approx(expected, rel=0.05)
+    assert hot in Quantization.find(spoiled, percentiles=(0, 100)).keywords()["value_range"]
+
+
+def test_sparse_marks_on_a_flat_ground_are_no_outliers():
+    dots = np.zeros((64, 64))
+    dots[5, 5] = 9
+    assert Quantization.find(dots).high == 9
+
+
+@given(st.integers(0, 999), st.sampled_from(["u2", "f4"]))
+def test_the_default_range_follows_its_rule_for_any_chunking(seed, dtype):
+    rng = np.random.default_rng(seed)
+    image = (10 * rng.lognormal(0, rng.uniform(0.2, 1.5), rng.integers(2, 200, 2))).astype(dtype)
+    mask = rng.random(image.shape) < 0.8
+    mask[0, 0] = True
+    ordered = np.sort(image[mask]).astype(float)
+    low, high = ordered[[few_of(ordered.size), -1 - few_of(ordered.size)]]
+    reach = 1.5 * (high - low) or np.inf
+    kept = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
+    for array in (image, da.from_array(image, (70, 110))):
+        assert Quantization.find(array, mask) == Quantization(256, kept[0], kept[-1])

@@ -11,7 +11,7 @@ from made_files import geotiff, noise, picture
 from textures import RESNET, folder_of_tiles, need_weights, tiles
 
 import entrotex as et
-from entrotex.io import stores
+from entrotex.arrays import blocks
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.heads.kernel_mix import KernelMix
 from entrotex.learn.recipes import Recipe
@@ -26,7 +26,7 @@ def cluster():
 
 @pytest.fixture
 def scheduler(cluster, monkeypatch):
-    monkeypatch.setattr(stores, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 1)
     return f"--scheduler {cluster.scheduler_address}"
 
 
@@ -55,7 +55,7 @@ def one_death(cluster, tmp_path):
 def test_workers_write_zarr_and_survive_a_death(cli, scheduler, one_death):
     image = noise(1100, 1100, dtype=np.uint16, high=3000)
     geotiff("a.tif", image, nodata=7, tiled=True)
-    one_death("write")
+    one_death("_apply")
     cli(f"map a.tif -o b.zarr {scheduler}")
     expected = et.entropy_map(np.ma.masked_equal(image, 7))
     np.testing.assert_array_equal(zarr.open_array("b.zarr/shannon"), expected)
@@ -63,7 +63,7 @@ def test_workers_write_zarr_and_survive_a_death(cli, scheduler, one_death):
 
 def test_other_formats_equal_one_machines(cli, scheduler):
     # Transparency makes masked blocks, which the workers must hand to each other.
-    picture(Path("a.png"), noise(520, 530, 4))
+    picture(Path("a.png"), np.dstack([noise(520, 530, 3), 255 * noise(520, 530, high=2)]))
     picture(Path("mask.png"), noise(520, 530, high=9))
     arguments = "a.png --mask mask.png --feature contrast,asm"
     cli(f"map {arguments} -o here.tif")

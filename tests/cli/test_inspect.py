@@ -58,5 +58,5 @@ def test_mistakes_are_named_and_the_image_is_kept(cli, dots):
     Image.fromarray(dots).save("dots.png")
     Image.fromarray(0 * dots).save("empty.png")
     assert "nothing.png" in cli("inspect nothing.png", status=1).err
-    assert "it is an input" in cli("inspect dots.png -o dots.png", status=1).err
+    assert "ends in .html" in cli("inspect dots.png -o dots.png", status=1).err
     assert "no pixel" in cli("inspect dots.png --mask empty.png", status=1).err

@@ -25,20 +25,19 @@ from PIL import Image
 from rasterio.control import GroundControlPoint
 
 import entrotex as et
-from entrotex.io import stores
+from entrotex.arrays import blocks
 from entrotex.io.images import read_volume
-from entrotex.workflows import maps as map_files
+from entrotex.report.map_picture import save_map_picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
 VOLUME = noise(5, 9, 11, dtype=np.int16, high=900)
 
 
-@pytest.fixture(params=["in memory", "streamed"])
+@pytest.fixture(params=["large blocks", "small blocks"])
 def either_way(request, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr(map_files, "IN_MEMORY_VALUES", 0)
-        monkeypatch.setattr(stores, "BLOCK_VALUES", 1)
+    if request.param == "small blocks":
+        monkeypatch.setattr(blocks, "BLOCK_VALUES", 1)
 
 
 def test_options_reach_the_library_and_the_output(cli):
@@ -135,7 +134,7 @@ def test_a_dicom_series_becomes_a_placed_volume(cli):
 def test_a_tiff_stack_stays_a_stack(cli):
     tifffile.imwrite("a.tif", VOLUME)
     cli("map a.tif -o b.tif")
-    assert_array_equal(read_volume("b.tif"), et.entropy_map(VOLUME))
+    assert_array_equal(read_volume("b.tif"), et.entropy_map(VOLUME, channel_axis=None))
 
 
 def test_a_picture_shows_the_slice_with_the_mask(cli, either_way):
@@ -148,13 +147,16 @@ def test_a_picture_shows_the_slice_with_the_mask(cli, either_way):
         assert json.loads(image.text["entrotex"])["slice"] == 4
 
 
-def test_a_picture_of_a_large_map_is_thinned_without_seams(tmp_path, either_way):
-    image = noise(40, 4200)
-    source = map_files.Source.file(picture(tmp_path / "a.png", image))
-    preview = map_files.preview_maps(
-        map_files.MapJob(source, None, None, "shannon", [], {}, {}), tmp_path
+def test_a_picture_of_a_large_map_is_thinned_without_seams(cli, either_way, monkeypatch):
+    shown = {}
+    monkeypatch.setattr(
+        "entrotex.report.map_picture.save_map_picture",
+        lambda maps, path, *_: (shown.update(maps), save_map_picture(maps, path, {})),
     )
-    assert_array_equal(preview.maps["shannon"], et.entropy_map(image)[::3, ::3])
+    image = noise(40, 4200)
+    picture(Path("a.png"), image)
+    cli("map a.png -o b.png")
+    assert_array_equal(shown["shannon"], et.entropy_map(image)[::3, ::3])
 
 
 @pytest.mark.parametrize(
@@ -175,7 +177,10 @@ def test_a_picture_of_a_large_map_is_thinned_without_seams(tmp_path, either_way)
         ("a.png -o b.tif --band 2", "no band 2"),
         ("a.png -o b.tif --mask black.png", "black.png includes no pixels"),
         ("a.png -o b.tif --mask a.dcm", "another grid"),
-        ("bands.tif -o b.tif", "bands.tif has 5 bands; choose one with --band"),
+        (
+            "bands.tif -o b.tif",
+            "5 bands, which are not just red, green and blue; choose one with --band",
+        ),
         ("complex.tif -o b.tif", "complex64"),
         (". -o b.tif", "5 separate images"),
     ],

@@ -66,8 +66,8 @@ def test_lossless_jpeg(tmp_path, syntax, encode, signed):
 
 def test_a_series_is_ordered_by_position(tmp_path):
     raster = one_source(dicom_series(tmp_path, VOLUME)).open()
-    np.testing.assert_array_equal(raster.pixels, VOLUME)
-    np.testing.assert_allclose(raster.affine, SERIES_AFFINE)
+    np.testing.assert_array_equal(raster.values, VOLUME)
+    np.testing.assert_allclose(raster.place.affine, SERIES_AFFINE)
 
 
 def test_a_padded_series_can_travel_between_workers(tmp_path):
@@ -92,8 +92,8 @@ def test_an_enhanced_file_places_and_scales_each_frame(tmp_path):
     ]
     groups = {"SharedFunctionalGroupsSequence": shared, "PerFrameFunctionalGroupsSequence": frames}
     raster = one_source(dicom(tmp_path / "a", VOLUME[::-1], **groups)).open()
-    np.testing.assert_array_equal(raster.pixels, VOLUME - np.arange(5)[:, None, None])
-    np.testing.assert_allclose(raster.affine, SERIES_AFFINE)
+    np.testing.assert_array_equal(raster.values, VOLUME - np.arange(5)[:, None, None])
+    np.testing.assert_allclose(raster.place.affine, SERIES_AFFINE)
 
 
 def test_a_missing_slice_is_refused(tmp_path):

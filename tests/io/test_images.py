@@ -131,11 +131,11 @@ def test_a_stack_saved_page_by_page_is_one_volume(tmp_path):
     assert_same(read_volume(tmp_path / "a.tif"), noise(3, 6, 7))
 
 
-def test_geotiff_nodata_in_any_band_masks_the_pixel(tmp_path):
+def test_geotiff_nodata_masks_its_own_band(tmp_path):
     bands = noise(2, 6, 7, dtype=np.int16)
     bands[1, 2, 3] = -9999
     expected = np.ma.array(np.moveaxis(bands, 0, -1))
-    expected[2, 3] = np.ma.masked
+    expected[2, 3, 1] = np.ma.masked
     assert_same(read_image(geotiff(tmp_path / "a.tif", bands, nodata=-9999)), expected)
 
 
@@ -153,8 +153,9 @@ def test_geotiff_colours_are_where_the_file_says(tmp_path):
     bands = noise(4, 5, 7, dtype=np.uint16)
     with rasterio.open(geotiff(tmp_path / "a.tif", bands), "r+") as file:
         file.colorinterp = [ColorInterp[role] for role in ("blue", "green", "red", "undefined")]
-    assert_same(read_image(tmp_path / "a.tif"), np.dstack(bands[2::-1]))
-    assert_same(Source.file(tmp_path / "a.tif").load(band=4).pixels, bands[3])
+    assert_same(read_image(tmp_path / "a.tif"), np.dstack(bands))
+    assert Source.file(tmp_path / "a.tif").open().bands == ("blue", "green", "red", "band 4")
+    assert_same(Source.file(tmp_path / "a.tif").load().band(4).values, bands[3])
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -171,16 +172,16 @@ def test_avif(tmp_path):
 def test_a_world_file_places_a_plain_tiff(tmp_path):
     (tmp_path / "a.tfw").write_text("30\n0\n0\n-30\n515\n985\n")
     raster = Source.file(picture(tmp_path / "a.tif", noise(5, 7))).open()
-    assert raster.affine[:2].tolist() == [[30, 0, 0, 500], [0, -30, 0, 1000]]
+    assert raster.place.affine[:2].tolist() == [[30, 0, 0, 500], [0, -30, 0, 1000]]
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 @pytest.mark.parametrize("shape", [(9, 13), (9, 13, 3)])
 def test_a_large_plain_tiff_stays_on_disk(tmp_path, monkeypatch, shape):
     monkeypatch.setattr("entrotex.io.formats.tiff.MAX_PIXELS", 100)
-    pixels = Source.file(picture(tmp_path / "a.tif", noise(*shape))).open().pixels
+    pixels = Source.file(picture(tmp_path / "a.tif", noise(*shape))).open().values
     assert not isinstance(pixels, np.ndarray)
-    assert_same(pixels[2:5, 3:], noise(*shape)[2:5, 3:])
+    assert_same(pixels[2:5, 3:].load(), noise(*shape)[2:5, 3:])
 
 
 def test_nifti_is_scaled_and_its_middle_slice_is_shown_with_the_front_up(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 import rasterio
 from made_files import SERIES_AFFINE, dicom_series, geotiff, nifti, noise, palette_picture, picture
 
+from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.masks import included, open_mask, read_regions
 from entrotex.io.sources import one_source
@@ -13,7 +14,7 @@ BITS = DISC.astype(np.uint8)
 
 def mask_of(path, image):
     image = one_source(image)
-    return included(open_mask(one_source(path), image.open(), image)[:, :])
+    return included(in_memory(open_mask(one_source(path), image.open(), image)))
 
 
 def regions_of(path):

@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from entrotex.arrays.pixels import Pixels, is_lazy, pieces
-from entrotex.arrays.value_range import extremes, percentile_range
+from entrotex.arrays.binning import EIGHT_BITS, MAX_LEVELS, Binning, PixelOptions
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import pieces
+from entrotex.arrays.storage import is_lazy
+from entrotex.arrays.unwrapping import AUTO, ChannelAxis
+from entrotex.arrays.value_range import Range, plain_number
 from entrotex.errors import InputError
 
-MAX_LEVELS = 65_536
+DEFAULT_LEVELS = 256
 EXCLUDED = -1
-
-Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -33,49 +34,56 @@ class Quantization:
         image: Any,
         mask: Any = None,
         *,
-        levels: int | None = None,
-        bin_width: float | None = None,
-        value_range: Range | None = None,
-        percentiles: Range | None = None,
-        channel_axis: int | None = None,
-        default_levels: int = 256,
+        channel_axis: ChannelAxis = None,
+        default_levels: int = DEFAULT_LEVELS,
+        **binning: Any,
     ) -> "Quantization":
         """The quantisation that `quantize` would use with these arguments."""
-        pixels = Pixels.of(image, mask, channel_axis)
-        return cls.of(pixels, levels, bin_width, value_range, percentiles, default_levels)
+        grey = Image.of(image, mask, channel_axis).grey()
+        return cls.of(grey, Binning(**binning), default_levels)
 
     @classmethod
     def of(
         cls,
-        pixels: Pixels,
-        levels: int | None,
-        bin_width: float | None,
-        value_range: Range | None,
-        percentiles: Range | None,
-        default_levels: int = 256,
+        image: Image,
+        binning: Binning,
+        default_levels: int = DEFAULT_LEVELS,
         max_levels: int = MAX_LEVELS,
     ) -> "Quantization":
-        """Like `find`, for pixels that are already unwrapped."""
-        if bin_width is None:
-            levels = default_levels if levels is None else levels
-            if not (isinstance(levels, Integral) and 1 <= levels <= max_levels):
-                raise InputError(
-                    f"levels is {levels!r}; it must be a whole number from 1 to {max_levels:,}"
-                )
-            return cls(int(levels), *_range(pixels, value_range, percentiles))
+        """The bins for one band."""
+        return cls.spanning(binning.span(image), binning, default_levels, max_levels)
 
-        if levels is not None:
-            raise InputError("levels and bin_width are both given; choose one")
-        if not (isinstance(bin_width, Real) and 0 < bin_width < math.inf):
-            raise InputError(f"bin_width is {bin_width!r}; it must be a number above 0")
-        low, high = _range(pixels, value_range, percentiles)
-        steps = (high - low) / float(bin_width)
+    @classmethod
+    def spanning(
+        cls,
+        span: Range | None,
+        binning: Binning,
+        default_levels: int = DEFAULT_LEVELS,
+        max_levels: int = MAX_LEVELS,
+    ) -> "Quantization":
+        """The bins for values that have this span, which is None if there are none."""
+        low, high = span or (0, 0)
+        if binning.bin_width is None:
+            levels = int(binning.levels or default_levels)
+            if levels > max_levels:
+                raise InputError(f"`levels` is {levels}; here the most is {max_levels:,}")
+            return cls(levels, low, high)
+
+        width = plain_number(binning.bin_width)
+        if binning.value_range is None:
+            low -= low % width  # As in PyRadiomics, so that all images have the same edges.
+        steps = (high - low) / width
         if steps >= max_levels:
             raise InputError(
-                f"bin_width {bin_width:g} cuts the range {low:g} to {high:g} into more than "
-                f"{max_levels:,} levels; widen the bins, or narrow value_range"
+                f"`bin_width` {width:g} cuts the range {low:g} to {high:g} into more than "
+                f"{max_levels:,} levels; widen the bins, or narrow `value_range`"
             )
-        return cls(int(steps) + 1, low, high, _plain(bin_width))
+        return cls(int(steps) + 1, low, high, width)
+
+    @property
+    def binning(self) -> Binning:
+        """The settings that give these bins to any image."""
+        return Binning(**self.keywords())
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give this quantisation to any function, for any image."""
@@ -86,34 +94,43 @@ class Quantization:
         """A record for an output's metadata, in types that JSON and NetCDF take."""
         return {"levels": self.levels, **self.keywords(), "value_range": [self.low, self.high]}
 
+    def ratio(self, dtype: np.dtype) -> tuple[int, float]:
+        """(times, over), for which a value's level is floor((value − low) · times / over)."""
+        if self.bin_width:
+            return 1, self.bin_width
+        if dtype == np.uint8 and (self.low, self.high) == EIGHT_BITS:
+            return self.levels, 256  # Each value is a step wide, so that all bins hold as many.
+        return self.levels, self.high - self.low
+
     def apply(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
         """The levels of a small block of values, as a new int32 array."""
         numbers = (self.low, self.high, self.bin_width or 1)
         whole = values.dtype.kind != "f" and all(number == int(number) for number in numbers)
-        levels = self._bin_integers(values) if whole else self._bin_floats(values)
+        exact = whole and self.low < self.high
+        levels = self._bin_integers(values) if exact else self._bin_floats(values)
         if excluded is not None:
             levels |= np.negative(excluded, dtype=np.int8)  # EXCLUDED has every bit set
         return levels
 
-    def apply_whole(self, pixels: Pixels, dtype: DTypeLike = np.int32) -> Any:
-        """The levels of pixels of any size; lazily for Dask."""
-        if is_lazy(pixels.values):
+    def apply_whole(self, image: Image, dtype: DTypeLike = np.int32) -> Any:
+        """The levels of one band of any size; lazily for Dask."""
+        if is_lazy(image.values):
             import dask.array as da
 
             def quantize_block(*arrays: np.ndarray) -> np.ndarray:
-                return self.apply_whole(Pixels(*arrays), dtype)
+                return self.apply_whole(Image(*arrays), dtype)  # type: ignore[arg-type]
 
-            meta = np.empty((0,) * len(pixels.shape), dtype)
-            return da.map_blocks(quantize_block, *pixels.arrays(), meta=meta)
-        levels = np.empty(pixels.shape, dtype)
-        for region in pieces(pixels.shape):
-            levels[region] = self.apply(*pixels.read(region))
+            meta = np.empty((0,) * len(image.shape), dtype)
+            return da.map_blocks(quantize_block, *image.arrays(), meta=meta)
+        levels = np.empty(image.shape, dtype)
+        for region in pieces(image.shape):
+            levels[region] = self.apply(*image.read(region))
         return levels
 
     def _bin_integers(self, values: np.ndarray) -> np.ndarray:
+        """What `_bin_floats` gives, in whole numbers, which is faster and never rounds."""
         low, high = int(self.low), int(self.high)
-        times, over = (1, int(self.bin_width)) if self.bin_width else (self.levels, high - low + 1)
-        high = min(high, low + over * self.levels - 1)  # floats may have counted one bin too few
+        times, over = map(int, self.ratio(values.dtype))
         common = math.gcd(times, over)
         times, over = times // common, over // common
         limits = np.iinfo(np.uint8 if values.dtype.kind == "b" else values.dtype)
@@ -132,12 +149,14 @@ class Quantization:
             levels *= times
         if over > 1:
             levels //= over
+        if (high - low) * times // over >= self.levels:
+            np.minimum(levels, self.levels - 1, out=levels)
         return levels.astype(np.int32, copy=False)
 
     def _bin_floats(self, values: np.ndarray) -> np.ndarray:
         low, high = float(self.low), float(self.high)
         # Dividing last keeps a value that lies on an edge in the bin above it.
-        times, over = (1, self.bin_width) if self.bin_width else (self.levels, high - low)
+        times, over = self.ratio(values.dtype)
         with np.errstate(all="ignore"):
             position = values.astype(np.float64, order="C")
             if math.isinf((high - low) * times):  # a power of two shrinks it without rounding
@@ -148,21 +167,12 @@ class Quantization:
             return position.clip(0, self.levels - 1, out=position).astype(np.int32)
 
 
-def quantize(
-    image: Any,
-    levels: int | None = None,
-    *,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
-) -> Any:
+def quantize(image: Any, levels: int | None = None, **options: Unpack[PixelOptions]) -> Any:
     """The grey level of each pixel: what every other function counts.
 
-    Integers go to ``(v − low) · levels // (high − low + 1)``. Floats go to equal bins, of which
-    the last is closed. With `bin_width`, both go to ``floor((v − low) / bin_width)``, which is
-    IBSI's fixed bin size. Values outside the range go to the end bins.
+    A value v goes to ``floor((v − low) · levels / (high − low))``, which is IBSI's fixed bin
+    number; or with `bin_width` to ``floor((v − low) / bin_width)``, its fixed bin size. Values
+    outside the range go to the end bins. 8-bit pixels go to ``v · levels // 256``.
 
     Parameters
     ----------
@@ -171,17 +181,20 @@ def quantize(
     levels : int, optional
         The number of bins, at most 65,536. The default is 256.
     bin_width : float, optional
-        The width of a bin, instead of `levels`.
+        The width of a bin, instead of `levels`. Without `value_range` the edges are multiples of
+        it, and level 0 is the lowest that occurs.
     value_range : (low, high), optional
-        Fix this to compare images. The default is the type's range for uint8 and bool, and
-        otherwise the least to the greatest valid value, for which a Dask array is read at once.
+        Fix this to compare images. The default is the type's range for uint8 and bool. For other
+        types it is the least to the greatest valid value, less a few that lie far from all the
+        others; to find that, a Dask array is read at once.
     percentiles : (low, high), optional
-        Take the range from these percentiles, such as (1, 99), so that outliers do not set it.
+        Take the range from these percentiles. (0, 100) gives the very least and greatest value.
     mask : array_like, optional
-        True or non-zero where pixels count. NaN, masked elements, a DataArray's nodata value
-        and zero alpha are excluded as well.
-    channel_axis : int, optional
-        The axis of the colour channels, which are then merged into BT.601 grey.
+        True or non-zero where pixels count. NaN, infinities, masked elements, a DataArray's
+        nodata value and transparent pixels are excluded as well.
+    channel_axis : int or None, optional
+        The axis of the colours, which are then merged into BT.601 grey; None if there is none.
+        The other functions ask for it if an array could be colour or a volume.
 
     Returns
     -------
@@ -193,37 +206,21 @@ def quantize(
     >>> quantize([0.0, 0.3, 1.0, float("nan")], levels=4).tolist()
     [0, 1, 3, -1]
     """
-    pixels = Pixels.of(image, mask, channel_axis)
-    quantization = Quantization.of(pixels, levels, bin_width, value_range, percentiles)
-    result = quantization.apply_whole(pixels)
-    return pixels.wrap(result, "level", {**quantization.attrs(), "nodata": EXCLUDED})
+    # Each element is binned alone, so it does not matter what the axes mean.
+    options.setdefault("channel_axis", None)
+    grey, binning = grey_and_binning(image, levels, **options)
+    quantization = Quantization.of(grey, binning)
+    attrs = {**quantization.attrs(), "nodata": EXCLUDED}
+    return grey.wrapping.wrap(quantization.apply_whole(grey), "level", attrs)
 
 
-def _range(pixels: Pixels, value_range: Range | None, percentiles: Range | None) -> Range:
-    if value_range is not None:
-        if percentiles is not None:
-            raise InputError("value_range and percentiles are both given; choose one")
-        return _ordered_pair(value_range, "value_range")
-    if percentiles is not None:
-        low, high = _ordered_pair(percentiles, "percentiles")
-        if not 0 <= low < high <= 100:
-            raise InputError(f"percentiles is {percentiles!r}; they must rise from 0 to 100")
-        return percentile_range(pixels, (low, high))
-    if pixels.values.dtype == bool:
-        return 0, 1
-    return (0, 255) if pixels.values.dtype == np.uint8 else extremes(pixels)
-
-
-def _ordered_pair(pair: Any, name: str) -> Range:
-    try:
-        low, high = map(_plain, pair)
-        if -math.inf < low <= high < math.inf:
-            return low, high
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{name} is {pair!r}; it must be two finite numbers, the lower one first")
-
-
-def _plain(number: Any) -> float:
-    """A Python number, which neither overflows nor troubles JSON."""
-    return int(number) if isinstance(number, Integral) else float(number)
+def grey_and_binning(
+    image: Any,
+    levels: int | None,
+    *,
+    mask: Any = None,
+    channel_axis: ChannelAxis = AUTO,
+    **binning: Any,
+) -> tuple[Image, Binning]:
+    """Check and convert the arguments that every measurement shares with `quantize`."""
+    return Image.of(image, mask, channel_axis).grey(), Binning(levels, **binning)

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels, Region, is_lazy, regions
+from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
+from entrotex.arrays.regions import Region, bounding_box, regions, relative_to, shape_of, whole
+from entrotex.arrays.storage import is_lazy
 from entrotex.errors import InputError
 from entrotex.parallel import map_threads, worker_count
 
@@ -18,10 +21,6 @@ _TILE = 1 << 18  # pixels, for up to four maps
 
 # Takes a 3-D tile of levels, halo included, and fills its part of each map.
 Statistics = Callable[[np.ndarray, list[np.ndarray]], None]
-
-# Freeing one large block makes glibc keep the tiles' temporaries instead of returning them to the
-# system, which would cost a page fault for every 4 kB of every tile. The block is never touched.
-np.empty(24 << 20, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -32,18 +31,21 @@ class Window:
     border: str
 
     @classmethod
-    def checked(cls, radius: Any, border: str, axes: int, max_size: int) -> "Window":
+    def checked(cls, radius: Any, border: str, image: Image, max_size: int) -> "Window":
+        axes = len(image.shape)
         if border not in BORDERS:
-            raise InputError(f"border {border!r} is unknown; choose from {', '.join(BORDERS)}")
+            raise InputError(f"`border` {border!r} is unknown; choose from {', '.join(BORDERS)}")
         radii = tuple(radius) if np.iterable(radius) else (radius,) * axes
+        if len(radii) == 3 and axes == 2:
+            radii = image.wrapping.slice_first(radii)[1:]
         if len(radii) != axes or not all(isinstance(r, Integral) and int(r) >= 0 for r in radii):
             raise InputError(
-                f"radius is {radius!r}; it must be a whole number from 0, or {axes} of them"
+                f"`radius` is {radius!r}; it must be a whole number from 0, or {axes} of them"
             )
         window = cls(tuple(map(int, radii)), border)
         if math.prod(window.shape) > max_size:
             raise InputError(
-                f"radius {radius} makes a window of more than {max_size:,} pixels; "
+                f"`radius` {radius} makes a window of more than {max_size:,} pixels; "
                 f"use at most {int(max_size ** (1 / axes) - 1) // 2}"
             )
         return window
@@ -69,27 +71,30 @@ def windows_in(tile: np.ndarray, box: tuple[int, ...]) -> tuple[int, ...]:
 def map_windows(
     statistics: Statistics,
     names: Sequence[str],
-    pixels: Pixels,
+    image: Image,
     quantization: Quantization,
     window: Window,
     workers: int | None,
 ) -> dict[str, Any]:
     """A map for each of `names`, NaN at excluded pixels, as the kind of array that came in."""
     workers = worker_count(workers)
-    if is_lazy(pixels.values):
+    if is_lazy(image.values):
         # Blocks wait in memory for their neighbours, so they should be small.
-        levels = quantization.apply_whole(pixels, np.min_scalar_type(-quantization.levels))
+        levels = quantization.apply_whole(image, np.min_scalar_type(-quantization.levels))
         maps = _lazy_maps(statistics, len(names), levels, window)
     else:
-        maps = [np.empty(pixels.shape) for _ in names]
-        whole = tuple(slice(0, size) for size in pixels.shape)
+        image = image.loaded()
+        core = image.core or whole(image.shape)
+        maps = [np.empty(shape_of(core)) for _ in names]
 
         def read(region: Any) -> np.ndarray:
-            return quantization.apply(*pixels.read(region))
+            return quantization.apply(*image.read(region))
 
-        _fill(maps, statistics, read, pixels.shape, whole, window, workers)
+        _fill(maps, statistics, read, image.shape, core, window, workers)
     attrs = {**quantization.attrs(), "radius": list(window.radii), "border": window.border}
-    return {name: pixels.wrap(each, name, attrs) for name, each in zip(names, maps, strict=True)}
+    return {
+        name: image.wrapping.wrap(each, name, attrs) for name, each in zip(names, maps, strict=True)
+    }
 
 
 def _fill(
@@ -105,13 +110,11 @@ def _fill(
 
     def fill_tile(region: Region) -> None:
         tile = _with_halo(read, shape, region, window)
-        inside = tuple(
-            slice(part.start - whole.start, part.stop - whole.start)
-            for part, whole in zip(region, core, strict=True)
-        )
+        inside = relative_to(region, core)
         with np.errstate(all="ignore"):  # 0 / 0 is the NaN that is meant
             _map_tile(statistics, _as_volume(tile), [_as_volume(each[inside]) for each in maps])
 
+    _keep_freed_memory()
     tiles = list(regions(core, _tile_shape(core, window, len(maps))))
     # A few tiles per task, because each result wakes this thread, which then holds up the others.
     run = min(math.ceil(len(tiles) / (2 * workers)), 4)
@@ -126,14 +129,14 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
     if valid.all():
         statistics(tile, results)
         return
-    used = [np.flatnonzero(valid.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    if tuple(map(len, used)) != valid.shape:
+    box = bounding_box(valid)
+    if box != whole(valid.shape):
         for result in results:
             result[:] = np.nan
-    if len(used[0]):
-        box = tuple(slice(at[0], at[-1] + 1) for at in used)
+    if box is not None:
         with_halo = tuple(
-            slice(at[0], at[-1] + 1 + 2 * r) for at, r in zip(used, radii, strict=True)
+            slice(side.start, side.stop + 2 * radius)
+            for side, radius in zip(box, radii, strict=True)
         )
         statistics(np.ascontiguousarray(tile[with_halo]), [result[box] for result in results])
         # Multiplying is much faster than assigning through a scattered mask.
@@ -142,13 +145,20 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
             result[box] *= one_or_nan
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses the tiles' temporaries. It would else
+    return them to the system, at a page fault for every 4 kB of every tile."""
+    np.empty(24 << 20, np.uint8)
+
+
 def _as_volume(array: np.ndarray) -> np.ndarray:
     return array if array.ndim == 3 else array[None]
 
 
 def _tile_shape(core: Region, window: Window, maps: int) -> tuple[int, ...]:
     """Small enough for the cache, but many windows tall: they slide down, and first fill up."""
-    *slices, rows, columns = (part.stop - part.start for part in core)
+    *slices, rows, columns = shape_of(core)
     depth, height, width = window.shape
     size = _TILE // math.ceil(maps / 4)
     if slices and slices[0] > 1:

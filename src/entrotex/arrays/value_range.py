@@ -1,49 +1,111 @@
-"""The range of the valid values of an image, exact however the image is chunked."""
+"""The range of the valid values of an image, the same however the image is cut up."""
 
 import math
 import operator
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
+Range = tuple[float, float]
+# Like `Image.fold`: takes a function of (values, excluded), and one that combines two results.
+Fold = Callable[[Callable[[np.ndarray, np.ndarray | None], Any], Callable[[Any, Any], Any]], Any]
 
-_DIGIT = 16  # bits that one pass over the image settles
-
-
-def extremes(pixels: Pixels) -> tuple[float, float]:
-    """The least and the greatest finite valid value; (0, 0) if there is none."""
-    low, high = pixels.fold(_extremes, lambda a, b: (min(a[0], b[0]), max(a[1], b[1])))
-    return (low, high) if low <= high else (0, 0)
-
-
-def _extremes(values: np.ndarray, excluded: np.ndarray | None) -> tuple[float, float]:
-    if values.size == 0 or (excluded is not None and excluded.all()):
-        return math.inf, -math.inf
-    if excluded is not None:  # faster than selecting through a scattered mask
-        values = np.where(excluded, values.flat[excluded.argmin()], values)
-    number = float if values.dtype.kind == "f" else int
-    low, high = number(values.min()), number(values.max())
-    return (
-        _extremes(values, np.isinf(values)) if math.isinf(low) or math.isinf(high) else (low, high)
-    )
+# A value is extreme if it lies this many widths of the bulk beyond the bulk, as in Tukey's rule.
+FENCE = 1.5
+MOST_EXTREME_PIXELS = 1 << 16
+_DIGIT = 16  # The bits of a percentile that one pass over the image settles.
 
 
-def percentile_range(pixels: Pixels, percentiles: tuple[float, float]) -> tuple[float, float]:
-    """Two percentiles of the finite valid values, rounded outwards to values that occur.
+def few_of(pixels: int) -> int:
+    """How many at each end are not of the bulk: one in a thousand, and more in a small image."""
+    in_small_image = min((pixels + 150) // 200, 32)
+    return min(max(pixels // 1000, in_small_image), MOST_EXTREME_PIXELS)
+
+
+@dataclass(frozen=True)
+class Tails:
+    """The `lowest` and the `highest` of `count` valid values, each from its end inwards."""
+
+    count: int
+    lowest: np.ndarray
+    highest: np.ndarray
+
+    @classmethod
+    def of(cls, length: int, values: np.ndarray, excluded: np.ndarray | None) -> "Tails":
+        values = values.ravel() if excluded is None else values[~excluded]
+        if values.size <= 64 * length or length == 1:
+            ordered = np.sort(values) if length > 1 or not values.size else _ends(values)
+            return cls(values.size, ordered[:length], ordered[::-1][:length])
+        # The tails of a sample bound the true ones, so few values are left to sort.
+        sample = np.sort(values[:: min(values.size // (16 * length), 61) | 1])
+        low, high = sample[length - 1], sample[-length]
+        lowest = np.sort(np.append(values[values < low], np.full(length, low)))
+        highest = np.sort(np.append(values[values > high], np.full(length, high)))
+        return cls(values.size, lowest[:length], highest[::-1][:length])
+
+    def joined(self, length: int, other: "Tails") -> "Tails":
+        lowest = np.sort(np.append(self.lowest, other.lowest))
+        highest = np.sort(np.append(self.highest, other.highest))
+        return Tails(self.count + other.count, lowest[:length], highest[::-1][:length])
+
+
+def _ends(values: np.ndarray) -> np.ndarray:
+    return np.array([values.min(), values.max()])
+
+
+def _tails(fold: Fold, length: int) -> Tails:
+    return fold(partial(Tails.of, length), lambda first, second: first.joined(length, second))
+
+
+def extremes(fold: Fold) -> Range | None:
+    """The least and the greatest valid value, or None if there is none."""
+    tails = _tails(fold, 1)
+    return (plain_number(tails.lowest[0]), plain_number(tails.highest[0])) if tails.count else None
+
+
+def range_without_outliers(fold: Fold, pixels: int) -> Range | None:
+    """The extremes of at most so many `pixels`, less a few that lie far from all the others."""
+    tails = _tails(fold, few_of(pixels) + 1)
+    if not tails.count:
+        return None
+    few = few_of(tails.count)
+    lowest, highest = (each[: few + 1].astype(float) for each in (tails.lowest, tails.highest))
+    with np.errstate(over="ignore"):
+        # In a flat bulk, the few others are all the texture that there is.
+        reach = FENCE * (highest[-1] - lowest[-1]) or math.inf
+        low = tails.lowest[np.argmax(lowest >= lowest[-1] - reach)]
+        high = tails.highest[np.argmax(highest <= highest[-1] + reach)]
+    return plain_number(low), plain_number(high)
+
+
+def union(ranges: list[Range | None]) -> Range | None:
+    """The smallest range that holds them all."""
+    known = [each for each in ranges if each is not None]
+    return (min(low for low, _ in known), max(high for _, high in known)) if known else None
+
+
+def plain_number(number: Any) -> float:
+    """A Python number, which neither overflows nor troubles JSON."""
+    return int(number) if isinstance(number, int | np.integer | np.bool_) else float(number)
+
+
+def percentile_range(fold: Fold, dtype: np.dtype, percentiles: Range) -> Range | None:
+    """Two percentiles of the valid values, rounded outwards to values that occur.
 
     They are found by radix selection, which needs neither a sort nor the whole image in memory.
     """
-    dtype = _sortable_type(pixels.values.dtype)
-    bits = 8 * dtype.itemsize
+    dtype = _sortable_type(dtype)
     prefixes = [0, 0]
     ranks: list[int] = []
-    for shift in range(bits - _DIGIT, -1, -_DIGIT):
-        counts = pixels.fold(partial(_digit_counts, tuple(prefixes), shift), operator.add)
+    for shift in range(8 * dtype.itemsize - _DIGIT, -1, -_DIGIT):
+        counts = fold(partial(_digit_counts, tuple(prefixes), shift), operator.add)
         if not ranks:
             last = int(counts[0].sum()) - 1
             if last < 0:
-                return 0, 0
+                return None
             ranks = [
                 math.floor(last * percentiles[0] / 100),
                 math.ceil(last * percentiles[1] / 100),
@@ -60,8 +122,7 @@ def _digit_counts(
     prefixes: tuple[int, ...], shift: int, values: np.ndarray, excluded: np.ndarray | None
 ) -> np.ndarray:
     """For each prefix, the histogram of the next digit of the keys that begin with it."""
-    values = values.ravel() if excluded is None else values[~excluded]
-    keys = _to_keys(values[np.isfinite(values)]) >> shift
+    keys = _to_keys(values.ravel() if excluded is None else values[~excluded]) >> shift
     digits = (keys[keys >> _DIGIT == prefix].astype(np.uint16) for prefix in prefixes)
     return np.array([np.bincount(each, minlength=1 << _DIGIT) for each in digits])
 

@@ -5,7 +5,7 @@ import typer
 
 from entrotex.cli import options
 from entrotex.cli.cluster import Scheduler, connected
-from entrotex.cli.terminal import warn
+from entrotex.cli.terminal import progress_bar, warn
 
 
 def command(
@@ -14,13 +14,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", help="A .csv or .parquet table. [default: CSV on stdout]"),
     ] = None,
-    mask: Annotated[
-        Path | None,
-        typer.Option(
-            help="Count only where this is not zero: one file, or a folder of masks named like "
-            "the images."
-        ),
-    ] = None,
+    mask: options.Mask = None,
     labels: Annotated[
         Path | None,
         typer.Option(help="A row for each non-zero value in this: a file or a folder, as --mask."),
@@ -29,7 +23,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="NAME", help="Such as contrast. May be repeated. [default: all]"),
     ] = None,
-    band: options.Band = None,
+    band: options.Bands = None,
     q: options.Order = 2.0,
     offsets: options.Offsets = None,
     aggregation: options.Aggregation = "averaged",
@@ -37,27 +31,36 @@ def command(
     bin_width: options.BinWidth = None,
     value_range: options.ValueRange = None,
     percentiles: options.Percentiles = None,
+    range_from: options.RangeFrom = "run",
+    like: options.Like = None,
     workers: options.Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Tabulate co-occurrence features, by image or by region."""
     from entrotex.io.tables import check_table_target, write_table
-    from entrotex.workflows.tables import find_cases, measure_cases
+    from entrotex.workflows.cases import find_cases
+    from entrotex.workflows.tables import TableSettings, measure_cases
 
-    keywords = {
-        "features": options.feature_names(feature) or None,
-        "q": q,
-        "offsets": options.offset_list(offsets),
-        "aggregation": aggregation,
-        "levels": levels,
-        "bin_width": bin_width,
-        "value_range": value_range,
-        "percentiles": percentiles,
-    }
-    with connected(scheduler):
+    bins = options.bin_rules(
+        range_from,
+        like,
+        levels=levels,
+        bin_width=bin_width,
+        value_range=value_range,
+        percentiles=percentiles,
+    )
+    settings = TableSettings(
+        options.names_in(feature) or ["all"],
+        options.offset_list(offsets),
+        aggregation,
+        q,
+        options.band_list(band),
+        bins,
+    )
+    with connected(scheduler), progress_bar() as monitor:
         cases = find_cases(paths, mask, labels)
         check_table_target(output, (path for case in cases for path in case.files))
-        rows, faults = measure_cases(cases, band, keywords, workers)
+        rows, faults = measure_cases(cases, settings, workers=workers, monitor=monitor)
     for fault in faults:
         warn(fault)
     if rows:

@@ -1,21 +1,23 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from entrotex.cli import options
 from entrotex.cli.cluster import Scheduler, connected
+from entrotex.cli.terminal import progress_bar, warn
 from entrotex.errors import InputError
 
 
 def command(
-    image: Annotated[
-        Path, typer.Argument(help="An image, GeoTIFF, NIfTI or DICOM file, or a series' folder.")
-    ],
+    paths: Annotated[list[Path], typer.Argument(help="Images, volumes, or folders of them.")],
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", help="Values in .tif, .nii, .nii.gz or .zarr, or a picture in .png."
+            "--output",
+            "-o",
+            help="Values in .tif, .nii, .nii.gz or .zarr, or a picture in .png. For several "
+            "images, a folder; FOLDER/*.zarr names their format too.",
         ),
     ],
     measure: Annotated[
@@ -34,15 +36,15 @@ def command(
         ),
     ] = None,
     radius: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="N",
-            help="The window is 2N+1 wide; 0,3,3 gives one per axis. "
+            help="The window is 2N+1 wide; 0,3,3 gives one per axis. May be repeated. "
             "[default: 2, or 3 for features]",
         ),
     ] = None,
-    mask: Annotated[Path | None, typer.Option(help="Count only where this is not zero.")] = None,
-    band: options.Band = None,
+    mask: options.Mask = None,
+    band: options.Bands = None,
     q: options.Order = 2.0,
     border: Annotated[
         str, typer.Option(metavar="NAME", help="At the edge, windows shrink or are symmetric.")
@@ -53,6 +55,8 @@ def command(
     bin_width: options.BinWidth = None,
     value_range: options.ValueRange = None,
     percentiles: options.Percentiles = None,
+    range_from: options.RangeFrom = "run",
+    like: options.Like = None,
     float32: Annotated[
         bool, typer.Option("--float32", help="Halve the file, keeping 7 digits.")
     ] = False,
@@ -62,36 +66,43 @@ def command(
     """Map entropy or co-occurrence features in a sliding window."""
     import numpy as np
 
-    from entrotex.io.output import whole_file
-    from entrotex.io.sources import one_source
-    from entrotex.workflows.maps import MapJob, preview_maps, write_maps
+    from entrotex.workflows.cases import find_cases
+    from entrotex.workflows.map_operators import EntropyMap, FeatureMaps, WindowMaps
+    from entrotex.workflows.maps import MapSettings, write_maps
+    from entrotex.workflows.targets import map_targets
 
-    features = options.feature_names(feature)
+    features = options.names_in(feature)
     if features and measure:
         raise InputError("--measure and --feature make different maps; run one at a time")
     if not features and (offsets or aggregation != "averaged"):
         raise InputError("--offset and --aggregation are for co-occurrence; add a --feature")
-    radii = options.whole_numbers(radius or ("3" if features else "2"), "--radius")
-    window: dict[str, Any] = {"radius": radii if radii[1:] else radii[0], "border": border, "q": q}
-    if features:
-        window |= {"offsets": options.offset_list(offsets), "aggregation": aggregation}
-    binning = {
-        "levels": levels,
-        "bin_width": bin_width,
-        "value_range": value_range,
-        "percentiles": percentiles,
-    }
-
-    with connected(scheduler):
-        source, mask_source = one_source(image), one_source(mask) if mask else None
-        job = MapJob(
-            source, band, mask_source, measure or "shannon", features, window, binning, workers
+    given = radius or ["3" if features else "2"]
+    radii = dict.fromkeys(options.whole_numbers(text, "--radius") for text in given)
+    maps: dict[str, WindowMaps] = {}
+    for sides in radii:
+        suffix = f"_r{'x'.join(map(str, sides))}" if len(radii) > 1 else ""
+        reach = sides if sides[1:] else sides[0]
+        maps[suffix] = (
+            FeatureMaps(features, reach, options.offset_list(offsets), aggregation, q, border)
+            if features
+            else EntropyMap(reach, measure or "shannon", q, border)
         )
-        if output.suffix.lower() != ".png":
-            write_maps(job, output, np.float32 if float32 else np.float64)
-            return
-        from entrotex.report.map_picture import save_map_picture
+    bins = options.bin_rules(
+        range_from,
+        like,
+        levels=levels,
+        bin_width=bin_width,
+        value_range=value_range,
+        percentiles=percentiles,
+    )
+    dtype = np.float32 if float32 else np.float64
+    settings = MapSettings(maps, options.band_list(band), bins, dtype)
 
-        with whole_file(output, job.inputs) as draft:
-            preview = preview_maps(job, draft.parent)
-            save_map_picture(preview.maps, draft, preview.settings, preview.aspect)
+    with connected(scheduler), progress_bar() as monitor:
+        cases = find_cases(paths, mask)
+        targets = map_targets(output, [case.name for case in cases])
+        faults = write_maps(cases, targets, settings, workers=workers, monitor=monitor)
+    for fault in faults:
+        warn(fault)
+    if faults:
+        raise typer.Exit(1)

@@ -1,14 +1,30 @@
 """Options that `map` and `features` share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from entrotex.errors import InputError
 
-Band = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Use this band, counted from 1. Colour is otherwise made grey."),
+if TYPE_CHECKING:
+    from entrotex.workflows import bands
+    from entrotex.workflows.ranges import BinRules
+
+Bands = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--band",
+        metavar="N",
+        help="Use this band, counted from 1, or all. May be repeated. [default: grey]",
+    ),
+]
+Mask = Annotated[
+    Path | None,
+    typer.Option(
+        help="Count only where this is not zero: one file, or a folder of masks named like the "
+        "images."
+    ),
 ]
 Order = Annotated[float, typer.Option("--q", "-q", help="The order of Tsallis and Renyi entropy.")]
 Offsets = Annotated[
@@ -42,13 +58,24 @@ ValueRange = Annotated[
     typer.Option(
         "--value-range",
         metavar="LOW HIGH",
-        help="The values that the levels span. Fix it to compare images. "
-        "[default: 0 to 255 for 8 bits, else the least to the greatest]",
+        help="The values that the levels span. "
+        "[default: 0 to 255 for 8 bits, else those of all the images, less a few outliers]",
     ),
 ]
 Percentiles = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="LOW HIGH", help="Take that range from percentiles, such as 1 99."),
+]
+RangeFrom = Annotated[
+    str,
+    typer.Option(
+        metavar="SCOPE",
+        help="What one range spans: the run, each image, or each region as in IBSI's fixed bin "
+        "number.",
+    ),
+]
+Like = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Use the bins of this earlier map or table.")
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Threads to use. [default: one per core]")
@@ -69,14 +96,18 @@ def offset_list(offsets: list[str] | None) -> list[tuple[int, ...]] | None:
     return [whole_numbers(offset, "--offset") for offset in offsets] if offsets else None
 
 
-def feature_names(given: list[str] | None) -> list[str]:
-    """The names in repeated or comma-separated --feature options, where "all" stands for all."""
-    from entrotex.texture.glcm.features import FEATURES
+def names_in(given: list[str] | None) -> list[str]:
+    """The names in an option that is repeated, or holds several parted by commas."""
+    return list(dict.fromkeys(name.strip() for text in given or [] for name in text.split(",")))
 
-    names = [name.strip() for text in given or [] for name in text.split(",")]
-    if "all" in names:
-        return list(FEATURES)
-    for name in names:
-        if name not in FEATURES:
-            raise InputError(f"there is no feature {name!r}; choose from {', '.join(FEATURES)}")
-    return list(dict.fromkeys(names))
+
+def band_list(given: list[str] | None) -> "bands.Bands":
+    names = names_in(given)
+    return "all" if "all" in names else [whole_numbers(name, "--band")[0] for name in names]
+
+
+def bin_rules(range_from: Any, like: Path | None, **binning: Any) -> "BinRules":
+    from entrotex.arrays.binning import Binning
+    from entrotex.workflows.ranges import BinRules, recorded_bins
+
+    return BinRules(Binning(**binning), range_from, recorded_bins(like) if like else {})

@@ -1,12 +1,52 @@
-"""Lines for the person at the terminal."""
+"""What the person at the terminal sees: lines of trouble, and progress bars."""
 
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from entrotex.io.text import plain
+from entrotex.progress import SILENT, Monitor
 
-__all__ = ["plain", "warn"]
+__all__ = ["plain", "progress_bar", "warn"]
+
+# The options that are not spelled as the library's arguments are.
+_OPTIONS = {"offsets": "offset", "features": "feature", "families": "family", "masks": "mask"}
 
 
 def warn(line: object) -> None:
-    """Print one line on stderr."""
-    print(f"entrotex: {plain(line)}", file=sys.stderr)
+    """Print one line on stderr. Where the library names `an_argument`, name --an-argument."""
+
+    def option(argument: re.Match[str]) -> str:
+        return "--" + _OPTIONS.get(argument[1], argument[1]).replace("_", "-")
+
+    text = re.sub(r"(?<![^\s(])`([a-z][a-z_0-9]*)`", option, plain(line))
+    print(f"entrotex: {text}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Monitor]:
+    """A monitor that draws a bar on stderr, if a person is watching."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield SILENT
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("")
+
+    def report(description: str, done: int, total: int) -> None:
+        bar.update(task, description=escape(description), completed=done, total=total)
+        # Between steps the bar is gone, so that it never mingles with a line of results.
+        if done < total:
+            bar.start()
+        else:
+            bar.stop()
+
+    try:
+        yield Monitor(report)
+    finally:
+        bar.stop()

@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.image import Image
 from entrotex.errors import InputError
-from entrotex.io.raster import Raster
 
 # In pixels. Headers round their coordinates, NIfTI's to single precision.
 TOLERANCE = 0.05
 
 
-def on_grid(mask: Raster, mask_name: Path, image: Raster, image_name: Path) -> Any:
+def on_grid(mask: Image, mask_name: Path, image: Image, image_name: Path) -> Any:
     """The mask's pixels, each at the index of the image's pixel in the same place.
 
     A mask that says nothing of its place only needs the same size. A scan's mask may have its axes
     swapped or reversed, as converters from DICOM leave them.
     """
-    pixels = mask.pixels
-    if mask.affine is None or image.affine is None:
+    pixels = mask.values
+    if mask.place.affine is None or image.place.affine is None:
         matches = mask.shape == image.shape
-    elif mask.geo or image.geo:
-        same_crs = not (mask.crs and image.crs) or mask.crs == image.crs
-        matches = same_crs and _same_grid(mask.shape, mask.affine, image.shape, image.affine)
+    elif mask.place.geo or image.place.geo:
+        same_crs = not (mask.place.crs and image.place.crs) or mask.place.crs == image.place.crs
+        matches = same_crs and _same_grid(
+            mask.shape, mask.place.affine, image.shape, image.place.affine
+        )
     else:
-        pixels, affine = _turned_like(mask.pixels, mask.affine, image.affine)
-        matches = _same_grid(pixels.shape, affine, image.shape, image.affine)
+        pixels, affine = _turned_like(mask.values, mask.place.affine, image.place.affine)
+        matches = _same_grid(pixels.shape, affine, image.shape, image.place.affine)
         pixels = pixels.reshape(image.shape) if matches else pixels
     if not matches:
         raise InputError(
@@ -65,13 +67,13 @@ def _turned_like(
     return orientations.apply_orientation(pixels, turn).T, affine
 
 
-def _describe(raster: Raster) -> str:
-    text = " x ".join(map(str, raster.shape)) + " pixels"
-    if raster.affine is not None:
-        axes = 2 if raster.geo else 3
-        steps = ", ".join(_point(step) for step in raster.affine[:axes, :axes].T)
-        text += f" from {_point(raster.affine[:axes, 3])} in steps of {steps}"
-    return f"{text} in {raster.crs.to_string()[:60]}" if raster.crs else text
+def _describe(image: Image) -> str:
+    text = " x ".join(map(str, image.shape)) + " pixels"
+    if image.place.affine is not None:
+        axes = 2 if image.place.geo else 3
+        steps = ", ".join(_point(step) for step in image.place.affine[:axes, :axes].T)
+        text += f" from {_point(image.place.affine[:axes, 3])} in steps of {steps}"
+    return f"{text} in {image.place.crs.to_string()[:60]}" if image.place.crs else text
 
 
 def _point(coordinates: np.ndarray) -> str:

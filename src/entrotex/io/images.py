@@ -32,8 +32,7 @@ def read_image(path: str | Path) -> np.ndarray:
     >>> read_image(Path(skimage.data.__file__).with_name("brick.png")).shape
     (512, 512)
     """
-    raster = Source.file(Path(path)).load()
-    return raster.as_picture(raster.pixels)
+    return Source.file(Path(path)).load().picture().values
 
 
 def read_volume(path: str | Path) -> np.ndarray:
@@ -56,5 +55,5 @@ def read_volume(path: str | Path) -> np.ndarray:
     >>> read_volume(Path(skimage.data.__file__).with_name("brick.png")).shape
     (1, 512, 512)
     """
-    raster = one_source(Path(path)).load()
-    return raster.pixels if len(raster.shape) == 3 else raster.pixels[None]
+    image = one_source(Path(path)).load()
+    return image.values if len(image.shape) == 3 else image.values[None]

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.image import Image
+from entrotex.arrays.validity import included
 from entrotex.errors import InputError
 from entrotex.io.grids import on_grid
-from entrotex.io.raster import Raster
 from entrotex.io.sources import Source
 
 MAX_REGIONS = 1_000_000
@@ -23,25 +24,25 @@ class Region:
     inside: np.ndarray
 
 
-def open_mask(source: Source, image: Raster, image_source: Source) -> Any:
+def open_masked(source: Source, mask: Source | None) -> Image:
+    """The image of `source`, with the pixels outside `mask` excluded."""
+    image = source.open()
+    return image if mask is None else replace(image, mask=open_mask(mask, image, source))
+
+
+def open_mask(source: Source, image: Image, image_source: Source) -> Any:
     """Pixels on the image's grid, which `included` turns into a mask. A GeoTIFF's stay on disk."""
     mask = source.open(indices=True)
-    if mask.channels or mask.lossy or isinstance(mask.pixels, np.ndarray):
-        mask = replace(mask, pixels=_as_mask(source, source.loaded(mask)), channels=None)
+    if mask.bands or mask.lossy or isinstance(mask.values, np.ndarray):
+        mask = replace(mask, values=_as_mask(source, source.loaded(mask)), bands=())
     return on_grid(mask, source.name, image, image_source.name)
 
 
-def included(pixels: np.ndarray) -> np.ndarray:
-    """True where a mask's pixel is neither zero, NaN, nodata nor transparent."""
-    values = np.ma.filled(pixels, 0)
-    return (values != 0) & ~np.isnan(values)
-
-
-def _as_mask(source: Source, mask: Raster) -> np.ndarray:
+def _as_mask(source: Source, mask: Image) -> np.ndarray:
     if mask.lossy:
         # Compression leaves faint ripples around every edge.
-        brightness = np.ma.filled(mask.pixels, 0)
-        brightness = brightness.max(axis=-1) if mask.channels else brightness
+        brightness = np.ma.filled(mask.values, 0)
+        brightness = brightness.max(axis=-1) if mask.bands else brightness
         return brightness > brightness.max() / 2
     if mask.indexed:
         # A palette is in any order. If it shows black, that is the background; else index 0 is.
@@ -51,19 +52,19 @@ def _as_mask(source: Source, mask: Raster) -> np.ndarray:
     return _marked(mask)
 
 
-def _marked(mask: Raster) -> np.ndarray:
-    marks = included(mask.pixels)
-    return np.asarray(marks.any(axis=-1)) if mask.channels else marks
+def _marked(mask: Image) -> np.ndarray:
+    marks = included(mask.values)
+    return np.asarray(marks.any(axis=-1)) if mask.bands else marks
 
 
-def read_regions(source: Source, image: Raster, image_source: Source) -> Iterator[Region]:
+def read_regions(source: Source, image: Image, image_source: Source) -> Iterator[Region]:
     """Each non-zero value of a label image, in order; for a colour image, each colour but black."""
     from scipy.ndimage import find_objects
 
-    raster = source.load(indices=True)
-    values, in_colour = _label_values(source, raster)
+    stored = source.load(indices=True)
+    values, in_colour = _label_values(source, stored)
     labels = on_grid(
-        replace(raster, pixels=values, channels=None), source.name, image, image_source.name
+        replace(stored, values=values, bands=()), source.name, image, image_source.name
     )
 
     # Number the labels 1, 2, 3, ..., so that nothing depends on how large they are.
@@ -79,15 +80,15 @@ def read_regions(source: Source, image: Raster, image_source: Source) -> Iterato
         yield Region(f"#{label:06x}" if in_colour else int(label), box, numbers[box] == number)
 
 
-def _label_values(source: Source, raster: Raster) -> tuple[np.ndarray, bool]:
+def _label_values(source: Source, stored: Image) -> tuple[np.ndarray, bool]:
     """One whole number per pixel, and whether it stands for a colour."""
-    if raster.lossy:
+    if stored.lossy:
         raise InputError(
             f"{source.name} is compressed with loss, which blurs labels; "
             "save it as PNG, or give it as --mask"
         )
-    values = np.ma.filled(raster.pixels, 0)
-    if raster.channels:
+    values = np.ma.filled(stored.values, 0)
+    if stored.bands:
         if (values == values[..., :1]).all():
             values = values[..., 0]
         elif values.dtype == np.uint8 and values.shape[-1] == 3:

@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
+from entrotex.arrays.image import Image
 from entrotex.errors import InputError
 from entrotex.io.collection import find_images
 from entrotex.io.formats import check_size, identify, reading
-from entrotex.io.raster import Raster
 from entrotex.parallel import active_client
 
 
@@ -31,45 +29,26 @@ class Source:
     def file(cls, path: Path) -> "Source":
         return cls.of(path, [path])
 
-    def open(self, band: int | None = None, indices: bool = False) -> Raster:
-        """Its grid and pixels, of one `band` if given. With `indices`, a palette is not applied."""
+    def open(self, indices: bool = False) -> Image:
+        """A raster's pixels stay on disk. With `indices`, a palette is not applied."""
         with reading(self.name):
-            raster = self._read(indices)
-        if raster.pixels.dtype.kind not in "biuf":
+            image = self._read(indices)
+        if image.dtype.kind not in "biuf":
             raise InputError(
-                f"{self.name} holds {raster.pixels.dtype} pixels; save real ones, such as their "
-                "magnitude"
+                f"{self.name} holds {image.dtype} pixels; save real ones, such as their magnitude"
             )
-        if band is None:
-            return raster
-        whole = isinstance(raster.pixels, np.ndarray)
-        count = raster.channel_count if whole else raster.pixels.count
-        if not 1 <= band <= count:
-            raise InputError(f"{self.name} has no band {band}; its bands are 1 to {count}")
-        if whole and count == 1:
-            return raster
-        pixels = raster.pixels[..., band - 1] if whole else raster.pixels.band(band)
-        return replace(raster, pixels=pixels, channels=None)
+        return replace(image, spacing=image.spacing or image.place.steps(len(image.shape)))
 
-    def load(self, band: int | None = None, indices: bool = False) -> Raster:
+    def load(self, indices: bool = False) -> Image:
         """Like `open`, with all the pixels in memory."""
-        return self.loaded(self.open(band, indices))
+        return self.loaded(self.open(indices))
 
-    def loaded(self, raster: Raster) -> Raster:
-        if isinstance(raster.pixels, np.ndarray):
-            return raster
-        check_size(self.name, raster.shape, raster.channel_count)
-        return replace(raster, pixels=raster.pixels[:, :])
+    def loaded(self, image: Image) -> Image:
+        """An image that `open` gave, or a part of it, in memory. Too large a one is refused."""
+        check_size(self.name, image.shape, image.band_count)
+        return image.loaded()
 
-    def open_measurable(self, band: int | None) -> Raster:
-        """Like `open`, but bands that are not colours cannot be mixed into one grey."""
-        raster = self.open(band)
-        if raster.channels == "bands":
-            count = raster.channel_count
-            raise InputError(f"{self.name} has {count} bands; choose one with --band 1 to {count}")
-        return raster
-
-    def _read(self, indices: bool) -> Raster:
+    def _read(self, indices: bool) -> Image:
         if len(self.files) > 1:
             from entrotex.io.formats.dicom import read_series
 

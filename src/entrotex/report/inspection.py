@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
+from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization
-from entrotex.errors import InputError
-from entrotex.io.masks import included, open_mask
-from entrotex.io.sources import Source
 from entrotex.measures.distributions import entropy
 from entrotex.measures.family import MEASURES
 from entrotex.texture.glcm.regions import glcm_features
@@ -22,23 +19,14 @@ HARALICK = ("contrast", "dissimilarity", "homogeneity", "asm", "correlation")
 
 @dataclass(frozen=True)
 class Inspection:
-    """A grey image, masked where it is excluded, and what is measured of it."""
+    """One plane of one band, and what is measured of it."""
 
     name: str
-    grey: np.ma.MaskedArray
+    image: Image
 
-    @classmethod
-    def read(cls, source: Source, band: int | None, mask: Source | None) -> "Inspection":
-        raster = source.loaded(source.open_measurable(band))
-        inside = None if mask is None else included(open_mask(mask, raster, source)[:, :])
-        values, excluded = Pixels.of(raster.pixels, inside, -1 if raster.channels else None).read()
-        valid = np.isfinite(values) if excluded is None else np.isfinite(values) & ~excluded
-        if not valid.any():
-            raise InputError(f"{source.name} has no pixel that is not masked, nodata or NaN")
-        if values.ndim == 3:
-            filled = np.flatnonzero(valid.any(axis=(1, 2)))
-            values, valid = (each[filled[len(filled) // 2]] for each in (values, valid))
-        return cls(str(source.name), np.ma.masked_array(values, ~valid))
+    @cached_property
+    def grey(self) -> np.ma.MaskedArray:
+        return np.ma.asarray(self.image.as_array())
 
     @cached_property
     def quantization(self) -> Quantization:

@@ -1,12 +1,12 @@
 """The entropy of the grey levels around each pixel."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
-from entrotex.arrays.quantization import Quantization, Range
+from entrotex.arrays.binning import PixelOptions
+from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.arrays.tiling import Window, map_windows
 from entrotex.measures.family import Measure
 from entrotex.texture.window_histograms import WindowHistograms
@@ -25,11 +25,7 @@ def entropy_map(
     base: float = 2.0,
     normalize: bool = False,
     levels: int | None = None,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> Any:
     """The entropy of the histogram of the square (or cube) around each pixel.
 
@@ -49,8 +45,9 @@ def entropy_map(
     normalize : bool
         Scale to 0 for a flat window and 1 for a uniform distribution on as many outcomes as
         there are levels or pixels in a window, whichever is fewer.
-    levels, bin_width, value_range, percentiles, mask, channel_axis
-        As in `quantize`. Excluded pixels are never counted, and are NaN in the map.
+    levels, **options
+        As in `quantize`: `bin_width`, `value_range`, `percentiles`, `mask` and `channel_axis`.
+        Excluded pixels are never counted, and are NaN in the map.
 
     Returns
     -------
@@ -70,15 +67,15 @@ def entropy_map(
            [2.  , 2.58, 2.  ]])
     """
     entropy = Measure(measure, q, base, normalize)
-    pixels = Pixels.of(image, mask, channel_axis).spatial()
-    window = Window.checked(radius, border, len(pixels.shape), MAX_WINDOW)
-    quantization = Quantization.of(pixels, levels, bin_width, value_range, percentiles)
+    grey, binning = grey_and_binning(image, levels, **options)
+    window = Window.checked(radius, border, grey.spatial(), MAX_WINDOW)
+    quantization = Quantization.of(grey, binning)
     outcomes = min(math.prod(window.shape), quantization.levels)
-    window = window.within(pixels.shape)
+    window = window.within(grey.shape)
 
     def statistics(tile: np.ndarray, results: list[np.ndarray]) -> None:
         (result,), boxes = results, np.array([window.shape])
         histograms = WindowHistograms(tile[None], boxes, result.shape, quantization.levels)
         result[:] = entropy(histograms, outcomes)
 
-    return map_windows(statistics, [measure], pixels, quantization, window, workers)[measure]
+    return map_windows(statistics, [measure], grey, quantization, window, workers)[measure]

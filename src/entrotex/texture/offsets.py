@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from entrotex.arrays.image import Image
 from entrotex.errors import InputError
 
 Offset = tuple[int, ...]  # (slice, row, column), also for an image
@@ -42,18 +43,21 @@ AGGREGATIONS = {
 }
 
 
-def checked_offsets(offsets: Any, axes: int, in_plane: bool = False) -> list[Offset]:
+def checked_offsets(offsets: Any, image: Image, in_plane: bool = False) -> list[Offset]:
     """The offsets that a user gave, or else every direction at distance 1."""
+    axes = len(image.shape)
     if offsets is None:
         return _IN_PLANE if in_plane or axes == 2 else _IN_SPACE
     try:
         steps = np.atleast_2d(offsets)
     except ValueError:
         steps = np.empty(0)
-    if steps.dtype.kind not in "iu" or steps.ndim != 2 or steps.shape[1] not in (2, axes):
+    if steps.dtype.kind not in "iu" or steps.ndim != 2 or steps.shape[1] not in (2, 3):
         form = "(row, column)" if axes == 2 else "(slice, row, column)"
         raise InputError(f"offsets must be a list of {form} steps in whole pixels")
     checked = [(0, *step)[-3:] for step in steps.tolist()]
+    if steps.shape[1] > axes:
+        checked = list(map(image.wrapping.slice_first, checked))
     if not checked or (0, 0, 0) in checked:
         raise InputError("offsets must hold at least one step, and no step of zero")
     if in_plane and any(offset[0] for offset in checked):
@@ -70,8 +74,9 @@ def require_fit(offsets: list[Offset], shape: tuple[int, ...], what: str) -> Non
     """Refuse offsets of which none fits in the image or window."""
     if not any(fits(offset, shape) for offset in offsets):
         size = " x ".join(map(str, shape))
+        offset = offsets[0] if offsets[0][0] else offsets[0][-len(shape) :]
         raise InputError(
-            f"offset {offsets[0][-len(shape) :]} is longer than the {size} {what}, "
+            f"offset {offset} is longer than the {size} {what}, "
             "so there are no pairs; use a shorter offset"
         )
 

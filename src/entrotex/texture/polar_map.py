@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
-from entrotex.arrays.quantization import Quantization, Range
+from entrotex.arrays.binning import PixelOptions
+from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.errors import InputError
 from entrotex.kernels.polar import count_spectra, sum_pairs
 from entrotex.measures.family import Measure
@@ -71,18 +71,15 @@ def polar_maps(
     q: float = 2.0,
     base: float = 2.0,
     normalize: bool = False,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> dict[str, np.ndarray]:
     """Like `polar_map`, for several measures that share their counting."""
     entropies = [Measure(name, q, base, normalize) for name in measures if name != "correlation"]
-    pixels = Pixels.of(image, mask, channel_axis).loaded()
-    _check_fit(pixels.shape, max_distance)
-    bins = Quantization.of(pixels, levels, bin_width, value_range, percentiles)
-    grey, offsets = bins.apply_whole(pixels), polar_offsets(range(1, max_distance + 1))
+    plane, binning = grey_and_binning(image, levels, **options)
+    plane = plane.spatial().loaded()
+    _check_fit(plane.shape, max_distance)
+    bins = Quantization.of(plane, binning)
+    grey, offsets = bins.apply_whole(plane), polar_offsets(range(1, max_distance + 1))
 
     if bins.levels <= 256 and grey.size <= MOST_FAST_PIXELS:
         found = {"correlation": _correlations(grey, offsets)} if "correlation" in measures else {}

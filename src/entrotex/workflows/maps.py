@@ -1,176 +1,203 @@
-"""From an image on disk to its texture maps on disk."""
+"""From images on disk to their texture maps on disk."""
 
 import math
-import shutil
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import entrotex
+from entrotex import __version__
+from entrotex.arrays.blocks import Block, block_shape, map_blocks
+from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization
-from entrotex.errors import InputError
-from entrotex.io.masks import included, open_mask
-from entrotex.io.output import whole_file
-from entrotex.io.raster import Raster, as_grey
+from entrotex.arrays.validity import included
+from entrotex.errors import InputError, attempt, concerning
+from entrotex.io.output import check_target, whole_file
 from entrotex.io.sources import Source
-from entrotex.io.stores import Layout, Store, block_shape, create_store, store_format
+from entrotex.io.stores import Layout, store_format
 from entrotex.io.stores.preview import PreviewStore
-from entrotex.parallel import active_client
+from entrotex.parallel import worker_count
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
+from entrotex.workflows.cases import Case
+from entrotex.workflows.map_operators import EntropyMap, TextureOperator, WindowMaps
+from entrotex.workflows.ranges import BinRules, Kind, Spans, pooled
+from entrotex.workflows.streaming import check_room, stream, write_layers
 
-# Maps of more values than this are streamed. Below it, importing Dask would be most of the time.
-IN_MEMORY_VALUES = 2**24
-# Past this, the list of tasks alone would fill a laptop's memory.
-MAX_VALUES = 10**11
+# With fewer blocks than this for each thread, the threads share each block's tiles too.
+BLOCKS_PER_THREAD = 2
 
 
 @dataclass(frozen=True)
-class MapJob:
-    """What to map: `features` by `glcm_map`, or if there are none, `measure` by `entropy_map`.
+class MapSettings:
+    """What to map. `maps` holds each window's maps under the suffix of their names."""
 
-    `options` are further keywords of that function, and `binning` those of `quantize`.
+    maps: Mapping[str, WindowMaps] = field(default_factory=lambda: {"": EntropyMap()})
+    bands: Bands = ()
+    bins: BinRules = BinRules()
+    dtype: type = np.float64
+
+
+def write_maps(
+    cases: Sequence[Case],
+    targets: Sequence[Path],
+    settings: MapSettings,
+    *,
+    workers: int | None = None,
+    monitor: Monitor = SILENT,
+) -> list[InputError]:
+    """Write each case's maps to its target: values on its grid, or in a .png a picture of them.
+
+    Returns what is wrong with the cases that could not be mapped.
     """
+    inputs = [file for case in cases for file in case.files]
+    jobs = [
+        _Job(case, target, inputs, settings, workers, monitor)
+        for case, target in zip(cases, targets, strict=True)
+    ]
+    faults, shared = [], None
+    if len(jobs) > 1 and settings.bins.range_from == "run":
+        surveys = [attempt(job.case.name, lambda job=job: job.spans(job.open())) for job in jobs]  # type: ignore[misc]
+        faults = [each for each in surveys if isinstance(each, InputError)]
+        jobs = [job for job, each in zip(jobs, surveys, strict=True) if isinstance(each, dict)]
+        shared = pooled(each for each in surveys if isinstance(each, dict))
+    outcomes = (attempt(job.case.name, partial(job.write, shared)) for job in jobs)
+    return faults + [fault for fault in outcomes if fault]
 
-    image: Source
-    band: int | None
-    mask: Source | None
-    measure: str
-    features: list[str]
-    options: dict[str, Any]
-    binning: dict[str, Any]
-    workers: int | None = None
+
+@dataclass(frozen=True)
+class _Job:
+    case: Case
+    target: Path
+    inputs: list[Path]
+    settings: MapSettings
+    workers: int | None
+    monitor: Monitor
 
     @property
-    def names(self) -> list[str]:
-        return self.features or [self.measure]
+    def is_picture(self) -> bool:
+        return self.target.suffix.lower() == ".png"
 
-    @property
-    def inputs(self) -> list[Path]:
-        return [*self.image.files, *(self.mask.files if self.mask else [])]
+    def open(self) -> Image:
+        """The masked image, once all that can be refused quickly has been."""
+        check_target(self.target, self.inputs, "map")
+        if not self.is_picture:
+            store_format(self.target)
+        image = self.case.open()
+        with concerning(self.case.name):
+            layers = len(self._names(image))
+            self._halo(image)
+        check_room(self.target, (layers, *image.shape), np.dtype(self.settings.dtype))
+        if isinstance(self.case.mask, Source) and not self._includes_any(image.mask):
+            raise InputError(f"{self.case.mask.name} includes no pixels; non-zero ones are mapped")
+        return image
 
-    def compute(self, image: Any, **keywords: Any) -> list[Any]:
-        keywords |= {**self.options, "workers": self.workers}
-        if not self.features:
-            return [entrotex.entropy_map(image, measure=self.measure, **keywords)]
-        maps = entrotex.glcm_map(image, features=self.features, **keywords)
-        return [maps[name] for name in self.features]
+    def spans(self, image: Image) -> Spans:
+        """The range of each band, which takes a pass over an image that is not 8-bit."""
+        spans = []
+        for _, frame in image.frames():
+            for band in chosen_bands(image, self.settings.bands):
+                fold = partial(self._fold, frame if band is None else frame.band(band))
+                span = self.settings.bins.of_band(band).span(frame, fold)
+                spans.append({Kind.of(band, image.dtype): span})
+        return pooled(spans)
 
-    def open_mask(self, raster: Raster) -> Any:
-        return None if self.mask is None else open_mask(self.mask, raster, self.image)
-
-
-def write_maps(job: MapJob, target: Path, dtype: type = np.float64) -> None:
-    """Write the maps to a TIFF, NIfTI or Zarr `target`, on the image's grid."""
-    is_compressed = store_format(target) == "zarr"
-    with whole_file(target, job.inputs) as draft:
-        maps = _Maps(job)
-        needed, free = maps.size * np.dtype(dtype).itemsize, shutil.disk_usage(draft.parent).free
-        if needed > free and not is_compressed:
-            raise InputError(
-                f"cannot write {target}: it needs {needed / 1e9:.3g} GB, and its disk has "
-                f"{free / 1e9:.3g} GB of space left; make room, or try --float32 or .zarr"
-            )
-        layout = maps.layout(dtype)
-        with create_store(draft, layout) as store:
-            maps.fill(store, layout, draft.parent)
-    # A GIS would go on showing the overviews and statistics that it kept of an earlier map.
-    for sidecar in (".ovr", ".aux.xml"):
-        target.with_name(target.name + sidecar).unlink(missing_ok=True)
-
-
-def preview_maps(job: MapJob, scratch: Path) -> PreviewStore:
-    """The maps for a picture. Of a volume, the slice with the most of the mask, or the middle."""
-    maps = _Maps(job)
-    store = PreviewStore(maps.layout(np.float64), _fullest_slice(maps.raster, maps.mask))
-    maps.fill(store, store.layout, scratch)
-    return store
-
-
-class _Maps:
-    """The opened files of a job. Their pixels are NumPy arrays, or Dask arrays if `streamed`."""
-
-    def __init__(self, job: MapJob) -> None:
-        self.job = job
-        self.raster = job.image.open_measurable(job.band)
-        self.size = math.prod(self.raster.shape) * len(job.names)
-        if self.size > MAX_VALUES:
-            raise InputError(
-                f"the maps of {job.image.name} would hold {self.size:,} values, past the limit of "
-                f"{MAX_VALUES:,}; map it in parts, with the same --value-range"
-            )
-        self.mask = job.open_mask(self.raster)
-        self.streamed = self.size > IN_MEMORY_VALUES or active_client() is not None
-
-    @cached_property
-    def _inputs(self) -> dict[str, Any]:
-        image, mask = (_lazy if self.streamed else _loaded)(self.job, self.raster, self.mask)
-        return {"image": image, "mask": mask}
-
-    @cached_property
-    def _quantization(self) -> Quantization:
-        job, inputs = self.job, self._inputs
-        if self.streamed:
-            # This computes nothing, but finds a bad option before the long first pass.
-            corner = inputs["image"].blocks[(0,) * len(self.raster.shape)]
-            job.compute(**inputs | {"image": corner, "mask": None}, value_range=(0, 1))
-        with self._computing("Reading"):
-            if job.mask and not inputs["mask"].any():
-                raise InputError(f"{job.mask.name} includes no pixels; non-zero ones are mapped")
-            levels = 32 if job.features else 256
-            return Quantization.find(**inputs, **job.binning, default_levels=levels)
-
-    def layout(self, dtype: type) -> Layout:
-        job = self.job
-        settings = {"map": "glcm" if job.features else "entropy", "band": job.band, **job.options}
-        settings |= self._quantization.attrs() | {"entrotex": entrotex.__version__}
-        settings = {name: value for name, value in settings.items() if value is not None}
-        return Layout(self.raster, job.names, settings, np.dtype(dtype))
-
-    def fill(self, store: Store, layout: Layout, scratch: Path) -> None:
-        maps = self.job.compute(**self._inputs, **self._quantization.keywords())
-        if not self.streamed:
-            for layer, values in enumerate(maps):
-                store.write(layer, (0,) * values.ndim, values)
-            return
-        from entrotex.workflows.streaming import store_blocks
-
-        with self._computing("Mapping"):
-            store_blocks(maps, store, layout, scratch / "blocks.tmp")
-
-    def _computing(self, description: str) -> AbstractContextManager[None]:
-        if not self.streamed:
-            return nullcontext()
-        from entrotex.workflows.streaming import computing
-
-        return computing(description, self.job.workers)
-
-
-def _loaded(job: MapJob, raster: Raster, mask: Any) -> tuple[Any, Any]:
-    pixels = raster.pixels[:, :]
-    return as_grey(pixels) if raster.channels else pixels, None if mask is None else included(
-        mask[:, :]
-    )
-
-
-def _lazy(job: MapJob, raster: Raster, mask: Any) -> tuple[Any, Any]:
-    from entrotex.workflows.streaming import lazy
-
-    block = block_shape(raster.shape, len(job.names))
-    pixels = lazy(raster.pixels, lambda: job.image.open(job.band).pixels, block)
-    if raster.channels:
-        pixels = pixels.map_blocks(
-            as_grey, drop_axis=-1, meta=np.empty((0,) * len(block), pixels.dtype)
+    def write(self, shared: Spans | None) -> None:
+        image = self.open()
+        spans = shared or self.spans(image)
+        with concerning(self.case.name):
+            bins = self._bins(image, spans)
+        names, halo = self._names(image), self._halo(image)
+        block = block_shape(image.shape, len(names), halo)
+        threads = worker_count(self.workers)
+        is_small = math.prod(image.shape) < BLOCKS_PER_THREAD * threads * math.prod(block)
+        operator = TextureOperator(
+            list(self.settings.maps.values()),
+            bins,
+            names,
+            halo,
+            workers=threads if is_small else 1,
         )
-    if mask is None:
-        return pixels, None
-    mask = lazy(mask, lambda: job.open_mask(job.image.open()), block)
-    return pixels, mask.map_blocks(included, dtype=bool)
+        dtype = np.dtype(self.settings.dtype)
+        if None not in bins:  # Read only the bands that are mapped.
+            image = image.select([band for band in bins if band])
+            operator = replace(operator, bins=dict(enumerate(bins.values(), 1)))
+        layout = Layout(image, names, self._record(bins), dtype, block)
+        run: dict[str, Any] = {"workers": self.workers, "monitor": self.monitor}
+        if not self.is_picture:
+            write_layers(operator, layout, self.target, self.inputs, **run)
+            return
+
+        from entrotex.report.map_picture import save_map_picture
+
+        preview = PreviewStore(layout, image.plane_shown() if len(image.shape) == 3 else 0)
+        with whole_file(self.target, self.inputs) as draft:
+            stream(operator, layout, preview, **run)
+            save_map_picture(preview.maps, draft, preview.settings, preview.aspect)
+
+    def _names(self, image: Image) -> list[str]:
+        bands = self.settings.bands
+        return [
+            name + suffix + band_suffix(band, bands) + "".join(f"_{k}{n}" for k, n in at.items())
+            for at, _ in image.frames()
+            for band in chosen_bands(image, bands)
+            for suffix, maps in self.settings.maps.items()
+            for name in maps.names
+        ]
+
+    def _halo(self, image: Image) -> tuple[int, ...]:
+        windows = [maps.window(image) for maps in self.settings.maps.values()]
+        if any(window.border == "wrap" for window in windows):
+            return image.shape  # A window at one edge looks at the other.
+        return tuple(map(max, zip(*(window.radii for window in windows), strict=True)))
+
+    def _bins(self, image: Image, spans: Spans) -> dict[Band, Quantization]:
+        levels = next(iter(self.settings.maps.values())).default_levels
+        return {
+            band: Quantization.spanning(
+                spans[Kind.of(band, image.dtype)], self.settings.bins.of_band(band), levels
+            )
+            for band in chosen_bands(image, self.settings.bands)
+        }
+
+    def _record(self, bins: dict[Band, Quantization]) -> dict[str, Any]:
+        """The settings. One that differs between the maps is listed for each."""
+        records = [maps.record() for maps in self.settings.maps.values()]
+        record = {}
+        for name in records[0]:
+            values = [each[name] for each in records]
+            record[name] = values[0] if values.count(values[0]) == len(values) else values
+        for band, quantization in bins.items():
+            suffix = band_suffix(band, self.settings.bands)
+            own = {"band": None if suffix else band, **quantization.attrs()}
+            record |= {name + suffix: value for name, value in own.items()}
+        record["entrotex"] = __version__
+        return {name: value for name, value in record.items() if value is not None}
+
+    def _fold(self, image: Image, summarize: Callable, combine: Callable) -> Any:
+        """Like `Image.fold` of its grey, block by block."""
+        task = partial(_fold_block, summarize, combine)
+        blocks = map_blocks(
+            task,
+            image,
+            block_shape(image.shape),
+            workers=self.workers,
+            monitor=self.monitor,
+            description="Reading",
+        )
+        return reduce(combine, (summary for _, summary in blocks))
+
+    def _includes_any(self, mask: Any) -> bool:
+        blocks = map_blocks(_has_marks, Image(mask), block_shape(mask.shape), workers=1)
+        return any(marked for _, marked in blocks)
 
 
-def _fullest_slice(raster: Raster, mask: Any) -> int:
-    if mask is None or len(raster.shape) == 2:
-        return raster.shape[0] // 2
-    return int(np.count_nonzero(mask, axis=(1, 2)).argmax())
+def _fold_block(summarize: Callable, combine: Callable, block: Block) -> Any:
+    return one_band(block.image, None).fold(summarize, combine)
+
+
+def _has_marks(block: Block) -> bool:
+    return bool(included(block.image.values).any())

@@ -1,107 +1,105 @@
-"""Feed files to the library's lazy Dask path, and its blocks to a store, here or on a cluster."""
+"""Run any operator over an image of any size, into a file. Every kind of map is made here."""
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import dask
-import dask.array as da
 import numpy as np
-from dask.callbacks import Callback
 
-from entrotex.arrays.pixels import regions
-from entrotex.io.stores import Layout, Store
-from entrotex.parallel import active_client, worker_count
-from entrotex.progress import progress
+from entrotex.arrays.blocks import Block, Operator, map_blocks
+from entrotex.arrays.regions import Region, corner_of
+from entrotex.errors import InputError
+from entrotex.io.output import whole_file
+from entrotex.io.stores import Layout, Store, create_store, store_format
+from entrotex.parallel import active_client
+from entrotex.progress import SILENT, Monitor
 
-# Each thread holds a block of the maps and its temporaries. Unless asked, stay within 1 GB.
-DEFAULT_THREADS = 8
+Layers = Sequence[np.ndarray]
+Summarize = Callable[[Layers], Any]
 
-
-def lazy(pixels: Any, reread: Callable[[], np.ndarray], block: tuple[int, ...]) -> da.Array:
-    """A file's pixels as a Dask array. A cluster's worker gets them by `reread`, not from here."""
-    chunks = (*block, -1)[: pixels.ndim]
-    meta = np.empty((0,) * pixels.ndim, pixels.dtype)
-    if isinstance(pixels, np.ndarray):
-        if active_client() is None:
-            return da.from_array(pixels, chunks, name=False, asarray=False, meta=meta)
-        return da.from_delayed(dask.delayed(reread)(), pixels.shape, meta=meta).rechunk(chunks)
-    # Read the file's strips or tiles in their full width, or each block would decode them again.
-    # A wider read is as much lower, so that it stays about the size of a block.
-    stored_rows, stored_columns = pixels.block
-    columns = math.ceil(block[1] / stored_columns) * stored_columns
-    rows = min(max(math.prod(block) // columns, stored_rows), block[0])
-    reads = (rows, columns, -1)[: pixels.ndim]
-    windows = da.from_array(pixels, reads, name=False, asarray=False, fancy=False, meta=meta)
-    return windows.rechunk(chunks, threshold=math.inf)
+# Uncompressed, that is most of a terabyte. A larger mosaic is better mapped file by file.
+MAX_VALUES = 10**11
 
 
-@contextmanager
-def computing(description: str, workers: int | None) -> Iterator[None]:
-    """Unless there is a cluster, run Dask on threads with a progress bar, and end them with it."""
-    if active_client() is not None:
-        yield
-        return
-    threads = workers or min(worker_count(), DEFAULT_THREADS)
-    with ExitStack() as bars, ThreadPoolExecutor(threads) as pool:
-        advance: list[Callable[[int], None]] = []
-
-        def start(graph: Any, state: dict[str, Any]) -> None:
-            bars.close()
-            tasks = len(state["ready"]) + len(state["waiting"])
-            advance[:] = [bars.enter_context(progress(description, tasks))]
-
-        watcher = Callback(start_state=start, posttask=lambda *task: advance[0](1))
-        with dask.config.set(scheduler="threads", pool=pool), watcher:
-            yield
-
-
-def store_blocks(maps: list[da.Array], store: Store, layout: Layout, scratch: Path) -> None:
-    """Compute the maps into `store`. A cluster writes only Zarr, so other stores are copied."""
-    client = active_client()
-    if client is None:
-        dask.compute(*_writes(maps, store, layout))
-        return
-
-    from distributed import as_completed
-
-    from entrotex.io.stores import zarr
-
-    with ExitStack() as stack:
-        shared = (
-            store
-            if isinstance(store, zarr.ZarrStore)
-            else stack.enter_context(zarr.create(scratch, layout))
+def check_room(target: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    """Refuse, before any long work, layers of this shape that are too many or too large."""
+    if (values := math.prod(shape)) > MAX_VALUES:
+        raise InputError(
+            f"{target} would hold {values:,} values, past the limit of {MAX_VALUES:,}; "
+            "map the image in parts"
         )
-        writes = _writes(maps, shared, layout)
-        # Holding no finished future, so that a worker's death does not redo what it has written.
-        finishing = as_completed(client.compute(writes))
-        stack.callback(lambda: client.cancel(list(finishing.futures)))
-        with progress("Mapping", len(writes)) as advance:
-            for future in finishing:
-                future.result()
-                advance(1)
-    if shared is not store:
-        whole = tuple(slice(0, size) for size in layout.raster.shape)
-        for box in regions(whole, layout.block):
-            for layer in range(len(maps)):
-                store.write(layer, tuple(side.start for side in box), shared.read(layer, box))
+    needed, free = values * dtype.itemsize, shutil.disk_usage(target.absolute().parent).free
+    if needed > free and target.suffix.lower() not in (".zarr", ".png"):
+        raise InputError(
+            f"cannot write {target}: it needs {needed / 1e9:.3g} GB, and its disk has "
+            f"{free / 1e9:.3g} GB of space left; make room, or write .zarr"
+        )
 
 
-def _writes(maps: list[da.Array], store: Store, layout: Layout) -> list[Any]:
-    """One task per block, for all the maps, which share its work."""
-    block = layout.block
+def write_layers(
+    operator: Operator,
+    layout: Layout,
+    target: Path,
+    inputs: Iterable[Path] = (),
+    *,
+    summarize: Summarize | None = None,
+    workers: int | None = None,
+    monitor: Monitor = SILENT,
+) -> list[Any]:
+    """`stream` into `target`, which appears whole or not at all, and is never one of `inputs`."""
+    store_format(target)
+    with whole_file(target, inputs) as draft:
+        check_room(target, layout.shape, layout.dtype)
+        with create_store(draft, layout) as store:
+            summaries = stream(
+                operator, layout, store, summarize=summarize, workers=workers, monitor=monitor
+            )
+    # A GIS would go on showing the overviews and statistics that it kept of an earlier map.
+    for sidecar in (".ovr", ".aux.xml"):
+        target.with_name(target.name + sidecar).unlink(missing_ok=True)
+    return summaries
 
-    def write(*layers: np.ndarray, block_id: tuple[int, ...]) -> np.ndarray:
-        corner = tuple(index * side for index, side in zip(block_id, block, strict=True))
-        for layer, values in enumerate(layers):
-            store.write(layer, corner, values)
-        return np.empty((1,) * len(block), bool)
 
-    regular = [each.rechunk(block) for each in maps]
-    meta = np.empty((0,) * len(block), bool)
-    written = da.map_blocks(write, *regular, chunks=(1,) * len(block), meta=meta)
-    return list(written.to_delayed().ravel())
+def stream(
+    operator: Operator,
+    layout: Layout,
+    store: Store,
+    *,
+    summarize: Summarize | None = None,
+    workers: int | None = None,
+    monitor: Monitor = SILENT,
+) -> list[Any]:
+    """Write the operator's layers of `layout.image` to `store`, block by block.
+
+    Returns what `summarize` makes of each block's layers. Whoever computes a block writes it,
+    unless that is another machine and the store takes writes only from this one.
+    """
+    workers_write = active_client() is None or store.is_shared
+    task = partial(_write_block, operator, store if workers_write else None, summarize)
+    results = map_blocks(
+        task, layout.image, layout.block, operator.halo, workers=workers, monitor=monitor
+    )
+    summaries = []
+    for region, (unwritten, summary) in results:
+        _write(store, region, unwritten)
+        summaries.append(summary)
+    return summaries
+
+
+def _write_block(
+    operator: Operator, store: Store | None, summarize: Summarize | None, block: Block
+) -> tuple[Layers, Any]:
+    layers = operator(block)
+    summary = summarize(layers) if summarize else None
+    if store is None:
+        return layers, summary
+    _write(store, block.region, layers)
+    return [], summary
+
+
+def _write(store: Store, region: Region, layers: Layers) -> None:
+    for index, values in enumerate(layers):
+        store.write(index, corner_of(region), values)

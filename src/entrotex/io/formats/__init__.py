@@ -1,4 +1,4 @@
-"""One module per family of formats, each with a `read(path, indices)` that returns a Raster.
+"""One module per family of formats, each with a `read(path, indices)` that returns an Image.
 
 A file's first bytes choose the module, which is imported only then. With `indices`, a palette
 image gives its indices in place of its colours.

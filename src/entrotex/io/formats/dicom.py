@@ -10,13 +10,17 @@ import numpy as np
 import pydicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
+from entrotex.arrays.bands import RGB
+from entrotex.arrays.image import Image
+from entrotex.arrays.place import Place
+from entrotex.arrays.validity import excluding
 from entrotex.errors import InputError
+from entrotex.io.decoding import rescaled
 from entrotex.io.formats import check_size, dicom_jpeg, reading
-from entrotex.io.raster import Raster, excluding, rescaled
 
 dicom_jpeg.register()
 
-# DICOM counts to the patient's left and back, NIfTI and Raster to the right and front.
+# DICOM counts to the patient's left and back, NIfTI and Place to the right and front.
 _TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # Slices may be off an even spacing by this share of it, as positions are rounded in the files.
 _SPACING_TOLERANCE = 0.1
@@ -28,14 +32,14 @@ class _Slice:
     affine: np.ndarray | None
 
 
-def read(path: Path, indices: bool) -> Raster:
+def read(path: Path, indices: bool) -> Image:
     slices = _slices(path, indices)
     even = _in_even_steps(slices)
     # Frames that do not step through space are a film, and keep their order.
     return _stacked(*even) if even else _stacked(slices, None)
 
 
-def read_series(name: Path, files: Sequence[Path], indices: bool) -> Raster:
+def read_series(name: Path, files: Sequence[Path], indices: bool) -> Image:
     """The volume that one group from `series_among` makes."""
     slices: list[_Slice] = []
     for path in files:
@@ -154,9 +158,9 @@ def _in_even_steps(slices: list[_Slice]) -> tuple[list[_Slice], np.ndarray] | No
     return [slices[index] for index in order], affine
 
 
-def _stacked(slices: list[_Slice], affine: np.ndarray | None) -> Raster:
+def _stacked(slices: list[_Slice], affine: np.ndarray | None) -> Image:
     planes = [each.pixels for each in slices]
     pixels = np.array(planes) if len(planes) > 1 else planes[0]
     if len(planes) > 1 and any(map(np.ma.isMaskedArray, planes)):
         pixels = excluding(pixels, np.array(list(map(np.ma.getmaskarray, planes))))
-    return Raster(pixels, "colour" if planes[0].ndim == 3 else None, affine)
+    return Image(pixels, bands=RGB if planes[0].ndim == 3 else (), place=Place(affine))

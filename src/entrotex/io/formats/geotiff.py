@@ -1,8 +1,8 @@
 """Georeferenced rasters, through rasterio. They are read window by window, so size is no limit."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,19 @@ import rasterio
 from rasterio.enums import ColorInterp, Compression, MaskFlags
 from rasterio.windows import Window
 
+from entrotex.arrays.bands import RGB
+from entrotex.arrays.image import Image
+from entrotex.arrays.place import Place
+from entrotex.arrays.regions import Region, whole
+from entrotex.arrays.storage import OnDisk, Read
+from entrotex.arrays.validity import excluding
 from entrotex.io.formats import reading
-from entrotex.io.raster import Raster, excluding
 
 CACHE_BYTES = 64 * 2**20
 _RGB = [ColorInterp.red, ColorInterp.green, ColorInterp.blue]
 
 
-def read(path: Path, indices: bool) -> Raster:
+def read(path: Path, indices: bool) -> Image:
     with _opened(path) as file:
         roles = dict(zip(file.indexes, file.colorinterp, strict=True))
         bands = [band for band, role in roles.items() if role != ColorInterp.alpha]
@@ -26,19 +31,21 @@ def read(path: Path, indices: bool) -> Raster:
         palette = None
         if roles[1] == ColorInterp.palette and not indices:
             palette = np.array(list(file.colormap(1).values()), np.uint8)[:, :3]
-        # Viewers show the bands that are marked red, green and blue, wherever they are.
-        shown = [band for colour in _RGB for band in bands if roles[band] == colour]
-        colour = palette is not None or [roles[band] for band in shown] == _RGB
-        bands = shown if colour and palette is None else bands
-        block = file.block_shapes[0]
-        pixels = Windows(path.absolute(), file.shape, block, file.count, bands, alpha, palette)
+        names = [roles[band].name if roles[band] in _RGB else f"band {band}" for band in bands]
+        if palette is not None:
+            names = list(RGB)
+        dtype = np.dtype(
+            np.uint8 if palette is not None else file.dtypes[0].replace("_int16", "64")
+        )
+        opener = partial(_reader, path.absolute(), bands, alpha, palette)
+        every_band = tuple(range(len(names)))
+        values = OnDisk(opener, whole(file.shape), every_band, dtype, file.block_shapes[0])
         a, b, c, d, e, f = file.transform[:6]
         affine = np.array([[a, b, 0, c], [d, e, 0, f], [0, 0, 1, 0], [0, 0, 0, 1]])
-        return Raster(
-            pixels,
-            "colour" if colour else "bands" if len(bands) > 1 else None,
-            None if file.transform.is_identity else affine,
-            geo=_placement(file),
+        return Image(
+            values,
+            bands=tuple(names) if names[1:] else (),
+            place=Place(None if file.transform.is_identity else affine, _placement(file)),
             lossy=file.compression == Compression.jpeg,
         )
 
@@ -51,48 +58,30 @@ def _placement(file: Any) -> dict[str, Any]:
     return {"crs": file.crs, "transform": transform, "rpcs": file.rpcs}
 
 
-@dataclass(frozen=True)
-class Windows:
-    """Bands on disk, sliced like an array. It holds no open file, so any worker can use it."""
-
-    path: Path
-    size: tuple[int, int]
-    block: tuple[int, int]
-    count: int
-    bands: list[int]
-    alpha: list[int]
-    palette: np.ndarray | None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        count = len(self.bands) if self.palette is None else 3
-        return self.size if count == 1 else (*self.size, count)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self[:1, :1].dtype
-
-    def band(self, number: int) -> "Windows":
-        """The values stored in one band, numbered as in the file."""
-        return replace(self, bands=[number], palette=None)
-
-    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        window = Window.from_slices(*index[:2], *self.size)
-        with reading(self.path), _opened(self.path) as file:
-            bands = file.read(self.bands, window=window)
-            excluded = np.zeros(bands.shape[1:], bool)
-            for band in self.bands:
+@contextmanager
+def _reader(
+    path: Path, bands: list[int], alpha: list[int], palette: np.ndarray | None
+) -> Iterator[Read]:
+    def read(region: Region, indices: tuple[int, ...]) -> np.ndarray:
+        window = Window.from_slices(*region)
+        chosen = [bands[index] for index in indices] if palette is None else bands[:1]
+        with reading(path):
+            values = np.moveaxis(file.read(chosen, window=window), 0, -1)
+            excluded = np.zeros(values.shape, bool)
+            for index, band in enumerate(chosen):
                 if not {MaskFlags.all_valid, MaskFlags.alpha} & {*file.mask_flag_enums[band - 1]}:
-                    excluded |= file.read_masks(band, window=window) == 0
+                    excluded[..., index] = file.read_masks(band, window=window) == 0
             # GDAL's masks heed alpha only in files of two or four bands without nodata.
-            for band in self.alpha:
-                excluded |= file.read(band, window=window) == 0
-        pixels = bands[0] if len(bands) == 1 else np.moveaxis(bands, 0, -1)
-        return excluding(pixels if self.palette is None else self.palette[pixels], excluded)
+            for band in alpha:
+                excluded[file.read(band, window=window) == 0] = True
+        if palette is None:
+            return excluding(values, excluded)
+        return excluding(palette[:, indices][values[..., 0]], excluded[..., 0])
+
+    with ExitStack() as stack:
+        with reading(path):
+            file = stack.enter_context(_opened(path))
+        yield read
 
 
 @contextmanager

@@ -9,9 +9,12 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from entrotex.arrays.bands import RGB, numbered
+from entrotex.arrays.image import Image
+from entrotex.arrays.validity import without_alpha
 from entrotex.errors import InputError
+from entrotex.io.decoding import grey_if_colourless, upright
 from entrotex.io.formats import MAX_PIXELS, check_size
-from entrotex.io.raster import Raster, grey_if_colourless, upright, without_alpha
 
 # Pixel scale, tie points, transformation, the three of GeoTIFF's keys, and rational polynomials.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
@@ -21,7 +24,7 @@ _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
-def read(path: Path, indices: bool) -> Raster:
+def read(path: Path, indices: bool) -> Image:
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         if not _is_complete(file):
@@ -41,8 +44,8 @@ def read(path: Path, indices: bool) -> Raster:
     pixels = pixels[0] if len(pixels) == 1 else pixels
     lossy = page.compression in _JPEG
     if count == 1:
-        return Raster(pixels[..., 0], lossy=lossy, indexed=indexed)
-    return Raster(pixels, "colour" if colour else "bands", lossy=lossy)
+        return Image(pixels[..., 0], lossy=lossy, indexed=indexed)
+    return Image(pixels, bands=RGB if colour else numbered(count), lossy=lossy)
 
 
 def _image_in(file: tifffile.TiffFile) -> Any:

@@ -28,9 +28,9 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
 
 
 def _header(layout: Layout) -> nibabel.Nifti1Header:
-    raster, original = layout.raster, layout.raster.nifti
+    image, original = layout.image, layout.image.place.nifti
     # A single slice keeps its third axis, unless it came from a NIfTI file without one.
-    shape = (*raster.shape[::-1], 1)[:3]
+    shape = (*image.shape[::-1], 1)[:3]
     if len(layout.names) > 1:
         shape = (*shape, len(layout.names))
     elif original is not None:
@@ -47,11 +47,11 @@ def _header(layout: Layout) -> nibabel.Nifti1Header:
         header.set_xyzt_units(original.get_xyzt_units()[0])
         header.set_qform(*original.get_qform(coded=True))
         header.set_sform(*original.get_sform(coded=True))
-    elif raster.affine is not None:
-        header.set_xyzt_units(None if raster.geo else "mm")
-        header.set_qform(raster.affine, "scanner")
-        header.set_sform(raster.affine, "scanner")
+    elif image.place.affine is not None:
+        header.set_xyzt_units(None if image.place.geo else "mm")
+        header.set_qform(image.place.affine, "scanner")
+        header.set_sform(image.place.affine, "scanner")
         # A qform cannot hold the shear of a tilted gantry.
-        if not np.allclose(header.get_qform(), raster.affine, atol=1e-3):
+        if not np.allclose(header.get_qform(), image.place.affine, atol=1e-3):
             header["qform_code"] = 0
     return header

@@ -13,6 +13,8 @@ SHORTEST_LIMIT = 512
 class PreviewStore:
     """Keeps every `step`th pixel of the slice `plane`, which an image does not need."""
 
+    is_shared = False
+
     def __init__(self, layout: Layout, plane: int) -> None:
         self.layout, self.plane = layout, plane
         side = max(LONGEST_SIDE // len(layout.names), SHORTEST_LIMIT)
@@ -32,18 +34,18 @@ class PreviewStore:
 
     @property
     def maps(self) -> dict[str, np.ndarray]:
-        viewed = map(self.layout.raster.as_viewed, self._maps)
+        viewed = (values[self.layout.image.place.as_viewed] for values in self._maps)
         return dict(zip(self.layout.names, viewed, strict=True))
 
     @property
     def settings(self) -> dict[str, Any]:
-        is_volume = len(self.layout.raster.shape) == 3
+        is_volume = len(self.layout.image.shape) == 3
         return ({"slice": self.plane} if is_volume else {}) | self.layout.settings
 
     @property
     def aspect(self) -> float:
         """A pixel's height over its width."""
-        if self.layout.raster.affine is None:
+        if self.layout.image.place.affine is None:
             return 1.0
-        width, height = np.linalg.norm(self.layout.raster.affine[:3, :2], axis=0)
+        width, height = np.linalg.norm(self.layout.image.place.affine[:3, :2], axis=0)
         return float(height / width) if width and height else 1.0

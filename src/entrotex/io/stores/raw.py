@@ -14,6 +14,7 @@ class RawStore:
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype
+    is_shared = False
 
     def write(self, layer: int, corner: tuple[int, ...], block: np.ndarray) -> None:
         # Whole rows lie one after another in the file, and go in one write.

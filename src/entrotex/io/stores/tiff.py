@@ -23,17 +23,17 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
         (GDAL_METADATA, "s", 0, _gdal_metadata(layout), True),
         (GDAL_NODATA, "s", 0, "nan", True),
     ]
-    is_volume = len(layout.raster.shape) == 3
+    is_volume = len(layout.image.shape) == 3
     placed = tifffile.imwrite(
         path,
-        shape=layout.shape if several else layout.raster.shape,
+        shape=layout.shape if several else layout.image.shape,
         dtype=layout.dtype,
         photometric="minisblack",
         planarconfig="separate" if several and not is_volume else None,
         rowsperstrip=max(STRIP_BYTES // (layout.shape[-1] * layout.dtype.itemsize), 1),
         metadata=layout.metadata,
         # Nodata would mark a stack as a GeoTIFF, of which only the first page is read.
-        extratags=[] if is_volume else tags + _geo_tags(layout.raster.geo),
+        extratags=[] if is_volume else tags + _geo_tags(layout.image.place.geo),
         returnoffset=True,
     )
     assert placed is not None

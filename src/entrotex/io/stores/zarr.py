@@ -16,13 +16,11 @@ from entrotex.io.stores import Layout
 class ZarrStore:
     path: Path
     names: list[str]
+    is_shared = True
 
     def write(self, layer: int, corner: tuple[int, ...], block: np.ndarray) -> None:
         box = tuple(map(slice, corner, np.add(corner, block.shape).tolist()))
         self._array(layer)[box] = block
-
-    def read(self, layer: int, box: tuple[slice, ...]) -> np.ndarray:
-        return np.asarray(self._array(layer)[box])
 
     def _array(self, layer: int) -> zarr.Array:
         if not self.path.is_dir():
@@ -32,34 +30,34 @@ class ZarrStore:
 
 @contextmanager
 def create(path: Path, layout: Layout) -> Iterator[ZarrStore]:
-    raster = layout.raster
+    image = layout.image
     group = zarr.create_group(path, zarr_format=3, attributes=layout.metadata)
     for name in layout.names:
         group.create_array(
             name,
-            shape=raster.shape,
+            shape=image.shape,
             chunks=layout.block,
             dtype=layout.dtype,
             fill_value=np.nan,
-            dimension_names=("z", "y", "x")[-len(raster.shape) :],
-            attributes={"grid_mapping": "spatial_ref"} if raster.crs else {},
+            dimension_names=("z", "y", "x")[-len(image.shape) :],
+            attributes={"grid_mapping": "spatial_ref"} if image.place.crs else {},
         )
-    if raster.geo and raster.affine is not None:
+    if image.place.geo and image.place.affine is not None:
         _add_coordinates(group, layout)
     yield ZarrStore(path.absolute(), layout.names)
 
 
 def _add_coordinates(group: zarr.Group, layout: Layout) -> None:
     """By the CF conventions, as rioxarray and GDAL write them."""
-    raster = layout.raster
-    assert raster.geo is not None
-    transform = raster.geo["transform"]
+    image = layout.image
+    assert image.place.geo is not None
+    transform = image.place.geo["transform"]
     attributes = {"GeoTransform": " ".join(map(repr, transform.to_gdal()))}
-    if raster.crs:
-        attributes["crs_wkt"] = raster.crs.to_wkt()
+    if image.place.crs:
+        attributes["crs_wkt"] = image.place.crs.to_wkt()
     group.create_array("spatial_ref", shape=(), dtype="int8", attributes={**attributes})
     if transform.b == transform.d == 0:
-        rows, columns = raster.shape
+        rows, columns = image.shape
         x = transform.c + transform.a * (np.arange(columns) + 0.5)
         y = transform.f + transform.e * (np.arange(rows) + 0.5)
         for name, centres in (("x", x), ("y", y)):

@@ -78,6 +78,7 @@ class EntropyBranch(ImageBranch):
             q=self.q,
             border="symmetric",
             bin_width=self.bin_width,
+            value_range=(0, 255),
             mask=picture.valid,
             workers=1,
         )

@@ -20,6 +20,8 @@ def to_rgb(
 
         pixels = np.nan_to_num(pixels) if pixels.dtype.kind == "f" else pixels
         value_range = value_range or _customary_range(pixels, valid)
+        if pixels.dtype.kind != "f" and all(end == int(end) for end in value_range):
+            value_range = value_range[0], value_range[1] + 1  # The top value is a step wide too.
         pixels = np.asarray(quantize(pixels, levels=256, value_range=value_range), np.uint8)
     return np.ascontiguousarray(_three_channels(pixels))
 

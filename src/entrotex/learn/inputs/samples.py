@@ -3,17 +3,18 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from entrotex.arrays.validity import included
 from entrotex.errors import InputError
 from entrotex.io.formats import reading
 from entrotex.io.images import read_image
-from entrotex.io.masks import included, open_mask
+from entrotex.io.masks import open_mask
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
 from entrotex.learn.inputs.eight_bit import ValueRange, to_rgb
@@ -85,7 +86,11 @@ class Sample:
         if isinstance(mask, Path):
             image = Source.file(self.image if isinstance(self.image, Path) else mask)
             raster = image.open()
-            mask = raster.as_picture(open_mask(Source.file(mask), raster, image)[:, :])
+            mask = (
+                replace(raster, values=open_mask(Source.file(mask), raster, image), bands=())
+                .picture()
+                .values
+            )
         mask = np.atleast_3d(included(mask)).max(axis=2)
         if mask.shape != shape:
             raise InputError(f"{self.name} has shape {shape}, but its mask has {mask.shape}")

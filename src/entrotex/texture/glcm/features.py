@@ -149,7 +149,8 @@ def select_features(
             raise InputError(f"feature {name!r} is unknown; choose from {', '.join(FEATURES)}")
         return _HARALICK[_IBSI_NAMES.get(name, name)]
 
-    features = {name: feature(name) for name in ([names] if isinstance(names, str) else names)}
+    names = [names] if isinstance(names, str) else list(names)
+    features = {name: feature(name) for name in (FEATURES if "all" in names else names)}
     if not features:
         raise InputError(f"features is empty; choose from {', '.join(FEATURES)}")
     return features

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
-from entrotex.arrays.quantization import Quantization, Range
+from entrotex.arrays.binning import PixelOptions
+from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.arrays.tiling import Window, map_windows, windows_in
 from entrotex.errors import InputError
 from entrotex.texture.glcm.features import (
@@ -38,11 +38,7 @@ def glcm_map(
     q: float = 2.0,
     base: float = 2.0,
     normalize: bool = False,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> dict[str, Any]:
     """`glcm_features` of the square (or cube) around each pixel, with one quantisation for all.
 
@@ -61,8 +57,8 @@ def glcm_map(
         At most 4,096. The default is 32.
     offsets, symmetric, aggregation, q, base, normalize
         As in `glcm_features`.
-    bin_width, value_range, percentiles, mask, channel_axis
-        As in `quantize`.
+    **options
+        As in `quantize`: `bin_width`, `value_range`, `percentiles`, `mask` and `channel_axis`.
 
     Returns
     -------
@@ -79,15 +75,15 @@ def glcm_map(
     names = DEFAULT_MAP_FEATURES if features is None else features
     chosen = select_features(names, q, base, normalize)
     how = Aggregation.named(aggregation)
-    pixels = Pixels.of(image, mask, channel_axis).spatial()
-    axes = len(pixels.shape)
-    window = Window.checked(radius, border, axes, MAX_PAIRS)
-    steps = checked_offsets(offsets, axes, how.in_plane)
+    grey, binning = grey_and_binning(image, levels, **options)
+    axes = len(grey.spatial().shape)
+    window = Window.checked(radius, border, grey, MAX_PAIRS)
+    steps = checked_offsets(offsets, grey, how.in_plane)
     require_fit(steps, window.shape[-axes:], "window")
     if offsets is not None and border == "shrink":
-        require_fit(steps, pixels.shape, "image")
+        require_fit(steps, grey.shape, "image")
 
-    window = window.within(pixels.shape)
+    window = window.within(grey.shape)
     box = (1, *window.shape[1:]) if how.by_slice else window.shape
     groups = how.groups([step for step in steps if fits(step, box)])
     if any(len(group) * math.prod(box) > MAX_PAIRS for group in groups):
@@ -95,9 +91,7 @@ def glcm_map(
             f"radius {radius} merges more than {MAX_PAIRS:,} pairs into one matrix; "
             "use a smaller radius, or average the offsets"
         )
-    quantization = Quantization.of(
-        pixels, levels, bin_width, value_range, percentiles, DEFAULT_LEVELS, MAX_LEVELS
-    )
+    quantization = Quantization.of(grey, binning, DEFAULT_LEVELS, MAX_LEVELS)
     statistics = partial(
         _write_averages,
         list(chosen.values()),
@@ -107,7 +101,7 @@ def glcm_map(
         quantization.levels,
         bool(symmetric),
     )
-    return map_windows(statistics, list(chosen), pixels, quantization, window, workers)
+    return map_windows(statistics, list(chosen), grey, quantization, window, workers)
 
 
 def _write_averages(

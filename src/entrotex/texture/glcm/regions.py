@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from entrotex.arrays.pixels import Pixels
-from entrotex.arrays.quantization import Quantization, Range
+from entrotex.arrays.binning import Binning, PixelOptions
+from entrotex.arrays.image import Image
+from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.errors import InputError
 from entrotex.measures.family import MEASURES
 from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES, Feature, select_features
@@ -33,12 +34,7 @@ def glcm(
     offsets: Any = None,
     levels: int | None = None,
     symmetric: bool = True,
-    *,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> np.ndarray:
     """Grey-level co-occurrence matrices (Haralick, Shanmugam and Dinstein 1973).
 
@@ -56,8 +52,8 @@ def glcm(
         The default is 32.
     symmetric : bool
         Count each pair in both orders.
-    bin_width, value_range, percentiles, mask, channel_axis
-        As in `quantize`.
+    **options
+        As in `quantize`: `bin_width`, `value_range`, `percentiles`, `mask` and `channel_axis`.
 
     Returns
     -------
@@ -68,11 +64,11 @@ def glcm(
     >>> glcm([[0, 0, 1]], offsets=[(0, 1)], levels=2, symmetric=False).tolist()
     [[[1, 1], [0, 0]]]
     """
-    pixels = Pixels.of(image, mask, channel_axis).spatial()
-    steps = checked_offsets(offsets, len(pixels.shape))
+    grey, binning = grey_and_binning(image, levels, **options)
+    steps = checked_offsets(offsets, grey.spatial())
     if offsets is not None:
-        require_fit(steps, pixels.shape, "image")
-    volume, quantization = _quantized(pixels, levels, bin_width, value_range, percentiles)
+        require_fit(steps, grey.shape, "image")
+    volume, quantization = _quantized(grey, binning)
     levels = quantization.levels
     if len(steps) * levels**2 > MAX_CELLS:
         raise InputError(
@@ -102,11 +98,7 @@ def glcm_features(
     q: float = 2.0,
     base: float = 2.0,
     normalize: bool = False,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> Features:
     """Co-occurrence features of an image, a volume or a masked region of one.
 
@@ -125,8 +117,8 @@ def glcm_features(
         `2.5d_merged`.
     q, base, normalize
         As in `entropy`, for the six measures. A matrix has levels² outcomes.
-    bin_width, value_range, percentiles, mask, channel_axis
-        As in `quantize`.
+    **options
+        As in `quantize`: `bin_width`, `value_range`, `percentiles`, `mask` and `channel_axis`.
 
     Returns
     -------
@@ -145,11 +137,11 @@ def glcm_features(
     """
     chosen = select_features(FEATURES if features is None else features, q, base, normalize)
     how = Aggregation.named(aggregation)
-    pixels = Pixels.of(image, mask, channel_axis).spatial()
-    steps = checked_offsets(offsets, len(pixels.shape), how.in_plane)
+    grey, binning = grey_and_binning(image, levels, **options)
+    steps = checked_offsets(offsets, grey.spatial(), how.in_plane)
     if offsets is not None:
-        require_fit(steps, pixels.shape, "image")
-    volume, quantization = _quantized(pixels, levels, bin_width, value_range, percentiles)
+        require_fit(steps, grey.shape, "image")
+    volume, quantization = _quantized(grey, binning)
 
     parts = volume[:, None] if how.by_slice else [volume]
     sources = [(part, group) for part in parts for group in how.groups(steps)]
@@ -174,35 +166,23 @@ def features_by_offset(
     q: float = 2.0,
     base: float = 2.0,
     normalize: bool = False,
-    bin_width: float | None = None,
-    value_range: Range | None = None,
-    percentiles: Range | None = None,
-    mask: Any = None,
-    channel_axis: int | None = None,
+    **options: Unpack[PixelOptions],
 ) -> dict[str, np.ndarray]:
     """Like `glcm_features`, with one value per offset; NaN where an offset has no pairs."""
     chosen = select_features(features, q, base, normalize)
-    pixels = Pixels.of(image, mask, channel_axis).spatial()
-    steps = checked_offsets(offsets, len(pixels.shape))
-    volume, quantization = _quantized(pixels, levels, bin_width, value_range, percentiles)
+    grey, binning = grey_and_binning(image, levels, **options)
+    steps = checked_offsets(offsets, grey.spatial())
+    volume, quantization = _quantized(grey, binning)
     sources = [(volume, [step]) for step in steps]
     table, has_pairs = _measure(chosen, sources, quantization.levels, symmetric)
     return dict(zip(chosen, np.where(has_pairs, table, np.nan), strict=True))
 
 
-def _quantized(
-    pixels: Pixels,
-    levels: int | None,
-    bin_width: float | None,
-    value_range: Range | None,
-    percentiles: Range | None,
-) -> tuple[np.ndarray, Quantization]:
+def _quantized(grey: Image, binning: Binning) -> tuple[np.ndarray, Quantization]:
     """The levels as a volume in memory; an image is one slice."""
-    pixels = pixels.loaded()
-    quantization = Quantization.of(
-        pixels, levels, bin_width, value_range, percentiles, DEFAULT_LEVELS
-    )
-    return quantization.apply_whole(pixels).reshape((1, *pixels.shape)[-3:]), quantization
+    grey = grey.loaded()
+    quantization = Quantization.of(grey, binning, DEFAULT_LEVELS)
+    return quantization.apply_whole(grey).reshape((1, *grey.shape)[-3:]), quantization
 
 
 def _measure(

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from entrotex.arrays.pixels import Pixels, Region
+from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import quantize
+from entrotex.arrays.regions import Region
+from entrotex.arrays.unwrapping import AUTO, ChannelAxis, Wrapping
 from entrotex.errors import InputError
 from entrotex.texture.regularity.autocorrelation import periodic_autocorrelation
 from entrotex.texture.regularity.repeats import FAINTEST, Repeat, find_repeat
@@ -46,7 +48,7 @@ class Regularity:
 
 
 def regularity(
-    image: Any, *, mask: Any = None, channel_axis: int | None = None, **quantization: Any
+    image: Any, *, mask: Any = None, channel_axis: ChannelAxis = AUTO, **quantization: Any
 ) -> Regularity:
     """Find the lattice of a repeating pattern, at any angle, to a fraction of a pixel.
 
@@ -78,15 +80,15 @@ def regularity(
     >>> regularity(np.random.default_rng(0).random((64, 64))).period
     nan
     """
-    if quantization:
-        image = quantize(image, mask=mask, channel_axis=channel_axis, **quantization)
-        mask, channel_axis = image >= 0, None
-    pixels = Pixels.of(image, mask, channel_axis).loaded()
-    if len(pixels.shape) != 2:
+    grey = Image.of(image, mask, channel_axis).grey().spatial().loaded()
+    if len(grey.shape) != 2:
         raise InputError(
-            f"image has shape {pixels.shape}; it needs 2 axes, or channel_axis for colour"
+            f"image has shape {grey.shape}; it needs 2 axes, or `channel_axis` for colour"
         )
-    middle, whole, factor = _views(pixels)
+    if quantization:
+        levels = quantize(replace(grey, wrapping=Wrapping()), **quantization)
+        grey = Image(levels, levels >= 0)
+    middle, whole, factor = _views(grey)
     if found := _search(middle, whole, factor):
         return _describe(found, "grey")
     # Perspective or a curved surface changes the period across the image, but less in its middle.
@@ -125,15 +127,13 @@ def _describe(repeat: Repeat, cue: str) -> Regularity:
     return Regularity(repeat.period, lattice, repeat.strength, kind, cue)
 
 
-def _views(pixels: Pixels) -> tuple[np.ndarray, np.ndarray, int]:
+def _views(grey: Image) -> tuple[np.ndarray, np.ndarray, int]:
     """The middle of the valid area, the whole of it shrunk, and the factor by which it is."""
-    values, excluded = pixels.read()
-    valid = np.isfinite(values) if excluded is None else np.isfinite(values) & ~excluded
-    if not valid.any():
+    trimmed = grey.trimmed()
+    if trimmed is None:
         raise InputError("image has no valid pixel: the mask is empty, or every value is NaN")
-    rows, columns = (np.flatnonzero(valid.any(axis=axis)) for axis in (1, 0))
-    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    values, valid = values[box], valid[box]
+    values, excluded = trimmed.read()
+    valid = np.ones(values.shape, bool) if excluded is None else ~excluded
 
     factor = min(math.ceil(math.sqrt(values.size) / VIEW), *values.shape)
     if factor == 1:

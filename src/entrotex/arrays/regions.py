@@ -1,0 +1,60 @@
+"""Boxes on a grid of pixels."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+Region = tuple[slice, ...]
+
+CACHED_PIXELS = 1 << 17  # A piece of this size keeps its temporaries in the processor's cache.
+
+
+def whole(shape: tuple[int, ...]) -> Region:
+    return tuple(slice(0, size) for size in shape)
+
+
+def shape_of(region: Region) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in region)
+
+
+def corner_of(region: Region) -> tuple[int, ...]:
+    return tuple(side.start for side in region)
+
+
+def relative_to(region: Region, outer: Region) -> Region:
+    """The same pixels, counted from the corner of `outer`."""
+    return tuple(
+        slice(side.start - start, side.stop - start)
+        for side, start in zip(region, corner_of(outer), strict=True)
+    )
+
+
+def regions(area: Region, tile: tuple[int, ...]) -> Iterator[Region]:
+    """Cut an area into tiles of at most this shape, row by row."""
+    cuts = (
+        [slice(start, min(start + step, side.stop)) for start in range(side.start, side.stop, step)]
+        for side, step in zip(area, tile, strict=True)
+    )
+    return product(*cuts)
+
+
+def pieces(shape: tuple[int, ...], pixels: int = CACHED_PIXELS) -> Iterator[Region]:
+    """Regions of at most so many pixels that cover an array, in the order of its memory."""
+    tile = []
+    for size in reversed(shape):
+        tile.append(max(min(size, pixels), 1))
+        pixels //= tile[-1]
+    return regions(whole(shape), tuple(reversed(tile)))
+
+
+def bounding_box(marked: np.ndarray) -> Region | None:
+    """The smallest region that holds every marked pixel, or None if there is none."""
+    box: Region = ()
+    for axis in range(marked.ndim):
+        others = tuple(other for other in range(marked.ndim) if other != axis)
+        used = np.flatnonzero(marked[box].any(axis=others))
+        if not len(used):
+            return None
+        box += (slice(int(used[0]), int(used[-1]) + 1),)
+    return box

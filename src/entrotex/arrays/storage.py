@@ -1,0 +1,81 @@
+"""Pixels that are not in memory: in a file, or in a Dask array."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from entrotex.arrays.regions import Region, shape_of
+
+# Gives a region's (row, column, band), masked where there is no data. Bands count from 0.
+Read = Callable[[Region, tuple[int, ...]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """Some bands of a region of a file. Slicing narrows the region, and only `load` reads.
+
+    It holds no open file, so any thread or machine can use it. `block` is the shape of the tiles
+    or strips that the file decodes whole.
+    """
+
+    open: Callable[[], AbstractContextManager[Read]]
+    region: Region
+    bands: tuple[int, ...]
+    dtype: np.dtype
+    block: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        grid = shape_of(self.region)
+        return grid if len(self.bands) == 1 else (*grid, len(self.bands))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, region: Region) -> "OnDisk":
+        spans = (
+            range(own.start, own.stop)[part] for own, part in zip(self.region, region, strict=True)
+        )
+        return replace(self, region=tuple(slice(span.start, span.stop) for span in spans))
+
+    def select(self, indices: list[int]) -> "OnDisk":
+        return replace(self, bands=tuple(self.bands[index] for index in indices))
+
+    def load(self) -> np.ndarray:
+        with self.open() as read:
+            values = read(self.region, self.bands)
+        return values[..., 0] if len(self.bands) == 1 else values
+
+    @contextmanager
+    def kept_open(self) -> Iterator["OnDisk"]:
+        """For one thread that reads from top to bottom: no strip is then decoded twice."""
+        with self.open() as read:
+            yield replace(self, open=lambda: nullcontext(read))
+
+
+def is_lazy(array: Any) -> bool:
+    """Whether this is a Dask array, without importing Dask to ask."""
+    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def in_memory(array: Any) -> Any:
+    """As a NumPy array, wherever it was. None stays None."""
+    if isinstance(array, OnDisk):
+        return array.load()
+    return array.compute() if is_lazy(array) else array
+
+
+def across_bands(function: Callable[[np.ndarray], np.ndarray], values: Any, bands: int) -> Any:
+    """Apply a function that leaves so many `bands` of the last axis; lazily for Dask."""
+    if not is_lazy(values):
+        return function(in_memory(values))
+    last = values.ndim - 1
+    values = values.rechunk({last: -1})
+    if bands == 1:
+        return values.map_blocks(function, drop_axis=last, dtype=values.dtype)
+    return values.map_blocks(function, chunks=(*values.chunks[:-1], bands), dtype=values.dtype)

@@ -1,0 +1,60 @@
+"""Which pixels count: one rule, for every function, file and model."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+# A band that no file calls alpha is one only if this share of it is opaque or clear.
+SOLID_SHARE = 0.9
+
+
+def excluded_pixels(values: np.ndarray, mask: Any, has_bands: bool) -> np.ndarray | None:
+    """True where any band is masked, NaN or infinite, or `mask` is off. None if nowhere."""
+    reasons: list[Any] = [np.ma.getmaskarray(values)] if np.ma.isMaskedArray(values) else []
+    if values.dtype.kind == "f":
+        reasons.append(~np.isfinite(np.asarray(values)))
+    reasons = [each.any(axis=-1) if has_bands else each for each in reasons if each.any()]
+    if mask is not None and not (inside := included(mask)).all():
+        reasons.append(~inside)
+    return reduce(np.logical_or, reasons) if reasons else None
+
+
+def included(mask: np.ndarray) -> np.ndarray:
+    """True where a mask's pixel is neither zero, NaN nor masked."""
+    values = np.ma.filled(mask, 0)
+    return abs(values) > 0 if values.dtype.kind == "f" else values.astype(bool, copy=False)
+
+
+def excluding(values: np.ndarray, excluded: Any) -> np.ndarray:
+    """`values`, masked in all their bands where `excluded`; the same array if none is."""
+    if excluded is None or not excluded.any():
+        return values
+    if excluded.ndim < values.ndim:
+        excluded = np.repeat(excluded[..., None], values.shape[-1], axis=-1)
+    # NumPy's default fill value fits no small integer, and then a cluster cannot pass the array on.
+    return np.ma.MaskedArray(values, excluded, fill_value=0)
+
+
+def is_alpha(band: Any, declared: bool) -> bool:
+    """Whether the values of a band are those of transparency, and not of light.
+
+    Programs call any fourth band alpha, infrared too. But light is textured, whereas alpha is
+    nearly all opaque or clear or, if a file has `declared` it, at least flat or smooth.
+    """
+    is_whole = band.dtype.kind in "iu"
+    full = np.iinfo(band.dtype).max if is_whole else 1
+    if not declared:
+        opaque, clear = (float((band == value).mean()) for value in (full, 0))
+        return opaque > 0 and opaque + clear > SOLID_SHARE
+    shown = np.asarray(band)[np.asarray(band) != 0]  # A scene's empty collar says nothing.
+    if shown.size < 3 or np.mean(shown == shown.max()) > 0.5:
+        return True
+    bends = np.abs(np.diff(shown.astype(np.float64), 2))
+    return bool(shown.max() == full and np.quantile(bends, 0.75) <= (1 if is_whole else 1 / 255))
+
+
+def without_alpha(values: np.ndarray) -> np.ndarray:
+    """Turn the last band into a mask: a pixel that is wholly clear is excluded."""
+    kept = values[..., 0] if values.shape[-1] == 2 else values[..., :-1]
+    return excluding(kept.copy(), np.asarray(values[..., -1]) == 0)

@@ -1,0 +1,121 @@
+"""One range of grey levels for all the rows or maps of a run, so that they can be compared."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from entrotex.arrays.binning import ALL_VALUES, Binning
+from entrotex.arrays.value_range import Range, union
+from entrotex.errors import InputError
+from entrotex.io.settings import read_settings
+from entrotex.workflows.bands import Band
+
+Scope = Literal["run", "image", "region"]
+
+# Integers and floats measure the same thing if neither's range is this many times the other's.
+SAME_SCALE = 10
+
+
+class Kind(NamedTuple):
+    """Pixels of one kind share a range."""
+
+    band: Band
+    type: Literal["bits", "bytes", "integers", "floats"]
+
+    @classmethod
+    def of(cls, band: Band, dtype: np.dtype) -> "Kind":
+        if dtype.kind == "f":
+            return cls(band, "floats")
+        return cls(band, "bits" if dtype.kind == "b" else "bytes" if dtype == "u1" else "integers")
+
+
+Spans = dict[Kind, Range | None]
+
+
+def pooled(parts: Iterable[Spans]) -> Spans:
+    """For each kind, the range that holds the spans of all the parts."""
+    found = defaultdict(list)
+    for spans in parts:
+        for kind, span in spans.items():
+            found[kind].append(span)
+    spans = {kind: union(each) for kind, each in found.items()}
+    # One converter saves a scan as integers, and the next as floats.
+    for floats in [kind for kind in spans if kind.type == "floats"]:
+        integers = Kind(floats.band, "integers")
+        if _on_one_scale(spans[floats], spans.get(integers)):
+            spans[floats] = spans[integers] = union([spans[floats], spans[integers]])
+    return spans
+
+
+def _on_one_scale(first: Range | None, second: Range | None) -> bool:
+    if first is None or second is None:
+        return False
+    both = max(first[1], second[1]) - min(first[0], second[0])
+    return all(both <= SAME_SCALE * (high - low) for low, high in (first, second))
+
+
+@dataclass(frozen=True)
+class BinRules:
+    """How a run finds its bins.
+
+    Parameters
+    ----------
+    binning : Binning
+    range_from : {"run", "image", "region"}
+        What one range spans. A region's own is its very least to its very greatest value, which
+        is IBSI's fixed bin number.
+    like : dict
+        The bins of each band in an earlier output, which are then used again.
+    """
+
+    binning: Binning = Binning()
+    range_from: Scope = "run"
+    like: dict[Band, Binning] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.range_from not in get_args(Scope):
+            raise InputError(f"`range_from` is {self.range_from!r}; choose run, image or region")
+        if self.like and (self.binning.value_range or self.binning.percentiles):
+            raise InputError("`like` gives the range, so leave out `value_range` and `percentiles`")
+
+    def of_band(self, band: Band) -> Binning:
+        asked = self.binning
+        if not self.like:
+            is_exact = self.range_from == "region" and not (asked.value_range or asked.percentiles)
+            return replace(asked, percentiles=ALL_VALUES) if is_exact else asked
+        if band not in self.like and len(self.like) > 1:
+            raise InputError(
+                f"the file of `like` has bins for the bands {', '.join(map(str, self.like))}; "
+                "choose among them with `band`"
+            )
+        earlier = self.like.get(band) or next(iter(self.like.values()))
+        if asked.levels or asked.bin_width:
+            return replace(asked, value_range=earlier.value_range)
+        return earlier
+
+
+def recorded_bins(path: Path) -> dict[Band, Binning]:
+    """The bins of each band in one of our maps or tables."""
+    found: dict[Band, Binning] = {}
+    for record in read_settings(path):
+        for name in record:
+            if not (match := re.fullmatch(r"levels(_band(\d+))?", name)) or not record[name]:
+                continue
+            suffix, band = match[1] or "", int(match[2] or record.get("band") or 0) or None
+            ends = [record.get(f"range_{end}{suffix}") for end in ("low", "high")]
+            width = record.get(f"bin_width{suffix}") or None
+            span = record.get(f"value_range{suffix}", ends)
+            binning = Binning(None if width else int(record[name]), width, span)
+            if found.setdefault(band, binning) != binning:
+                raise InputError(
+                    f"the rows of {path} have different bins; keep those of one kind, or give "
+                    "`value_range`"
+                )
+    if not found:
+        raise InputError(f"{path} records no bins; `like` takes a map or a table of features")
+    return found

@@ -1,0 +1,42 @@
+"""Where the maps of a run go."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from entrotex.errors import InputError
+from entrotex.io.formats import IMAGE_SUFFIXES
+
+
+def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
+    """One file for each image: `output` itself, or a name in it if it is a folder.
+
+    In a folder the maps are TIFFs, unless `output` is FOLDER/*.SUFFIX.
+    """
+    if output.name.startswith("*."):
+        return targets_in(output.parent, images, output.name[1:])
+    names_a_map = output.name.lower().endswith((*IMAGE_SUFFIXES, ".zarr"))
+    if len(images) == 1 and (names_a_map or (output.suffix and not output.is_dir())):
+        return [output]
+    if names_a_map:
+        raise InputError(
+            f"{len(images)} separate images cannot share the map {output}; name a folder"
+        )
+    return targets_in(output, images, ".tif")
+
+
+def targets_in(folder: Path, images: Sequence[Path], suffix: str) -> list[Path]:
+    """A file in `folder`, which is made, for each image. Names that clash get their folder's."""
+    paths = [image.absolute() for image in images]
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    spellings = [
+        stems,
+        [f"{path.parent.name}_{stem}" for path, stem in zip(paths, stems, strict=True)],
+        [f"{path.parent.name}_{path.name}" for path in paths],
+    ]
+    for names in spellings:
+        ((commonest, count),) = Counter(map(str.casefold, names)).most_common(1)
+        if count == 1:
+            folder.mkdir(exist_ok=True)
+            return [folder / f"{name}{suffix}" for name in names]
+    raise InputError(f"{count} images would share the map {commonest}{suffix}; rename them")
