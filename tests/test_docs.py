@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -27,8 +28,10 @@ def test_examples(page, tmp_path):
     subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, check=True)
 
 
-def test_the_reference_has_every_public_name():
+def test_the_reference_has_every_public_name_and_each_can_be_imported_as_it_says():
     import entrotex
 
-    documented = re.findall(r"^::: .*\.(\w+)$", (ROOT / "docs/reference.md").read_text(), re.M)
-    assert set(entrotex.__all__) - set(documented) == {"InputError"}
+    documented = re.findall(r"^::: (.*)\.(\w+)$", (ROOT / "docs/reference.md").read_text(), re.M)
+    assert set(entrotex.__all__) - {name for _, name in documented} == {"InputError"}
+    for module, name in documented:
+        assert getattr(entrotex, name) is getattr(import_module(module), name)

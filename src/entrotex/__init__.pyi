@@ -20,5 +20,9 @@ from .texture.polar_map import polar_map as polar_map
 from .texture.regularity.search import regularity as regularity
 
 __version__: str
+from .learn.classify.classifier import Prediction as Prediction
+from .learn.classify.scores import Evaluation as Evaluation
+from .learn.heads.kernel_mix import KernelMix as KernelMix
+from .networks.settings import NetworkSettings as NetworkSettings
 from .progress import Cancelled as Cancelled
 from .progress import Monitor as Monitor

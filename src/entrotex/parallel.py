@@ -80,7 +80,9 @@ def _result_from_cluster(future: Any) -> Any:
                 raise
             deserted = 0 if future.client.nthreads() else deserted + 1
     address = future.client.scheduler.address
-    raise InputError(f"the cluster at {address} has no worker left; start one, and run this again")
+    raise ConnectionError(
+        f"the cluster at {address} has no worker left; start one, and run this again"
+    )
 
 
 def _in_order(futures: Iterator[Any], result_of: Callable[[Any], Any], ahead: int) -> Iterator[Any]:

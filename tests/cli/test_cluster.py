@@ -16,11 +16,12 @@ from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.heads.kernel_mix import KernelMix
 from entrotex.learn.recipes import Recipe
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         yield cluster
 
 
@@ -107,6 +108,16 @@ def test_an_active_client_runs_the_backbone_once_per_worker(cluster, monkeypatch
     with Client(cluster) as client:
         np.testing.assert_array_equal(features.transform(images), expected)
         assert max(client.run(networks).values()) == 1
+
+
+def test_the_death_of_the_last_worker_gets_one_line(cli, monkeypatch):
+    monkeypatch.setattr("entrotex.parallel.SECONDS_WITHOUT_WORKERS", 1)
+    picture(Path("a.png"), noise(9, 9))
+    with LocalCluster(n_workers=0, processes=False, protocol="tcp", **LOOPBACK) as deserted:
+        monkeypatch.setattr("entrotex.cli.cluster._check_workers", lambda *_: None)
+        printed = cli(f"features a.png --scheduler {deserted.scheduler_address}", status=1)
+    (line,) = printed.err.splitlines()
+    assert "no worker left" in line
 
 
 def test_a_cluster_with_another_version_is_refused(cli, scheduler, monkeypatch):

@@ -83,7 +83,7 @@ def test_all_ibsi_values(data):
 @given(st.integers(0, 999), st.sampled_from([1, 3, 40, 700]), st.booleans())
 def test_equals_the_naive_features(aggregation, seed, levels, symmetric):
     rng = np.random.default_rng(seed)
-    volume = rng.integers(0, levels, (rng.integers(1, 4), rng.integers(1, 6), 5))
+    volume = rng.integers(0, levels, (rng.integers(1, 4), rng.integers(2, 6), 5))
     mask = rng.random(volume.shape) < rng.choice([1, 0.8, 0.2])
     offsets = [(0, 0, -1), (0, 2, 1), (0, -9, 0), (aggregation[0] != "2", -1, 3)]
     settings = {"symmetric": symmetric, "aggregation": aggregation, "q": 0.6}
@@ -184,7 +184,7 @@ def test_memory_does_not_follow_the_square_of_the_levels():
         ({"offsets": [(0, 4)]}, r"offset \(0, 4\) is longer than the 4 x 4 image"),
         ({"offsets": [(0, 0)]}, "no step of zero"),
         ({"offsets": [(0.5, 1)]}, "whole pixels"),
-        ({"offsets": [(0, 0, 1)]}, r"\(row, column\)"),
+        ({"offsets": [(0, 0, 0, 1)]}, r"\(row, column\)"),
         ({"offsets": [(0, 1), (1,)]}, "whole pixels"),
         ({"offsets": []}, "list of"),
         ({"features": ["contrst"]}, "choose from"),

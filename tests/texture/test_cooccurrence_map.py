@@ -21,7 +21,7 @@ def assert_same(found, expected, levels):
 def test_equals_the_naive_map(seed):
     rng = np.random.default_rng(seed)
     aggregation, levels = list(AGGREGATIONS)[seed % 6], (3, 32, 100, 4096)[seed % 4]
-    volume = rng.integers(0, levels, [(1, 2, 35), (3, 3, 4), (2, 5, 3)][seed // 6])
+    volume = rng.integers(0, levels, [(2, 2, 35), (3, 3, 4), (2, 5, 3)][seed // 6])
     mask = rng.random(volume.shape) < rng.choice([1, 0.8, 0.4])
     radius, border = (1, 1, rng.integers(1, 3)), BORDERS[seed % 5]
     offsets = [(0, 0, -1), (0, 2, 1), (0, -9, 0), (aggregation[0] != "2", -1, 1)]

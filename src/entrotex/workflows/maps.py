@@ -1,6 +1,7 @@
 """From images on disk to their texture maps on disk."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
@@ -53,14 +54,17 @@ def write_maps(
 
     Returns what is wrong with the cases that could not be mapped.
     """
-    inputs = [file for case in cases for file in case.files]
+    inputs = {os.path.realpath(file) for case in cases for file in case.files}
+    for target in targets:
+        if os.path.realpath(target) in inputs:
+            raise InputError(f"cannot write {target}: it is an input; choose another name")
     jobs = [
-        _Job(case, target, inputs, settings, workers, monitor)
+        _Job(case, target, settings, workers, monitor)
         for case, target in zip(cases, targets, strict=True)
     ]
     faults, shared = [], None
     if len(jobs) > 1 and settings.bins.range_from == "run":
-        surveys = [attempt(job.case.name, lambda job=job: job.spans(job.open())) for job in jobs]  # type: ignore[misc]
+        surveys = [attempt(job.case.name, job.survey) for job in jobs]
         faults = [each for each in surveys if isinstance(each, InputError)]
         jobs = [job for job, each in zip(jobs, surveys, strict=True) if isinstance(each, dict)]
         shared = pooled(each for each in surveys if isinstance(each, dict))
@@ -72,7 +76,6 @@ def write_maps(
 class _Job:
     case: Case
     target: Path
-    inputs: list[Path]
     settings: MapSettings
     workers: int | None
     monitor: Monitor
@@ -83,7 +86,7 @@ class _Job:
 
     def open(self) -> Image:
         """The masked image, once all that can be refused quickly has been."""
-        check_target(self.target, self.inputs, "map")
+        check_target(self.target, self.case.files, "map")
         if not self.is_picture:
             store_format(self.target)
         image = self.case.open()
@@ -95,7 +98,10 @@ class _Job:
             raise InputError(f"{self.case.mask.name} includes no pixels; non-zero ones are mapped")
         return image
 
-    def spans(self, image: Image) -> Spans:
+    def survey(self) -> Spans:
+        return self._spans(self.open())
+
+    def _spans(self, image: Image) -> Spans:
         """The range of each band, which takes a pass over an image that is not 8-bit."""
         spans = []
         for _, frame in image.frames():
@@ -107,7 +113,7 @@ class _Job:
 
     def write(self, shared: Spans | None) -> None:
         image = self.open()
-        spans = shared or self.spans(image)
+        spans = shared or self._spans(image)
         with concerning(self.case.name):
             bins = self._bins(image, spans)
         names, halo = self._names(image), self._halo(image)
@@ -128,13 +134,13 @@ class _Job:
         layout = Layout(image, names, self._record(bins), dtype, block)
         run: dict[str, Any] = {"workers": self.workers, "monitor": self.monitor}
         if not self.is_picture:
-            write_layers(operator, layout, self.target, self.inputs, **run)
+            write_layers(operator, layout, self.target, self.case.files, **run)
             return
 
         from entrotex.report.map_picture import save_map_picture
 
         preview = PreviewStore(layout, image.plane_shown() if len(image.shape) == 3 else 0)
-        with whole_file(self.target, self.inputs) as draft:
+        with whole_file(self.target, self.case.files) as draft:
             stream(operator, layout, preview, **run)
             save_map_picture(preview.maps, draft, preview.settings, preview.aspect)
 
