@@ -34,13 +34,14 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """The address of array[index], which are the first two arguments."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
 
 
-def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
+def broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
+    """A number of the type `source` in every lane, or a vector as it is."""
     if isinstance(source, Vector):
         return value
     zeros = context.get_value_type(vector)(None)
@@ -56,7 +57,7 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
         pointer = context.get_value_type(vector).as_pointer()
-        return builder.load(builder.bitcast(_address(context, builder, *call), pointer), align=1)
+        return builder.load(builder.bitcast(address_of(context, builder, *call), pointer), align=1)
 
     return vector(array, types.intp, lanes), emit
 
@@ -66,7 +67,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector to a contiguous array, from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, value = _address(context, builder, signature, arguments), arguments[2]
+        address, value = address_of(context, builder, signature, arguments), arguments[2]
         builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
 
     return types.void(array, types.intp, vector), emit
@@ -77,7 +78,7 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
     """array[index], in a way that keeps LLVM from turning the loop into slow gathers."""
 
     def emit(context: Any, builder: Any, *call: Any) -> Any:
-        address = _address(context, builder, *call)
+        address = address_of(context, builder, *call)
         return builder.load_atomic(address, "unordered", align=array.dtype.bitwidth // 8)
 
     return array.dtype(array, types.intp), emit
@@ -100,7 +101,7 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         product = builder.fmul(*arguments[:2], flags=["contract"])
-        addends = _broadcast(context, builder, arguments[2], addend, first)
+        addends = broadcast(context, builder, arguments[2], addend, first)
         return builder.fadd(product, addends, flags=["contract"])
 
     return first(first, second, addend), emit
@@ -135,7 +136,7 @@ def add_where_equal(_: Any, vector: Any, first: Any, second: Any, amount: Any) -
     """vector + amount · (first == second), for integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        more = builder.add(arguments[0], _broadcast(context, builder, arguments[3], amount, vector))
+        more = builder.add(arguments[0], broadcast(context, builder, arguments[3], amount, vector))
         return builder.select(builder.icmp_unsigned("==", *arguments[1:3]), more, arguments[0])
 
     return vector(vector, first, second, amount), emit
@@ -165,7 +166,7 @@ def count_above(_: Any, vector: Any, limit: Any) -> Any:
 
 def _bits_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector, limit = signature.args
-    limits = _broadcast(context, builder, arguments[1], limit, vector)
+    limits = broadcast(context, builder, arguments[1], limit, vector)
     above = builder.icmp_unsigned(">", arguments[0], limits)
     return builder.bitcast(above, ir.IntType(vector.lanes))
 
@@ -180,7 +181,7 @@ def _define(operation: Callable[[Any, Any], Any]) -> None:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, other = signature.args
         instruction = "f" * isinstance(vector.dtype, types.Float) + operation.__name__
-        right = _broadcast(context, builder, arguments[1], other, vector)
+        right = broadcast(context, builder, arguments[1], other, vector)
         return getattr(builder, instruction)(arguments[0], right)
 
 
