@@ -66,6 +66,7 @@ def status_of(app: typer.Typer, arguments: list[str] | None = None) -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             warn(f"{error.filename}: {error.strerror}" if error.filename else error)
-        # Python would fail once more at exit, flushing to the closed pipe or the full disk.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno:
+            # Python would fail once more at exit, flushing to the closed pipe or the full disk.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 1
