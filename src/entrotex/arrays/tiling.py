@@ -13,13 +13,14 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
 from entrotex.arrays.regions import Region, bounding_box, regions, relative_to, shape_of, whole
 from entrotex.arrays.storage import is_lazy
+from entrotex.arrays.validity import values_or_nan
 from entrotex.errors import InputError
 from entrotex.parallel import map_threads, worker_count
 
 BORDERS = ("shrink", "symmetric", "reflect", "edge", "wrap")
 _TILE = 1 << 18  # pixels, for up to four maps
 
-# Takes a 3-D tile of levels, halo included, and fills its part of each map.
+# Takes a 3-D tile of levels or values, halo included, and fills its part of each map.
 Statistics = Callable[[np.ndarray, list[np.ndarray]], None]
 
 
@@ -72,13 +73,18 @@ def map_windows(
     statistics: Statistics,
     names: Sequence[str],
     image: Image,
-    quantization: Quantization,
+    quantization: Quantization | None,
     window: Window,
     workers: int | None,
 ) -> dict[str, Any]:
-    """A map for each of `names`, NaN at excluded pixels, as the kind of array that came in."""
+    """A map for each of `names`, NaN at excluded pixels, as the kind of array that came in.
+
+    Without a `quantization`, tiles hold the values themselves: float64, and NaN where excluded.
+    """
     workers = worker_count(workers)
-    if is_lazy(image.values):
+    if is_lazy(image.values) and quantization is None:
+        maps = _lazy_maps(statistics, len(names), _lazy_values(image), window)
+    elif is_lazy(image.values) and quantization is not None:
         # Blocks wait in memory for their neighbours, so they should be small.
         levels = quantization.apply_whole(image, np.min_scalar_type(-quantization.levels))
         maps = _lazy_maps(statistics, len(names), levels, window)
@@ -88,10 +94,11 @@ def map_windows(
         maps = [np.empty(shape_of(core)) for _ in names]
 
         def read(region: Any) -> np.ndarray:
-            return quantization.apply(*image.read(region))
+            return (quantization.apply if quantization else values_or_nan)(*image.read(region))
 
         _fill(maps, statistics, read, image.shape, core, window, workers)
-    attrs = {**quantization.attrs(), "radius": list(window.radii), "border": window.border}
+    bins = quantization.attrs() if quantization else {}
+    attrs = {**bins, "radius": list(window.radii), "border": window.border}
     return {
         name: image.wrapping.wrap(each, name, attrs) for name, each in zip(names, maps, strict=True)
     }
@@ -125,7 +132,8 @@ def _fill(
 def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray]) -> None:
     """Compute only the box around the valid pixels, and make all other pixels NaN."""
     radii = np.subtract(tile.shape, results[0].shape) // 2
-    valid = tile[tuple(slice(r, -r or None) for r in radii)] >= 0
+    centres = tile[tuple(slice(r, -r or None) for r in radii)]
+    valid = ~np.isnan(centres) if tile.dtype.kind == "f" else centres >= 0
     if valid.all():
         statistics(tile, results)
         return
@@ -183,9 +191,19 @@ def _with_halo(
         return tile
     if window.border != "shrink":
         return np.pad(tile, missing, window.border)  # type: ignore[call-overload]
-    padded = np.full([stop - start for start, stop, _ in spans], EXCLUDED, np.int32)
+    excluded = np.nan if tile.dtype.kind == "f" else EXCLUDED
+    padded = np.full([stop - start for start, stop, _ in spans], excluded, tile.dtype)
     padded[tuple(slice(before, -after or None) for before, after in missing)] = tile
     return padded
+
+
+def _lazy_values(image: Image) -> Any:
+    import dask.array as da
+
+    def read_block(*arrays: np.ndarray) -> np.ndarray:
+        return values_or_nan(*Image(*arrays).read())  # type: ignore[arg-type]
+
+    return da.map_blocks(read_block, *image.arrays(), meta=np.empty((0,) * len(image.shape)))
 
 
 def _lazy_maps(statistics: Statistics, count: int, levels: Any, window: Window) -> list[Any]:
@@ -207,7 +225,7 @@ def _lazy_maps(statistics: Statistics, count: int, levels: Any, window: Window) 
         maps = np.empty((count, *(part.stop - part.start for part in core)))
 
         def read(region: Any) -> np.ndarray:
-            return block[region].astype(np.int32, order="C")
+            return block[region].astype(float if block.dtype.kind == "f" else np.int32, order="C")
 
         _fill(maps, statistics, read, block.shape, tuple(core), window, workers=1)
         return maps

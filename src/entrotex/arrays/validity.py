@@ -36,6 +36,14 @@ def excluding(values: np.ndarray, excluded: Any) -> np.ndarray:
     return np.ma.MaskedArray(values, excluded, fill_value=0)
 
 
+def values_or_nan(values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
+    """A float64 copy of one band, with NaN where it is `excluded`."""
+    floats = values.astype(float, order="C")
+    if excluded is not None:
+        np.copyto(floats, np.nan, where=excluded)
+    return floats
+
+
 def is_alpha(band: Any, declared: bool) -> bool:
     """Whether the values of a band are those of transparency, and not of light.
 
