@@ -2,18 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge, RidgeClassifier
+from blobs import blobs
+from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info
 
-from entrotex.learn.heads import evidence, kernel_mix, ridge
+from entrotex.learn.heads import evidence, kernel_mix
 from entrotex.learn.heads.kernel_mix import KernelMix
-
-
-def blobs(sizes, width=60, spread=2.5, seed=0):
-    y = np.repeat(np.arange(len(sizes)), sizes)
-    centres = np.random.default_rng(99).normal(size=(len(sizes), width))
-    return centres[y] + spread * np.random.default_rng(seed).normal(size=(len(y), width)), y
 
 
 @parametrize_with_checks([KernelMix()])
@@ -21,47 +16,10 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-def naive_ridge(X, targets, noise, train, test):
-    model = Ridge(fit_intercept=False).fit(X[train], targets[train], 1 / noise[train])
-    return model.predict(X[test])
-
-
-@pytest.fixture
-def problem():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(40, 25)).astype(np.float32)
-    return X, rng.normal(size=(40, 3)), rng.uniform(0.5, 2, 40), rng.integers(20, size=40)
-
-
-def test_closed_form_equals_refitting_without_each_group(problem):
-    X, targets, noise, groups = problem
-    coefficients, held_out = ridge.solve_by_rows(X @ X.T, targets, noise, groups)
-    everything = np.ones(40, bool)
-    expected = naive_ridge(X, targets, noise, everything, everything)
-    np.testing.assert_allclose(X @ X.T @ coefficients, expected, atol=1e-4)
-    for out in (groups == group for group in np.unique(groups)):
-        expected = naive_ridge(X, targets, noise, ~out, out)
-        np.testing.assert_allclose(held_out[out], expected, atol=1e-4)
-
-
-def test_solving_by_columns_equals_refitting_without_some_groups(problem, monkeypatch):
-    X, targets, noise, groups = problem
-    monkeypatch.setattr(ridge, "CHUNK_ROWS", 7)
-    coefficients, held_out = ridge.solve_by_columns(X.__getitem__, targets, noise, groups)
-    everything = np.ones(40, bool)
-    expected = naive_ridge(X, targets, noise, everything, everything)
-    np.testing.assert_allclose(X @ coefficients, expected, atol=1e-3)
-    predicted = ~np.isnan(held_out[:, 0])
-    assert 28 <= predicted.sum() < 40
-    for out in (groups == group for group in np.unique(groups[predicted])):
-        expected = naive_ridge(X, targets, noise, ~out, out)
-        np.testing.assert_allclose(held_out[out], expected, atol=1e-2)
-
-
 def test_large_collections_get_the_same_model(monkeypatch):
     (X, y), (fresh, _) = blobs([100] * 4), blobs([100] * 4, seed=1)
     small = KernelMix().fit(X, y).predict_proba(fresh)
-    monkeypatch.setattr(kernel_mix, "MOST_KERNEL_ROWS", 10)
+    monkeypatch.setattr(kernel_mix, "TUNING_SAMPLES", 40)
     large = KernelMix().fit(X, y).predict_proba(fresh)
     assert np.mean(small.argmax(axis=1) == large.argmax(axis=1)) > 0.97
     assert np.abs(small - large).mean() < 0.02
@@ -73,6 +31,18 @@ def test_a_block_of_noise_is_dropped():
     head = KernelMix([40, 60]).fit(X, y)
     assert head.block_weights_[0] < 0.05
     assert head.block_weights_.sum() == pytest.approx(1)
+
+
+def test_one_narrow_block_is_singled_out_among_thirty():
+    def bands(seed):
+        X = np.random.default_rng(seed).normal(size=(len(y), 3000 + 30 * 6))
+        X[:, -6:] += 4 * y[:, None]
+        return X
+
+    y = np.repeat([0, 1], 6)
+    head = KernelMix([1000] * 3 + [6] * 30).fit(bands(0), y)
+    assert head.block_weights_.argmax() == 32
+    assert np.mean([head.score(bands(seed), y) for seed in range(1, 11)]) > 0.98
 
 
 def test_a_block_that_only_identifies_the_specimen_loses_when_groups_are_known():

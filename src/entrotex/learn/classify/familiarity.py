@@ -1,10 +1,10 @@
-"""Tell whether features are like any that were seen in training."""
+"""Tell how unlike the training images a new one is."""
 
 from typing import Self
 
 import numpy as np
 
-from entrotex.learn.heads import scaling
+from entrotex.learn.heads import novelty, scaling
 from entrotex.learn.heads.contract import Head, TrainingSet
 from entrotex.learn.heads.labels import has_classmates
 
@@ -13,28 +13,40 @@ SKETCH_WIDTH = 512
 MOST_EXAMPLES = 10_000
 QUANTILE = 0.98
 MARGIN = 1.1
-LEAST_REACH = 1e-6  # Training rows may all be equal.
+LEAST_DISTANCE = 1e-6  # Training rows may all be equal.
 ODD = 1.6  # Times the upper quartile. A training image that lies further out is no example.
 
 
 class Familiarity:
-    """The distance to the nearest training row, against that between training rows.
+    """Novelty: the greater of two ratios, each of which is 1 at its limit.
+
+    One is the distance to the nearest training row, over the `reach_` of held-out training rows.
+    It stops blanks and foreign images. The other is that distance times the head's misfit, over
+    the nearest row's entry in `limits_`. It stops new classes that resemble known ones.
 
     Rows are standardised and hashed down to 512 numbers, which keeps distances to within a few
     percent and the model file small.
     """
 
+    limits_: np.ndarray | None = None
+
     def learn(self, training: TrainingSet, head: Head) -> Self:
         """Remember the training rows, in the views that the fitted `head` believes."""
         views = np.append(True, head.views_used_)
         X = training.X if views.all() else training.X[:, views]
-        return self.fit(X, training.y, training.groups)
+        self.fit(X, training.y, training.groups)
+        if head.held_out_misfit_ is not None and head.stranger_misfit_ is not None:
+            self._set_limits(training, head.held_out_misfit_, head.stranger_misfit_)
+        return self
 
     def measure(self, X: np.ndarray, head: Head) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the nearest training sample and the novelty."""
-        samples, distances = self._closest(self._sketch(X))
-        remoteness = distances / max(self.reach_, LEAST_REACH)
-        return samples, np.maximum(remoteness, head.novelty(X))
+        examples, distances = self._closest(self._sketch(X))
+        ratios = distances / max(self.reach_, LEAST_DISTANCE)
+        if self.limits_ is not None:
+            strangeness = novelty.strangeness(distances, head.misfit(X))
+            ratios = np.maximum(ratios, strangeness / self.limits_[examples])
+        return self.origins_[examples], ratios
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
         """`X` is (sample, view, feature), with the plain view first."""
@@ -62,14 +74,33 @@ class Familiarity:
         self.mean_, self.inverse_spread_ = scaling.moments(rows)
         self.examples_ = self._sketch(rows).astype(np.float16)
         self.origins_ = np.repeat(kept, X.shape[1])
+        return self._held_out(kept, groups)[1]
 
-        plain = self.examples_[:: X.shape[1]].astype(np.float32)
-        return self._closest(plain, groups[kept], groups[self.origins_])[1]
+    def _set_limits(self, training: TrainingSet, known: np.ndarray, strange: np.ndarray) -> None:
+        """From each sample's misfit as a member of a known class, and as a stranger."""
+        y, classes = training.y, training.y[self.origins_]
+        samples = np.intersect1d(self.origins_, np.flatnonzero(np.isfinite(known)))
+        if not len(samples):
+            return
+        examples, distances = self._held_out(samples, training.groups)
+        scales = novelty.class_scales(distances, known[samples], y[samples], y.max() + 1)[classes]
+        members = novelty.strangeness(distances, known[samples]) / scales[examples]
+
+        samples = np.intersect1d(self.origins_, np.flatnonzero(np.isfinite(strange)))
+        examples, distances = self._held_out(samples, y)
+        strangers = novelty.strangeness(distances, strange[samples]) / scales[examples]
+        self.limits_ = (scales * novelty.limit(members, strangers)).astype(np.float32)
+
+    def _held_out(self, samples: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For remembered samples, the nearest example of another group, and its distance."""
+        plain = self.examples_[np.searchsorted(self.origins_, samples)].astype(np.float32)
+        examples, distances = self._closest(plain, groups[samples], groups[self.origins_])
+        return examples, distances.clip(LEAST_DISTANCE)
 
     def nearest(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the nearest training sample, and whether it is near enough."""
-        samples, distances = self._closest(self._sketch(X))
-        return samples, distances <= self.reach_
+        examples, distances = self._closest(self._sketch(X))
+        return self.origins_[examples], distances <= self.reach_
 
     def _closest(
         self,
@@ -77,7 +108,7 @@ class Familiarity:
         groups: np.ndarray | None = None,
         example_groups: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest sample and its distance; given the groups, that of another group."""
+        """The nearest example and its distance; given the groups, that of another group."""
         examples = self.examples_.astype(np.float32)
         lengths = np.square(examples).sum(axis=1)
         nearest = []
@@ -87,7 +118,7 @@ class Familiarity:
                 ranking[groups[rows, None] == example_groups] = np.inf
             nearest.append(ranking.argmin(axis=1))
         closest = np.concatenate(nearest)
-        return self.origins_[closest], np.linalg.norm(sketches - examples[closest], axis=1)
+        return closest, np.linalg.norm(sketches - examples[closest], axis=1)
 
     def _sketch(self, X: np.ndarray) -> np.ndarray:
         """Each bucket's signed sum of standardised features."""

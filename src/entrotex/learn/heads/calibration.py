@@ -1,22 +1,69 @@
 """Turn ridge scores into probabilities that match how often they are right."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 # Ridge scores run from about 0 to 1, so one gain is roughly right before any evidence.
 USUAL_GAIN = 10.0
+# Of two settings: the log of the gain over the usual one, and the power of a class's rarity.
+BOUNDS = ((-6, 3), (0, 1))
+PRIOR_PRECISIONS = np.array([2.0, 4.0])  # A few successes must not promise certainty.
+SHRINKAGE = 0.7  # Of the scores' covariance, toward a sphere.
 
 
-def calibrate(
-    scores: np.ndarray, y: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Gains and offsets by class, for which softmax(scores * gains + offsets) best predicts `y`.
+class Calibration(NamedTuple):
+    """The logits are `scores @ gains + offsets`."""
+
+    gains: np.ndarray
+    offsets: np.ndarray
+
+
+def calibrate(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibration:
+    """From the held-out `scores` of rows of the classes `y`. The classes have these `sizes`."""
+    axes, offsets = _discriminants(scores, y, sizes)
+    gains = _gains(scores @ axes + offsets, y, sizes)
+    return Calibration(axes * gains, offsets * gains)
+
+
+def held_out_loss(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> float:
+    """The mean log loss of `scores` at their best gains; 0 if there are none."""
+    logs = log_softmax(scores * _gains(scores, y, sizes), axis=1)
+    return -logs[np.arange(len(y)), y].sum() / max(len(y), 1)
+
+
+def _discriminants(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibration:
+    """Linear discriminant analysis of the scores, on about their own scale.
+
+    The scores of classes that look alike stray more, and in opposite ways, so that a lead in one of
+    them says less than a lead elsewhere.
+    """
+    count = len(sizes)
+    ideal = np.eye(count) - 1 / count
+    errors = (scores - 1 / count - _reach(scores, y) * ideal[y]) / np.sqrt(sizes[y, None])
+    covariance = errors.T @ errors
+    if covariance.trace() < np.finfo(np.float32).eps:
+        return Calibration(np.eye(count), np.zeros(count))
+    covariance *= (1 - SHRINKAGE) * count / covariance.trace()
+    axes = np.linalg.solve(covariance + SHRINKAGE * np.eye(count), ideal)
+    lengths = axes.diagonal()
+    return Calibration(axes, 1 / count - _reach(scores, y) * (lengths - lengths.mean()) / 2)
+
+
+def _reach(scores: np.ndarray, y: np.ndarray) -> float:
+    """How much of the way from chance to 1 a row's score for its own class goes, on average."""
+    chance = 1 / scores.shape[1]
+    return np.sum(scores[np.arange(len(y)), y] - chance) / (1 - chance) / max(len(y), 1)
+
+
+def _gains(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """By class, for which softmax(scores * gains) best predicts `y`.
 
     Ridge shrinks the scores of small classes most, so the gain may follow the classes' `sizes`.
     """
     rarity = np.log(sizes).mean() - np.log(sizes)
-    scores = scores + 1 / len(sizes)
 
     def gains(settings: np.ndarray) -> np.ndarray:
         return USUAL_GAIN * np.exp(settings[0] + settings[1] * rarity)
@@ -24,21 +71,14 @@ def calibrate(
     def cost(settings: np.ndarray) -> tuple[float, np.ndarray]:
         logits = scores * gains(settings)
         logs = log_softmax(logits, axis=1)
-        pull = np.exp(logs)
-        pull[np.arange(len(y)), y] -= 1
-        by_class = weights @ (pull * logits)
-        slope = np.array([by_class.sum(), by_class @ rarity]) + firmness * settings
-        return firmness @ settings**2 / 2 - weights @ logs[np.arange(len(y)), y], slope
+        excess = np.exp(logs)
+        excess[np.arange(len(y)), y] -= 1
+        by_class = weights @ (excess * logits)
+        slope = np.array([by_class.sum(), by_class @ rarity]) + PRIOR_PRECISIONS * settings
+        return PRIOR_PRECISIONS @ settings**2 / 2 - weights @ logs[np.arange(len(y)), y], slope
 
-    settings = np.zeros(2)
-    if len(y):
-        weights = 1 / sizes[y] / np.mean(1 / sizes[y])
-        firmness = np.array([2.0, 4.0])  # A few successes must not promise certainty.
-        settings = minimize(cost, settings, jac=True, bounds=[(-6, 3), (0, 1)]).x
-    return gains(settings), gains(settings) / len(sizes)
-
-
-def held_out_loss(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> float:
-    """The mean log loss of `scores` once they are calibrated."""
-    gains, offsets = calibrate(scores, y, sizes)
-    return -log_softmax(scores * gains + offsets, axis=1)[np.arange(len(y)), y].mean()
+    if not len(y):
+        return gains(np.zeros(2))
+    counts = np.bincount(y)
+    weights = 1 / counts[y] / np.mean(1 / counts[y])
+    return gains(minimize(cost, np.zeros(2), jac=True, bounds=BOUNDS).x)

@@ -57,7 +57,7 @@ def kept_blocks(blocks: Any, kept: np.ndarray) -> tuple[tuple[int, ...], np.ndar
 class Head(ABC):
     """A fitted classifier of feature rows, whose learned state is arrays and JSON values.
 
-    The defaults suit one that reads every feature and has no measure of novelty.
+    The defaults suit one that reads every feature and has no measure of misfit.
 
     Attributes
     ----------
@@ -67,11 +67,16 @@ class Head(ABC):
         The other blocks have no say in any answer, so their features need not be computed.
     views_used_ : ndarray of bool
         Which altered views show each class as it may really appear.
+    held_out_misfit_, stranger_misfit_ : ndarray or None
+        Each training sample's `misfit` when its group is left out, and when its whole class is.
+        NaN where it was not measured.
     """
 
     classes_: np.ndarray
     blocks_used_: np.ndarray
     views_used_: np.ndarray
+    held_out_misfit_: np.ndarray | None = None
+    stranger_misfit_: np.ndarray | None = None
 
     @abstractmethod
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -85,8 +90,8 @@ class Head(ABC):
         """The same head, for rows of only the `kept` blocks. They include all that are used."""
         return self
 
-    def novelty(self, X: np.ndarray) -> np.ndarray:
-        """How unlike its best class each row is, where 1 is the limit. 0 if it cannot tell."""
+    def misfit(self, X: np.ndarray) -> np.ndarray:
+        """How far each row's scores lie from those of a perfect member of its best class."""
         return np.zeros(len(X))
 
     @property

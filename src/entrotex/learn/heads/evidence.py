@@ -3,12 +3,18 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from entrotex.learn.heads.ridge import inverse
+from entrotex.learn.heads.labels import rank_within
+from entrotex.learn.heads.ridge import inverse_root
 
 SUBSET_ROWS = 300
 TOTAL_ROWS = 1200
+CLASS_RUN = (
+    15  # Rows of one class stay together, so that a set has pairs among hundreds of classes.
+)
 LEAST_NOISE = 0.01
 LEAST_SHARE = 0.02  # Of the largest weight. A lighter block is not worth computing.
+LOG_WEIGHT_BOUNDS, LOG_NOISE_BOUNDS = (-6, 3), (-5, 6)
+STEPS = 12
 
 
 def independent_subsets(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
@@ -18,12 +24,11 @@ def independent_subsets(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
     so together they would reward the wrong features. Small sets also keep the cost bounded.
     """
     order = np.random.default_rng(0).permutation(len(y))
-    rounds = _rank_within(groups[order] * (y.max() + 1) + y[order])
+    rounds = rank_within(groups[order] * (y.max() + 1) + y[order])
     subsets = []
     for turn in range(min(rounds.max() + 1, TOTAL_ROWS)):
         rows = order[rounds == turn]
-        # Runs of one class stay together, so that a set has pairs even among hundreds of classes.
-        rows = rows[np.lexsort((y[rows], _rank_within(y[rows]) // 15))]
+        rows = rows[np.lexsort((y[rows], rank_within(y[rows]) // CLASS_RUN))]
         subsets += np.array_split(rows, -(-len(rows) // SUBSET_ROWS))
     subsets = [rows for rows in subsets if 1 < len(np.unique(y[rows])) < len(rows)]
     return subsets[: np.searchsorted(np.cumsum([len(rows) for rows in subsets]), TOTAL_ROWS) + 1]
@@ -41,7 +46,8 @@ def weigh(kernels: list[np.ndarray], labels: list[np.ndarray]) -> tuple[np.ndarr
             rows, classes = target.shape
             # The constant is the intercept's prior.
             mixed = np.tensordot(scales[:count], blocks, 1) + scales.sum()
-            precision, log_determinant = inverse(mixed, scales[count])
+            root = inverse_root(mixed, scales[count])
+            precision, log_determinant = root @ root.T, -2 * np.log(root.diagonal()).sum()
             solved = precision @ target
             misfit = np.vdot(solved, target)  # The overall scale is set to its best value.
             value += classes / 2 * (rows * np.log(misfit) + log_determinant)
@@ -51,16 +57,8 @@ def weigh(kernels: list[np.ndarray], labels: list[np.ndarray]) -> tuple[np.ndarr
 
     size = sum(map(len, labels))
     start = np.append(np.zeros(count), -1)
-    bounds = [(-6, 3)] * count + [(-5, 6)]
-    scales = np.exp(minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": 12}).x)
+    bounds = [LOG_WEIGHT_BOUNDS] * count + [LOG_NOISE_BOUNDS]
+    scales = np.exp(minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": STEPS}).x)
     scales[:count][scales[:count] < LEAST_SHARE * scales[:count].max()] = 0
     scales /= scales[:count].sum()
     return scales[:count], max(float(scales[count]), LEAST_NOISE)
-
-
-def _rank_within(keys: np.ndarray) -> np.ndarray:
-    """For each key, how many equal ones come before it."""
-    order = np.argsort(keys, kind="stable")
-    ranks = np.empty(len(keys), int)
-    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return ranks

@@ -11,7 +11,7 @@ from entrotex.learn.heads.contract import Head, kept_blocks
 
 
 class FittedMix(Head):
-    """A linear function of standardised features, and a softmax. `KernelMix` sets its arrays."""
+    """Linear scores of standardised features, and a softmax. `KernelMix` sets the arrays."""
 
     n_features_in_: int
     block_weights_: np.ndarray
@@ -19,14 +19,28 @@ class FittedMix(Head):
     inverse_spread_: np.ndarray
     coef_: np.ndarray
     intercept_: np.ndarray
+    # From scores to logits. The scores of a format-1 model are logits already.
+    gains_: np.ndarray | None = None
+    offsets_: np.ndarray
 
     def __init__(self, blocks: Sequence[int] | None = None) -> None:
         self.blocks = blocks
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        logits = self._project(X, self.coef_) + self.intercept_
+        scores = self._scores(X)
+        logits = scores if self.gains_ is None else scores @ self.gains_ + self.offsets_
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def misfit(self, X: np.ndarray) -> np.ndarray:
+        return misfit(self._scores(X))
+
+    def embedded(self, X: np.ndarray) -> np.ndarray:
+        """Rows whose inner products are the mixed kernel. A last column of ones is its constant."""
+        rows, scale = np.ones((len(X), X.shape[1] + 1), np.float32), self._scale
+        for chunk, target in zip(scaling.chunks(X), scaling.chunks(rows), strict=True):
+            np.multiply(self._standardised(chunk), scale, out=target[:, :-1])
+        return rows
 
     def narrowed(self, kept: np.ndarray) -> Self:
         narrow = copy(self)
@@ -45,10 +59,22 @@ class FittedMix(Head):
             raise ValueError(f"blocks add up to {widths.sum()} features, not {self.n_features_in_}")
         return widths
 
+    @property
+    def _scale(self) -> np.ndarray:
+        """For each column, so that a block's variance is its weight."""
+        by_block = np.sqrt(self.block_weights_ / self._widths)
+        return np.repeat(by_block, self._widths).astype(np.float32)
+
     def _standardised(self, X: np.ndarray) -> np.ndarray:
         return scaling.standardised(X, self.mean_, self.inverse_spread_)
 
-    def _project(self, X: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    def _scores(self, X: np.ndarray) -> np.ndarray:
         """In float64, so that a row's result hardly depends on the rows beside it."""
-        axes = axes.astype(np.float64)
-        return np.vstack([self._standardised(chunk) @ axes for chunk in scaling.chunks(X)])
+        coefficients = self.coef_.astype(np.float64)
+        products = [self._standardised(chunk) @ coefficients for chunk in scaling.chunks(X)]
+        return np.vstack(products) + self.intercept_
+
+
+def misfit(scores: np.ndarray) -> np.ndarray:
+    """The distance of each row of ridge scores from the nearest one-hot vector."""
+    return np.sqrt((np.square(scores).sum(axis=1) - 2 * scores.max(axis=1) + 1).clip(0))

@@ -1,5 +1,6 @@
 """The default head: ridge regression on blocks of features, each weighed by the evidence."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from entrotex.learn.heads import evidence, ridge, scaling
 from entrotex.learn.heads.calibration import calibrate
 from entrotex.learn.heads.contract import TrainingSet
-from entrotex.learn.heads.fitted_mix import FittedMix
-from entrotex.learn.heads.labels import encode, has_classmates
+from entrotex.learn.heads.fitted_mix import FittedMix, misfit
+from entrotex.learn.heads.labels import encode, evenly, has_classmates
+from entrotex.learn.heads.ridge import Labels, Solution
+from entrotex.learn.heads.self_training import LEFT_OUT, self_train, with_guesses
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.heads.trainable import TrainableHead
-from entrotex.learn.heads.view_choice import choose_views
+from entrotex.learn.heads.tuning import Choice, believed_rows, tune
 
-MOST_KERNEL_ROWS = 5000
+FLOATS = (np.float32, np.float64)
+# Choices are made on a kernel of bounded size. Only the last solution takes every labelled row.
+TUNING_SAMPLES = 1200
+POOL_ROWS = 2400
 
 
 class KernelMix(FittedMix, TrainableHead):
@@ -38,73 +44,115 @@ class KernelMix(FittedMix, TrainableHead):
         The others have no weight, so their features need not be computed.
     views_used_ : ndarray of bool
         Which of the `views` given to `fit` were found to help.
+    pool_classes_ : ndarray of int
+        For each unlabelled row, the index of the class that it was learned as, or −1.
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, views: np.ndarray | None = None) -> Self:
-        """Learn from rows `X` and labels `y`.
+    learns_unlabelled = True
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        views: np.ndarray | None = None,
+        unlabelled: Any = None,
+    ) -> Self:
+        """Learn from rows `X` and labels `y`, and from `unlabelled` rows.
 
         Rows with equal `groups` come from one specimen. `views`, of shape (n_samples, n_views,
         n_features), holds the features of altered copies of each sample.
         """
-        X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
+        X, y = validate_data(self, X, y, dtype=FLOATS)
         self.classes_, y = encode(y)
         groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         rows = X if views is None else np.concatenate([X, *views.swapaxes(0, 1)])
-        with serial_if_small(len(rows)):
-            return self._fit(X, y, groups, rows)
+        pool = X[:0] if unlabelled is None else unlabelled
+        pool = validate_data(self, pool, reset=False, dtype=FLOATS, ensure_min_samples=0)
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> Self:
         self.mean_, self.inverse_spread_ = scaling.moments(rows)
         with serial_if_small(evidence.SUBSET_ROWS):
             noise = self._weigh_blocks(X, y, groups)
-        self.blocks_used_ = self.block_weights_ > 0
-        sizes = np.bincount(y)
-        targets = np.eye(len(sizes), dtype=np.float32)[y] - np.float32(1 / len(sizes))
-        noises = noise * sizes[y] / sizes.mean()
-        scale = np.repeat(np.sqrt(self.block_weights_ / self._widths), self._widths)
-        scale = scale.astype(np.float32)
+        with serial_if_small(len(rows) + len(pool)):
+            held_out = self._regress(rows, pool, y, groups, noise)
 
-        def features(chosen: Any) -> np.ndarray:
-            """With a last column of ones, for the intercept."""
-            scaled = self._standardised(rows[chosen]).astype(np.float32, copy=False)
-            scaled *= scale
-            return np.pad(scaled, ((0, 0), (0, 1)), constant_values=1)
-
-        if len(X) <= MOST_KERNEL_ROWS:
-            all_rows = features(np.s_[:])
-            kernel = all_rows @ all_rows.T
-            kept, by_row, scores = choose_views(kernel, targets, noises, y, groups)
-            coefficients = all_rows.T @ by_row.astype(np.float32)
-            self.views_used_ = kept.reshape(-1, len(X))[1:].any(axis=1)
-        else:
-            coefficients, scores = ridge.solve_by_columns(features, targets, noises, groups)
-            self.views_used_ = np.zeros(len(rows) // len(X) - 1, bool)
-
-        judged = has_classmates(y, groups) & ~np.isnan(scores[:, 0])
-        gains, offsets = calibrate(scores[judged], y[judged], sizes)
-        self.coef_ = (coefficients[:-1] * scale[:, None] * gains).astype(np.float32)
-        self.intercept_ = coefficients[-1] * gains + offsets
+        judged = has_classmates(y, groups) & ~np.isnan(held_out[:, 0])
+        self.gains_, self.offsets_ = calibrate(held_out[judged], y[judged], np.bincount(y))
+        self.held_out_misfit_ = np.where(judged, misfit(held_out), np.nan).astype(np.float32)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return super().predict_proba(
-            validate_data(self, X, reset=False, dtype=[np.float32, np.float64])
-        )
+        return super().predict_proba(validate_data(self, X, reset=False, dtype=FLOATS))
 
     def _fit_to(self, training: TrainingSet) -> None:
         self.set_params(blocks=training.blocks)
-        self.fit(training.plain, training.y, training.groups, training.altered)
+        self.fit(training.plain, training.y, training.groups, training.altered, training.unlabelled)
 
     def _weigh_blocks(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
         """Set the blocks' weights, and return the noise."""
-        subsets = evidence.independent_subsets(y, groups)
-        if not subsets:
-            self.block_weights_ = np.full(len(self._widths), 1 / len(self._widths))
-            return evidence.LEAST_NOISE
+        widths, subsets = self._widths, evidence.independent_subsets(y, groups)
         kernels = []
         for rows in subsets:
-            blocks = np.split(self._standardised(X[rows]), np.cumsum(self._widths)[:-1], axis=1)
+            blocks = np.split(self._standardised(X[rows]), np.cumsum(widths)[:-1], axis=1)
             kernels.append(np.array([b @ b.T / b.shape[1] for b in blocks], np.float64))
-        self.block_weights_, noise = evidence.weigh(kernels, [y[rows] for rows in subsets])
+        self.block_weights_, noise = np.full(len(widths), 1 / len(widths)), evidence.LEAST_NOISE
+        if subsets:
+            self.block_weights_, noise = evidence.weigh(kernels, [y[rows] for rows in subsets])
+        self.blocks_used_ = self.block_weights_ > 0
         return noise
+
+    def _regress(
+        self, rows: np.ndarray, pool: np.ndarray, y: np.ndarray, groups: np.ndarray, noise: float
+    ) -> np.ndarray:
+        """Set the coefficients, and return the samples' held-out scores. `rows` go view by view."""
+        samples = evenly(y, max(TUNING_SAMPLES, 2 * len(self.classes_)))
+        tuned = self.embedded(rows[np.add.outer(range(0, len(rows), len(y)), samples).ravel()])
+        kernel = tuned @ tuned.T
+        choice = tune(kernel, _balanced(y[samples], groups[samples], noise))
+        self.views_used_ = choice.believed[1:].any(axis=1)
+        self.stranger_misfit_ = np.full(len(y), np.nan, np.float32)
+        self.stranger_misfit_[samples] = _as_strangers(kernel, choice.labels[: len(samples)])
+
+        tuned, (by_row, held_out) = tuned[choice.rows], choice.solution
+        self._keep(Solution(tuned.T @ by_row.astype(np.float32), held_out))
+        self.pool_classes_ = self._guess(pool, tuned, choice)
+        guessed = np.flatnonzero(self.pool_classes_ != LEFT_OUT)
+        if len(samples) == len(y) and not len(guessed):
+            return held_out[: len(y)]
+
+        taught, labels = believed_rows(_balanced(y, groups, noise), *choice[:2])
+        if len(guessed):
+            taught = np.append(taught, len(rows) + np.arange(len(guessed)))
+            rows = np.concatenate([rows, pool[guessed]])
+            labels = with_guesses(labels, self.pool_classes_[guessed])
+        solution = ridge.solve(lambda some: self.embedded(rows[taught[some]]), labels)
+        self._keep(solution)
+        return solution.held_out[: len(y)]
+
+    def _keep(self, solution: Solution) -> None:
+        self.coef_ = solution.coefficients[:-1] * self._scale[:, None]
+        self.intercept_ = solution.coefficients[-1] + 1 / len(self.classes_)
+
+    def _guess(self, pool: np.ndarray, tuned: np.ndarray, choice: Choice) -> np.ndarray:
+        """Each pool row's class, or `LEFT_OUT`. Of a large pool, all classes offer equal parts."""
+        classes = np.full(len(pool), LEFT_OUT, np.int32)
+        if len(pool) and len(self.classes_) > 1:
+            offered = evenly(self._scores(pool).argmax(axis=1), POOL_ROWS)
+            rows = np.concatenate([tuned, self.embedded(pool[offered])])
+            admitted, labels = self_train(rows @ rows.T, choice.labels)
+            classes[offered[admitted]] = labels.y[len(tuned) :]
+        return classes
+
+
+def _balanced(y: np.ndarray, groups: np.ndarray, noise: float) -> Labels:
+    """Labels whose noise grows with their class, so that every class counts equally."""
+    sizes = np.bincount(y)
+    return Labels(y, groups, noise * sizes[y] / sizes.mean(), len(sizes))
+
+
+def _as_strangers(kernel: np.ndarray, plain: Labels) -> np.ndarray:
+    """The misfit of the kernel's first rows, each for a model that never saw its class."""
+    count = len(plain)
+    scores = ridge.solve_by_rows(kernel[:count, :count], replace(plain, groups=plain.y)).held_out
+    return misfit(scores)

@@ -25,3 +25,17 @@ def kinds(values: np.ndarray, within: np.ndarray) -> np.ndarray:
 def has_classmates(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Which rows' classes also occur in another group, and so can be predicted when left out."""
     return kinds(groups, within=y)[y] > 1
+
+
+def rank_within(keys: np.ndarray) -> np.ndarray:
+    """For each key, how many equal ones come before it."""
+    order = np.argsort(keys, kind="stable")
+    ranks = np.empty(len(keys), int)
+    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return ranks
+
+
+def evenly(y: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` random rows, in order, with the classes as equal in number as they allow."""
+    order = np.random.default_rng(0).permutation(len(y))
+    return np.sort(order[np.argsort(rank_within(y[order]), kind="stable")[:count]])

@@ -1,77 +1,150 @@
-"""Ridge regression that also predicts every row as if its group had been left out."""
+"""Ridge regression on class labels, which also scores rows as if their group were left out.
 
-from collections.abc import Callable
+A score of 1 is that of a typical member of a class, and 0 that of any other row.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve, lapack, solve_triangular
 
-CHUNK_ROWS = 1024
-HELD_OUT_CHUNKS = 4
+from entrotex.learn.heads.labels import rank_within
+from entrotex.learn.heads.scaling import CHUNK_ROWS, chunks
+
+# Of a float32 product's trace. On its diagonal, this outweighs rounding and keeps it positive.
+ROUNDING = 1e-7
+ROWS_PER_FEATURE = 0.75  # Here, solving by rows and by columns take about the same time.
+HELD_OUT_ROWS = 4000  # Enough to calibrate on.
+
+# Gives the float32 rows at some indices, so that no copy of them all need be made.
+Features = Callable[[np.ndarray], np.ndarray]
 
 
-def inverse(kernel: np.ndarray, noise: float | np.ndarray) -> tuple[np.ndarray, float]:
-    """The inverse and the log determinant of a kernel with noise on its diagonal."""
-    factor = np.array(kernel, np.float64)
-    factor[np.diag_indices_from(factor)] += noise
-    factor, _ = lapack.dpotrf(factor.T, clean=True, overwrite_a=True)
-    log_determinant = 2 * np.log(factor.diagonal()).sum()
-    half, _ = lapack.dpotri(factor, overwrite_c=True)
-    full = half + half.T
-    full[np.diag_indices_from(full)] /= 2
-    return full, log_determinant
+@dataclass(frozen=True)
+class Labels:
+    """Each row's class, its group, and the variance of its label's noise."""
+
+    y: np.ndarray
+    groups: np.ndarray
+    noise: np.ndarray
+    class_count: int
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, y=self.y[rows], groups=self.groups[rows], noise=self.noise[rows])
+
+    def extended(self, y: np.ndarray, groups: np.ndarray, noise: np.ndarray) -> Self:
+        y, groups = np.append(self.y, y), np.append(self.groups, groups)
+        return replace(self, y=y, groups=groups, noise=np.append(self.noise, noise))
+
+    @property
+    def chance(self) -> float:
+        """The score of a row about which nothing is known."""
+        return 1 / self.class_count
+
+    @property
+    def targets(self) -> np.ndarray:
+        return (self.y[:, None] == np.arange(self.class_count)) - self.chance
 
 
-def solve_by_rows(
-    kernel: np.ndarray, targets: np.ndarray, noise: np.ndarray, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's coefficients and its held-out prediction. Cubic in the rows."""
-    precision, _ = inverse(kernel, noise)
-    coefficients = precision @ targets
-    errors = coefficients / precision.diagonal()[:, None]
-    for group in np.flatnonzero(np.bincount(groups) > 1):
-        rows = np.flatnonzero(groups == group)
-        errors[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], coefficients[rows])
-    return coefficients, targets - errors
+class Solution(NamedTuple):
+    """A score is `chance` plus the coefficients' product with a row of features or of a kernel."""
+
+    coefficients: np.ndarray
+    held_out: np.ndarray
 
 
-def solve_by_columns(
-    features: Callable[[np.ndarray], np.ndarray],
-    targets: np.ndarray,
-    noise: np.ndarray,
-    groups: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's coefficients, and held-out predictions. Linear in the rows.
-
-    `features` gives the float32 rows at some indices, so that no copy of them all is ever made.
-    Only random groups of a few thousand rows in all are held out; the others' predictions are NaN.
-    """
-    trust = (noise[:, None] ** -0.5).astype(np.float32)
+def solve(features: Features, labels: Labels) -> Solution:
+    """Each feature's coefficients, by whichever way is quicker."""
     width = features(np.arange(1)).shape[1]
-    gram, cross = np.zeros((width, width), np.float32, order="F"), 0.0
-    for rows in np.array_split(np.arange(len(targets)), -(-len(targets) // CHUNK_ROWS)):
-        weighted = features(rows) * trust[rows]
-        blas.ssyrk(1, weighted.T, beta=1, c=gram, overwrite_c=True)
-        cross += weighted.T @ (targets[rows] * trust[rows])
-    # The second term outweighs the rounding of float32, which keeps the matrix positive.
-    gram[np.diag_indices_from(gram)] += 1 + 1e-7 * gram.trace()
-    factor = cho_factor(gram, overwrite_a=True, check_finite=False)
-    coefficients = cho_solve(factor, cross, check_finite=False).astype(np.float32)
+    if len(labels) > ROWS_PER_FEATURE * width:
+        return solve_by_columns(features, labels)
+    X = features(np.arange(len(labels)))
+    by_row, held_out = solve_by_rows(X @ X.T, labels)
+    return Solution(X.T @ by_row.astype(np.float32), held_out)
 
-    rng = np.random.default_rng(0)
-    order = np.lexsort((rng.random(len(groups)), rng.permutation(groups.max() + 1)[groups]))
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    # Of a huge group only a part is held out, because the cost is cubic in its size.
-    order = np.concatenate([rows[:CHUNK_ROWS] for rows in members])
-    held_out = np.full(targets.shape, np.nan)
-    for _ in range(HELD_OUT_CHUNKS):
-        rows = order[np.isin(groups[order], groups[order[:CHUNK_ROWS]])]
-        if not len(rows):
-            break
-        order, X = order[len(rows) :], features(rows)
-        errors = (targets[rows] - X @ coefficients) * trust[rows]
-        X *= trust[rows]
+
+def inverse_root(kernel: np.ndarray, noise: float | np.ndarray) -> np.ndarray:
+    """The triangular R for which R Rᵀ is the inverse of a kernel with noise on its diagonal."""
+    noisy = np.array(kernel, np.float64, order="C")
+    noisy[np.diag_indices_from(noisy)] += noise + ROUNDING * noisy.trace()
+    factor, failure = lapack.dpotrf(noisy.T, lower=True, overwrite_a=True)
+    if not failure:
+        factor, failure = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+    if failure:
+        raise np.linalg.LinAlgError(f"the kernel is not positive definite at row {failure}")
+    return factor.T
+
+
+def solve_by_rows(kernel: np.ndarray, labels: Labels) -> Solution:
+    """Each row's coefficients. Cubic in the rows."""
+    root, targets = inverse_root(kernel, labels.noise), labels.targets
+    coefficients = root @ (root.T @ targets)
+    held_out = targets + labels.chance
+    for members in _equal_groups(labels.groups):
+        roots = root[members]
+        held_out[members] -= np.linalg.solve(roots @ roots.swapaxes(1, 2), coefficients[members])
+    return Solution(coefficients, held_out)
+
+
+def solve_by_columns(features: Features, labels: Labels) -> Solution:
+    """Each feature's coefficients. Linear in the rows.
+
+    Only some groups of each class are held out; the others' scores are NaN.
+    """
+    trust = (labels.noise[:, None] ** -0.5).astype(np.float32)
+
+    def weighted(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return features(rows) * trust[rows], labels[rows].targets.astype(np.float32) * trust[rows]
+
+    width = features(np.arange(1)).shape[1]
+    gram = np.zeros((width, width), np.float32, order="F")
+    cross = np.zeros((width, labels.class_count), np.float32)
+    for X, targets in map(weighted, chunks(np.arange(len(labels)))):
+        blas.ssyrk(1, X.T, beta=1, c=gram, overwrite_c=True)
+        cross += X.T @ targets
+    gram[np.diag_indices_from(gram)] += 1 + ROUNDING * gram.trace()
+    factor = cho_factor(gram, overwrite_a=True, check_finite=False)
+    coefficients = cho_solve(factor, cross, check_finite=False)
+
+    held_out = np.full((len(labels), labels.class_count), np.nan)
+    chosen = _some_groups(labels)
+    for members in _equal_groups(labels.groups[chosen]):
+        rows = chosen[members.ravel()]
+        X, targets = weighted(rows)
+        errors = targets - X @ coefficients
         X = solve_triangular(factor[0], X.T, trans="T", overwrite_b=True, check_finite=False).T
-        leverage = (X @ X.T) * (groups[rows, None] == groups[rows])
-        errors = np.linalg.solve(np.eye(len(rows)) - leverage, errors)
-        held_out[rows] = targets[rows] - errors / trust[rows]
-    return coefficients, held_out
+        errors = _without_leverage(*(each.reshape(*members.shape, -1) for each in (X, errors)))
+        held_out[rows] = (targets - np.vstack(errors)) / trust[rows] + labels.chance
+    return Solution(coefficients, held_out)
+
+
+def _without_leverage(X: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """(I − X Xᵀ)⁻¹ errors, for each group's whitened rows, through the smaller square."""
+    _, rows, columns = X.shape
+    turned = X.swapaxes(1, 2)
+    if rows <= columns:
+        return np.linalg.solve(np.eye(rows) - X @ turned, errors)
+    return errors + X @ np.linalg.solve(np.eye(columns) - turned @ X, turned @ errors)
+
+
+def _equal_groups(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows as (group, member), in batches of groups that have one size."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    for size in np.unique(sizes):
+        members = order[starts[sizes == size, None] + np.arange(size)]
+        batch = max(1, CHUNK_ROWS // size)
+        yield from np.split(members, range(batch, len(members), batch))
+
+
+def _some_groups(labels: Labels) -> np.ndarray:
+    """The rows of whole random groups: of each class, its share of `HELD_OUT_ROWS` or more."""
+    shuffled = np.random.default_rng(0).permutation(labels.groups.max() + 1)[labels.groups]
+    order = np.argsort(shuffled, kind="stable")
+    first = order[rank_within(labels.y[order]) < HELD_OUT_ROWS / labels.class_count]
+    return np.flatnonzero(np.isin(labels.groups, labels.groups[first]))

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from blobs import blobs
+
+from entrotex.learn.heads import kernel_mix
+from entrotex.learn.heads.contract import TrainingSet
+from entrotex.learn.heads.kernel_mix import KernelMix
+from entrotex.learn.heads.next_labels import worth_labelling
+from entrotex.learn.heads.self_training import LEFT_OUT
+
+
+def draw(sizes, seed):
+    return blobs(sizes, width=400, spread=3.2, seed=seed)
+
+
+LABELLED, TEST = draw([2] * 8, 0), draw([100] * 8, 1)
+ALONE = KernelMix().fit(*LABELLED).score(*TEST)
+
+
+def test_an_even_pool_helps():
+    pool, truth = draw([25] * 8, 2)
+    head = KernelMix().fit(*LABELLED, unlabelled=pool)
+    assert head.score(*TEST) > ALONE + 0.08
+    admitted = head.pool_classes_ != LEFT_OUT
+    assert admitted.mean() > 0.5
+    assert np.mean(head.pool_classes_[admitted] == truth[admitted]) > 0.95
+
+
+def test_a_lopsided_pool_with_strangers_does_no_harm():
+    pool, _ = draw([50, 50, 50, 2, 2, 2, 2, 2, 20, 20], 2)
+    assert KernelMix().fit(*LABELLED, unlabelled=pool).score(*TEST) > ALONE - 0.01
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [np.tile(LABELLED[0], (5, 1)), 50 + draw([20] * 2, 2)[0], np.empty((0, 400))],
+    ids=["repeats", "far strangers", "empty"],
+)
+def test_a_pool_with_nothing_to_teach_changes_nothing(pool):
+    head = KernelMix().fit(*LABELLED, unlabelled=pool)
+    assert head.pool_classes_.tolist() == [LEFT_OUT] * len(pool)
+    expected = KernelMix().fit(*LABELLED).predict_proba(TEST[0])
+    np.testing.assert_allclose(head.predict_proba(TEST[0]), expected)
+
+
+def test_copies_within_the_pool_count_once():
+    pool, _ = draw([10] * 8, 2)
+    head = KernelMix().fit(*LABELLED, unlabelled=np.tile(pool, (3, 1)))
+    assert np.sum(head.pool_classes_.reshape(3, -1) != LEFT_OUT, axis=0).max() == 1
+
+
+def test_rare_classes_are_found_in_a_pool_too_large_to_take_whole(monkeypatch):
+    monkeypatch.setattr(kernel_mix, "POOL_ROWS", 200)
+    pool, truth = draw([3000] + [25] * 7, 2)
+    head = KernelMix().fit(*draw([6] * 8, 0), unlabelled=pool)
+    right = truth[head.pool_classes_ == truth]
+    assert np.bincount(right, minlength=8).min() >= 5
+    assert len(right) <= 200
+
+
+def test_the_rows_to_label_are_doubtful_different_and_new():
+    X, y = draw([6] * 4, 0)
+    pool, truth = draw([30] * 4 + [10], 2)
+    pool, truth = np.vstack([pool, pool, X]), np.concatenate([truth, truth, y])
+    training = TrainingSet(X[:, None], y, np.arange(len(y)), (400,), pool)
+    head = KernelMix().learn(training)
+    rows = worth_labelling(training, head, 1000)
+    assert sorted(rows % 130) == list(range(130))
+    assert rows.max() < 260
+    assert 4 in truth[rows[:5]]
+    sure = head.predict_proba(pool).max(axis=1)
+    assert sure[rows[:10]].mean() < sure.mean() - 0.1
