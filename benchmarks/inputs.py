@@ -106,7 +106,7 @@ def model():
     """One image a class gives no grounds to drop an extractor, so this is the slowest model."""
     images = list(islice(crops(COLOURED, 200, "RGB", seed=1), len(COLOURED)))
     classifier = et.TextureClassifier().fit(images, COLOURED)
-    assert all(classifier.model_.used)
+    assert len(classifier.model_.extraction.extractors) == 2
     return classifier
 
 

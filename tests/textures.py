@@ -8,7 +8,11 @@ from PIL import Image
 from skimage import data
 
 import entrotex as et
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.inputs.survey import survey
 from entrotex.networks.weights import weights_file
+from entrotex.progress import SILENT
 
 NAMES = ("brick", "grass", "gravel")
 DINO = "vit_small_patch14_dinov2.lvd142m"
@@ -41,6 +45,13 @@ def stripes(rng, angle, period=10, side=96):
     along = rows * np.sin(np.radians(angle)) + columns * np.cos(np.radians(angle))
     wave = 128 + 60 * np.sin(2 * np.pi * (along / period + rng.random()))
     return (wave + rng.normal(0, 12, wave.shape)).clip(0, 255).astype(np.uint8)
+
+
+def seen(image, value_range=None, mask=None):
+    """The picture that extractors get of an image, from a model that was trained on it."""
+    (snapshot,) = survey(as_samples([image], [mask]), SILENT)
+    conversion = Profile.learn([snapshot], value_range).conversion(snapshot.traits)
+    return conversion.picture(snapshot.image)
 
 
 def need_weights(name):

@@ -6,6 +6,7 @@ from .io.images import read_volume as read_volume
 from .learn.classify.classifier import TextureClassifier as TextureClassifier
 from .learn.classify.evaluation import evaluate as evaluate
 from .learn.features import TextureFeatures as TextureFeatures
+from .learn.tasks import load as load
 from .measures.distributions import conditional_entropy as conditional_entropy
 from .measures.distributions import entropy as entropy
 from .measures.distributions import jensen_shannon as jensen_shannon

@@ -23,12 +23,12 @@ def test_train_then_predict(cli):
     Path("new/brick/cut.png").write_bytes(Path("new/brick/row0_0.png").read_bytes()[:300])
     printed = cli("predict a.model new", status=1)
     header, bad, *good = csv.reader(printed.out.splitlines())
-    assert header == ["path", "label", "probability", "status"]
-    assert bad == [str(Path("new/brick/cut.png")), "", "", "error"]
+    assert header == ["path", "label", "probability", "status", "reason", "novelty"]
+    assert bad[:4] == [str(Path("new/brick/cut.png")), "", "", "error"]
     assert "cut.png" in printed.err
     assert [row[1] for row in good] == ["brick", "grass", "gravel"]
     python = et.TextureClassifier.load("a.model").assess([row[0] for row in good])
-    assert [(float(p), s) for *_, p, s in good] == [
+    assert [(float(p), s) for _, _, p, s, *_ in good] == [
         (round(a.probability, 4), a.status) for a in python
     ]
 
@@ -59,7 +59,7 @@ def test_the_summary_lists_recall_per_class(cli):
         ("train nowhere -o a.model", "nowhere: no such folder"),
         ("train one -o a.model", "one has one class, 'brick'"),
         ("train known -o no/a.model", "there is no folder no"),
-        ("train known -o known/brick/row0_0.png --recipe entropy", "it is an input"),
+        ("train known -o known/brick/row0_0.png --recipe entropy", "would replace an image"),
         ("train broken -o a.model --recipe entropy", "empty.png is empty"),
         ("train known -o a.model --weights new", "new has no vit_small"),
         ("predict known/brick/row0_0.png new", "row0_0.png is damaged, or is not an entrotex"),
@@ -73,8 +73,7 @@ def test_the_summary_lists_recall_per_class(cli):
         ("evaluate known --recipe entropy --mask new", "has its name"),
     ],
 )
-def test_a_mistake_gets_one_line_and_writes_nothing(cli, tmp_path, monkeypatch, line, message):
-    monkeypatch.setenv("ENTROTEX_WEIGHTS", "")
+def test_a_mistake_gets_one_line_and_writes_nothing(cli, tmp_path, line, message):
     folder_of_tiles(tmp_path / "one", 2, names=["brick"])
     (folder_of_tiles(tmp_path / "broken", 2) / "grass/empty.png").touch()
     (error,) = cli(line, status=1).err.splitlines()
@@ -98,6 +97,11 @@ def test_the_pages_show_names_as_text(cli, open_page):  # noqa: F811
     page = open_page(Path("why.html").absolute())
     assert page.locator("figure b").all_inner_texts() == [name, "grass", "gravel"]
     assert page.locator("img").count() == 6
+
+    cli("predict a.model new --report answers.html --min-probability 1")
+    page = open_page(Path("answers.html").absolute())
+    assert sorted(page.locator("figure b").all_inner_texts()) == [name, "grass", "gravel"]
+    assert page.locator("figcaption", has_text=name).count() == 3
 
 
 def test_demo(cli):

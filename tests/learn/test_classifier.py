@@ -1,10 +1,13 @@
 import pickle
 import subprocess
 import sys
+import threading
 
 import joblib
 import numpy as np
+import pandas
 import pytest
+import sklearn
 import tifffile
 from PIL import Image
 from skimage import data
@@ -17,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from textures import DINO, need_weights, photograph, stripes, tiles
 
 import entrotex as et
+from entrotex.progress import Cancelled, Monitor
 
 
 @pytest.fixture(params=["entropy", "deep"])
@@ -152,3 +156,40 @@ def test_images_on_different_scales_are_refused():
     images = [image / 255 for image in images[:-1]] + [images[-1] * np.uint16(257)]
     with pytest.raises(et.InputError, match="image 0 and image 5 are on different scales"):
         et.TextureClassifier("entropy").fit(images, labels)
+
+
+def test_a_shuffled_series_keeps_its_index():
+    images, _ = tiles(2)
+    series = pandas.Series(images, index=list("abcdef")).sample(frac=1, random_state=1)
+    features = et.TextureFeatures("gaussian-glcm").set_output(transform="pandas")
+    expected = dict(zip("abcdef", clone(features).fit_transform(images).iloc[:, 0], strict=True))
+    assert features.fit_transform(series).iloc[:, 0].to_dict() == expected
+    assert features.transform(series).iloc[:, 0].to_dict() == expected
+
+
+def test_routed_masks_are_used_in_testing_too():
+    """The masked half of each image shows the other class."""
+    (bricks, _), (grasses, _) = tiles(8, names=["brick"]), tiles(8, names=["grass"])
+    pairs = [*zip(bricks, grasses, strict=True), *zip(grasses, bricks, strict=True)]
+    images = [np.hstack([own, other[::-1], other[:, ::-1]])[:40, 24:] for own, other in pairs]
+    masks, labels = [np.tile(np.arange(168) < 40, (40, 1))] * 16, [0] * 8 + [1] * 8
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = et.TextureClassifier("entropy").set_fit_request(masks=True)
+        assert cross_val_score(model, images, labels, cv=2, params={"masks": masks}).min() == 1
+    with pytest.warns(UserWarning, match="trained with masks"):
+        assert model.fit(images, labels, masks=masks).score(images, labels) < 0.5
+
+
+def test_measurements_are_no_classes():
+    with pytest.raises(et.InputError, match="look like measurements"):
+        et.TextureClassifier("entropy").fit(tiles(4)[0], [3 * i * i for i in range(12)])
+
+
+def test_a_monitor_follows_the_work_and_can_stop_it():
+    steps, stop = [], threading.Event()
+    monitor = Monitor(lambda *step: steps.append(step), stop)
+    model = et.TextureClassifier("entropy").fit(*tiles(2), monitor=monitor)
+    assert {("Reading images", 6, 6), ("Measuring textures", 6, 6)} <= {*steps}
+    stop.set()
+    with pytest.raises(Cancelled):
+        model.assess(tiles(2)[0], monitor=monitor)

@@ -6,9 +6,11 @@ from PIL import Image
 from textures import folder_of_tiles, stripes, tiles
 
 import entrotex as et
-from entrotex.learn.classify.evaluation import cross_check, open_study, suspects
-from entrotex.learn.classify.model import Verdicts
+from entrotex.learn.classify.evaluation import cross_check, suspects
+from entrotex.learn.classify.prediction import CutOffs
 from entrotex.learn.classify.scores import Evaluation
+from entrotex.learn.classify.sources import open_study
+from entrotex.learn.evaluation.design import Design
 from entrotex.learn.evaluation.protocols import PROTOCOLS, Split
 from entrotex.learn.evaluation.study import Study
 from entrotex.learn.inputs.samples import as_samples
@@ -63,22 +65,26 @@ def test_the_range_is_learned_inside_the_split():
     study = Study(QUICK, as_samples(images), labels)
     train = np.array([0, 2, 4])
     expected = min(images[i].min() for i in train), max(images[i].max() for i in train)
-    assert study.fit(train).extraction.value_range == expected
+    assert study.profile_for(train).value_range == expected
+    (trial,) = study.trials([Split(train, train + 1)])
+    alone = et.TextureClassifier(QUICK).fit(images[::2], labels[::2])
+    assert trial[1] == alone.assess(images[1::2])
 
 
 def test_a_mislabelled_image_is_the_first_suspect(tmp_path):
     folder = folder_of_tiles(tmp_path, 12)
     (folder / "brick/row0_0.png").rename(folder / "grass/odd.png")
-    check = cross_check(open_study(folder, find_recipe("entropy")))
-    assert check.study.samples[suspects(check)[0]["sample"]].name.endswith("odd.png")
+    check = cross_check(open_study(et.TextureClassifier("entropy"), folder))
+    assert check.study.images[suspects(check)[0]["sample"]].name.endswith("odd.png")
     assert check.interval[0] < check.accuracy < check.interval[1]
 
 
 def test_scores_by_hand():
-    study = Study(QUICK, as_samples(tiles(2)[0]), list("aaaabc"))
+    study = Study(QUICK, as_samples(tiles(2)[0]), list("aaaabc"), list("pqqqrs"))
     probabilities = np.array([[0.9, 0.1, 0], [0.9, 0.1, 0], [0.3, 0.7, 0], [0.3, 0.7, 0]])
-    verdicts = Verdicts(probabilities, np.array(["ok", "ok", "unsure", "unsure"]), np.zeros(4))
-    result = Evaluation.of(study, [(Split(np.array([0, 5]), np.arange(1, 5)), verdicts)])
+    answers = [CutOffs().answer("abc", each, 0, 0) for each in probabilities]
+    split = Split(np.array([0, 5]), np.arange(1, 5))
+    result = Evaluation.of(study, Design("halves"), [(split, answers)])
     scores = result.as_dict()
     assert scores["confusion"] == [[2, 1, 0], [0, 1, 0], [0, 0, 0]]
     assert scores["accuracy"] == 0.75
@@ -87,6 +93,8 @@ def test_scores_by_hand():
     assert scores["balanced_accuracy"] == pytest.approx(5 / 6)
     assert scores["calibration_error"] == pytest.approx(0.15)
     assert scores["statuses"]["unsure"] == {"share": 0.5, "accuracy": 0.5}
+    assert (scores["group_accuracy"], scores["accuracy_by_group"]) == (1, {"q": 2 / 3, "r": 1})
+    assert not len(suspects(result)), "an unsure answer calls no image mislabelled"
 
 
 def test_many_saves_of_one_image_are_joined(tmp_path):
@@ -95,7 +103,7 @@ def test_many_saves_of_one_image_are_joined(tmp_path):
         Image.open(folder / "grass/row0_5.png").save(
             folder / f"grass/{quality}.jpg", quality=quality
         )
-    assert len(np.unique(open_study(folder, QUICK).copies)) == 15
+    assert len(np.unique(open_study(et.TextureClassifier(QUICK), folder).copies)) == 15
 
 
 @pytest.mark.parametrize("protocol", ["halves", "kfold", "leave-group-out"])

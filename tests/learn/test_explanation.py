@@ -1,9 +1,8 @@
 import numpy as np
-from textures import photograph
+from textures import photograph, seen
 
 import entrotex as et
 from entrotex.learn.classify.explanation import support
-from entrotex.learn.inputs.samples import as_samples
 
 
 def test_the_defect_carries_the_decision():
@@ -15,7 +14,7 @@ def test_the_defect_carries_the_decision():
 
     images = [tile(i) for i in range(6)] + [tile(6 + i, (15 * i, 40)) for i in range(6)]
     model = et.TextureClassifier("entropy").fit(images, ["sound"] * 6 + ["faulty"] * 6)
-    picture = as_samples([tile(14, (16, 80))])[0].picture()
+    picture = seen(tile(14, (16, 80)))
     falls = support(model.model_, picture)
     row, column = np.unravel_index(falls.argmax(), falls.shape)
     assert abs(row - 1) <= 1 and abs(column - 5) <= 1

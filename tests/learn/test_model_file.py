@@ -2,14 +2,20 @@ import json
 import zipfile
 from pathlib import Path
 
+import format1_inputs
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from textures import DINO, need_weights, tiles
 
 import entrotex as et
 from entrotex.learn import model_file
+from entrotex.learn.extractors.pair_entropy import PairEntropy
+from entrotex.learn.heads.svm import RbfSvm
+from entrotex.learn.inputs.augmentation import ALTERED
+from entrotex.learn.recipes import Recipe
 
 SAVED = Path(__file__).with_name("saved")
 IMAGES = tiles(1, start=30)[0]
@@ -20,6 +26,10 @@ def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "a.model"
     et.TextureClassifier("entropy").fit(*tiles(2)).save(path)
     return path
+
+
+def coefficients(description):
+    return description["state"]["head"][2]["coef_"]["$array"]
 
 
 def rewritten(source, change):
@@ -45,7 +55,7 @@ def test_a_model_comes_back_whole(tmp_path, recipe, names):
     assert et.TextureClassifier.load(tmp_path / "b.model").assess(images) == model.assess(images)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in SAVED.glob("*.model")))
+@pytest.mark.parametrize("name", json.loads((SAVED / "probabilities.json").read_text()))
 def test_models_of_every_released_format_give_their_old_answers(name):
     if "deep" in name:
         need_weights(DINO)
@@ -54,19 +64,59 @@ def test_models_of_every_released_format_give_their_old_answers(name):
     np.testing.assert_allclose(np.log(probabilities), np.log(expected), atol=0.25)
 
 
-def test_the_current_format_has_a_kept_model():
-    assert list(SAVED.glob(f"format{model_file.FORMAT_VERSION}-*.model"))
+@pytest.mark.parametrize(
+    ("trained", "asked"),
+    [(trained, asked) for trained, forms in format1_inputs.ASKED.items() for asked in forms],
+)
+def test_format_1_reads_deep_and_many_band_images_as_it_did(tmp_path, trained, asked):
+    answers = json.loads((SAVED / "format1-answers.json").read_text())
+    expected = answers[f"{trained.__name__} {asked.__name__}"]
+    images = format1_inputs.images(asked, tmp_path)
+    model = et.load(SAVED / f"format1-{trained.__name__}.model")
+    model.save(tmp_path / "again.model")
+    for each in (model, et.load(tmp_path / "again.model")):
+        np.testing.assert_allclose(np.log(each.predict_proba(images)), expected["logs"], atol=0.01)
+        assert [answer.status for answer in each.assess(images)] == expected["statuses"]
+
+
+def test_any_task_can_store_its_arrays_and_json(tmp_path):
+    state = {"a": [np.eye(2, dtype=np.float16), {"b": np.array(["x"])}], "c": np.int8(3), "d": None}
+    model_file.write_model(tmp_path / "a.model", "count", {"size": 2}, state)
+    saved = model_file.read_model(tmp_path / "a.model")
+    assert (saved.task, saved.parameters) == ("count", {"size": 2})
+    np.testing.assert_equal(saved.state, state)
+    assert saved.state["a"][0].dtype == np.float16
+    with pytest.raises(et.InputError, match="for the task 'count'; upgrade"):
+        et.load(tmp_path / "a.model")
+    with pytest.raises(et.InputError, match="its task is 'count', not 'classify'"):
+        et.TextureClassifier.load(tmp_path / "a.model")
+
+
+def test_a_recipe_without_a_name_and_the_cut_offs_come_back(tmp_path):
+    recipe = Recipe((PairEntropy(distances=(1, 2)),), RbfSvm(C=5), ALTERED[:1])
+    model = et.TextureClassifier(recipe, min_probability=0.6, max_novelty=2).fit(*tiles(2))
+    model.save(tmp_path / "a.model")
+    loaded = et.load(tmp_path / "a.model")
+    assert repr(loaded.get_params()) == repr(model.get_params())
+    assert loaded.assess(IMAGES) == model.assess(IMAGES)
+
+
+def test_a_model_replaces_only_a_model(saved, tmp_path):
+    Image.fromarray(IMAGES[0]).save(tmp_path / "scene.tif")
+    with pytest.raises(et.InputError, match="would replace an image"):
+        et.load(saved).save(tmp_path / "scene.tif")
+    et.load(saved).save(saved)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda d, a: d.update(format=99), "format, 99, is newer"),
-        (lambda d, a: d.update(head=["os.system", {}]), "needs a os.system"),
-        (lambda d, a: d["learned"].update({"head.__class__": 1}), "damaged"),
-        (lambda d, a: d.update(classes=["one"]), "damaged"),
-        (lambda d, a: a.pop("head.coef_"), "damaged"),
-        (lambda d, a: a.update({"head.coef_": a["head.coef_"] * np.nan}), "damaged"),
+        (lambda d, a: d["state"].update(head=["os.system", {}, {}]), "needs a os.system"),
+        (lambda d, a: d["state"]["head"][2].update(__class__=1), "damaged"),
+        (lambda d, a: d["state"].update(classes=["one"]), "damaged"),
+        (lambda d, a: a.pop(coefficients(d)), "damaged"),
+        (lambda d, a: a.update({coefficients(d): a[coefficients(d)] * np.nan}), "damaged"),
     ],
 )
 def test_refusals_give_the_reason(saved, change, message):
@@ -79,7 +129,7 @@ def test_a_pickle_inside_is_never_run(saved, tmp_path):
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
 
-    path = rewritten(saved, lambda d, a: a.update({"head.coef_": np.array([Touch()])}))
+    path = rewritten(saved, lambda d, a: a.update({coefficients(d): np.array([Touch()])}))
     with pytest.raises(et.InputError, match="damaged"):
         et.TextureClassifier.load(path)
     assert not (tmp_path / "ran").exists()

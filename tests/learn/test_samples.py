@@ -2,20 +2,28 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+import xarray
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from textures import photograph
 
 import entrotex as et
-from entrotex.learn.inputs.augmentation import ALTERED, View
+from entrotex.learn.inputs.augmentation import ALTERED, Augmentation
+from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import as_samples, paired_samples
+from entrotex.learn.inputs.survey import survey
+from entrotex.progress import SILENT
 
 GREY = photograph("grass")[:20, :30]
 
 
 def picture(image, value_range=None, mask=None):
-    return as_samples([image], [mask])[0].picture(value_range)
+    """As a model of 8-bit grey sees it, which must take it for the same."""
+    (snapshot,) = survey(as_samples([image], [mask]), SILENT)
+    conversion = Profile.of(as_samples([GREY]), value_range).conversion(snapshot.traits)
+    assert conversion.mismatch is None
+    return conversion.picture(snapshot.image)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +32,8 @@ def picture(image, value_range=None, mask=None):
         GREY[..., None],
         np.dstack([GREY] * 3),
         np.dstack([GREY] * 3 + [np.full_like(GREY, 255)]),
-        np.dstack([GREY] * 7),
+        GREY[None],
+        xarray.DataArray([GREY] * 3, dims=["band", "y", "x"]),
         np.dstack([GREY / 255] * 3 + [np.ones(GREY.shape)]),
         GREY.astype(">u2") * 257,
         GREY.astype(np.int64),
@@ -53,8 +62,8 @@ def test_every_spelling_of_a_mask(tmp_path):
         picture(GREY, mask=keep * 7),
         picture(np.ma.masked_array(GREY, ~keep)),
         picture(np.where(keep, GREY, np.nan)),
-        picture(np.dstack([GREY, keep.astype(np.uint8)])),
-        paired_samples([tmp_path / "a.png"], tmp_path / "masks")[0].picture(),
+        picture(np.dstack([GREY, keep * np.uint8(255)])),
+        picture(paired_samples([tmp_path / "a.png"], tmp_path / "masks")[0]),
     ]
     for each in spellings:
         np.testing.assert_array_equal(each.valid, keep[:16, 8:24])
@@ -67,11 +76,12 @@ def test_every_spelling_of_a_mask(tmp_path):
     [
         ("a.png", "list of one"),
         (np.dstack([GREY] * 3), "list of one"),
-        ([np.stack([GREY] * 3)], "channels to the last axis"),
+        ([np.stack([GREY] * 3)], "bands to the last axis"),
+        ([np.stack([GREY] * 10)], "bands to the last axis"),
         ([], "is empty"),
-        ([None], "image 0 is object"),
-        (GREY, r"image 0 is uint8 of shape \(30,\)"),
-        ([np.zeros((0, 3))], "image 0 is float64"),
+        ([None], "image 0: image holds object"),
+        (GREY, r"image 0: it has shape \(30,\)"),
+        ([np.zeros((0, 3))], "image 0: .* holds no pixels"),
         ([np.full((3, 3), np.nan)], "no pixel that is not masked"),
     ],
 )
@@ -90,8 +100,8 @@ def test_a_view_of_any_picture_hides_the_background(height, width, view, seed):
 
 
 def test_quarter_turns_and_mirrors_are_exact():
-    np.testing.assert_array_equal(View(turn=90)(picture(GREY)).grey, np.rot90(GREY))
-    np.testing.assert_array_equal(View(mirror=True)(picture(GREY)).grey, np.fliplr(GREY))
+    np.testing.assert_array_equal(Augmentation(turn=90)(picture(GREY)).grey, np.rot90(GREY))
+    np.testing.assert_array_equal(Augmentation(mirror=True)(picture(GREY)).grey, np.fliplr(GREY))
 
 
 @pytest.mark.parametrize("suffix", [".nii", ".tif"])

@@ -1,19 +1,16 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from entrotex.cli import learning
-from entrotex.cli.cluster import Scheduler, connected
-from entrotex.cli.terminal import plain
-
-if TYPE_CHECKING:
-    from entrotex.learn.classify.scores import Evaluation
+from entrotex.cli.cluster import Scheduler
+from entrotex.cli.terminal import say
 
 
 def command(
-    folder: learning.Collection,
-    recipe: learning.Recipe = "deep",
+    sources: learning.Sources,
+    recipe: learning.Recipe = None,
     protocol: Annotated[
         str | None,
         typer.Option(
@@ -23,70 +20,71 @@ def command(
         ),
     ] = None,
     shots: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Training images per class. [default: 5]")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Training images, not groups, per class. [default: 5]"
+        ),
     ] = None,
     groups: learning.Groups = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    predictions: Annotated[
+        Path | None,
+        typer.Option(
+            "--predictions", "-o", metavar="TABLE", help="Write each test of each image as a row."
+        ),
+    ] = None,
     report: Annotated[
         Path | None,
         typer.Option(metavar="FILE.html", help="Write a page of scores, curves and mistakes."),
     ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write that page's figures as SVG.")
+    ] = None,
     backbone: learning.Backbone = None,
     masks: learning.Masks = None,
+    band: learning.Band = None,
     value_range: learning.ValueRange = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the random splits.")] = 0,
+    min_probability: learning.MinProbability = None,
+    max_novelty: learning.MaxNovelty = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="For the random splits. [default: 0]")
+    ] = None,
     repeats: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Random splits, for halves and shots.")
-    ] = 10,
+        int | None,
+        typer.Option(min=1, metavar="N", help="Random splits, for halves and shots. [default: 10]"),
+    ] = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Measure a recipe's accuracy on labelled images, without leaks."""
+    """Measure how well a recipe does on what train takes, without leaks."""
     import json
 
-    from entrotex.io.output import whole_file
-    from entrotex.learn.classify.evaluation import evaluate
-
-    if report:
-        learning.check_page_target(report, [])
-    learning.use_weights(weights)
-    with connected(scheduler):
-        result = evaluate(
-            folder,
-            recipe,
-            protocol,
+    task = "classify"
+    learning.check_page_target(report)
+    with learning.machine(weights, scheduler) as machine:
+        summary = learning.run_task(
+            task,
+            "evaluate",
+            sources,
+            recipe=recipe,
+            protocol=protocol,
             shots=shots,
             groups=groups,
+            predictions=predictions,
+            report=report,
+            figures=figures,
             backbone=backbone,
             masks=masks,
+            band=band,
             value_range=value_range,
+            min_probability=min_probability,
+            max_novelty=max_novelty,
             seed=seed,
             repeats=repeats,
+            **machine,
         )
-        print(json.dumps(result.as_dict(), allow_nan=False) if as_json else _summary(result))
-        if report:
-            from entrotex.report.evaluation_page import evaluation_page
-
-            page = evaluation_page(result, f"{folder.absolute().name}, {recipe} recipe")
-            with whole_file(report) as draft:
-                draft.write_text(page, encoding="utf-8")
-
-
-def _summary(result: "Evaluation") -> str:
-    def percent(share: float) -> str:
-        return f"{share:6.1%}" if share == share else "     -"
-
-    lines = [
-        f"{len(result.study.y)} images, {len(result.classes)} classes, {len(result.splits)} splits",
-        f"Accuracy           {percent(result.accuracy)} ± {result.std:.1%}",
-        f"Balanced accuracy  {percent(result.balanced_accuracy)} ± {result.balanced_std:.1%}",
-        f"Calibration error  {result.calibration_error:6.3f}",
-        *learning.untested_note(result.untested),
-        "",
-        " Share   Right  Status",
-    ]
-    for status, scores in result.statuses.items():
-        lines.append(f"{percent(scores['share'])}  {percent(scores['accuracy'])}  {status}")
-    lines += ["", "Recall  Class"]
-    lines += [f"{percent(recall)}  {plain(label)}" for label, recall in result.recall.items()]
-    return "\n".join(lines)
+    if as_json:
+        print(json.dumps(summary.scores, allow_nan=False))
+    else:
+        for line in summary.lines:
+            say(line)

@@ -1,27 +1,31 @@
-"""Options that `train`, `predict` and `evaluate` share."""
+"""Options that `train`, `predict` and `evaluate` share, and the way to a task's workflow."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
-from entrotex.cli.terminal import plain
+from entrotex.cli.cluster import connected
+from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
-Collection = Annotated[
-    Path,
+Sources = Annotated[
+    list[Path],
     typer.Argument(
-        help="A folder with one subfolder per class, or a CSV or Excel table of path, label and "
-        "optionally group."
+        help="Folders with one subfolder per class, or tables of path, label and optionally "
+        "group, such as one that predict wrote. Where they differ, the last one holds."
     ),
 ]
 Recipe = Annotated[
-    str,
+    str | None,
     typer.Option(
         metavar="NAME",
         help="deep, entropy (needs no weights), tsallis-cnn, tsallis-cnn-power-sum, "
-        "gaussian-glcm or mr4.",
+        "gaussian-glcm or mr4. [default: deep]",
     ),
 ]
 Backbone = Annotated[
@@ -56,22 +60,54 @@ Weights = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Read TIMM_NAME.safetensors from here; download nothing."),
 ]
+Band = Annotated[
+    list[int] | None,
+    typer.Option(
+        metavar="N", help="Use this band, counted from 1. May be repeated. [default: all]"
+    ),
+]
+Unlabelled = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FOLDER", help="Also learn from these images. May be repeated."),
+]
+MinProbability = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", help="A less probable answer is unsure. [default: 0.8, or the model's]"
+    ),
+]
+MaxNovelty = Annotated[
+    float | None,
+    typer.Option(
+        metavar="X", help="A more novel image is unfamiliar. [default: 1, or the model's]"
+    ),
+]
 
 
-def untested_note(labels: list[str]) -> list[str]:
-    names = ", ".join(map(plain, labels))
-    return [f"Not tested, for want of a second image or group: {names}"] if labels else []
+def run_task(task: str, verb: str, *arguments: Any, **options: Any) -> Any:
+    """Call a task's workflow with the options that were given. Refuse those that it lacks."""
+    workflow = resolve_name(f"entrotex.workflows.{task}:{verb}")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - signature(workflow).parameters:
+        raise InputError(f"`{name}` does not apply where the task is '{task}'")
+    return workflow(*arguments, **given)
 
 
-def use_weights(folder: Path | None) -> None:
-    if folder is not None:
-        os.environ["ENTROTEX_WEIGHTS"] = str(folder)
+@contextmanager
+def machine(weights: Path | None, scheduler: str | None) -> Iterator[dict[str, Any]]:
+    """The arguments that say where a workflow runs, and who watches it."""
+    from entrotex.networks.settings import NetworkSettings
+
+    with connected(scheduler), progress_bar() as monitor:
+        yield {"network": NetworkSettings(weights and weights.absolute()), "monitor": monitor}
 
 
-def check_page_target(target: Path, inputs: list[Path]) -> None:
+def check_page_target(target: Path | None) -> None:
     """Insist on the suffix: an image named by mistake in its place would be lost."""
     from entrotex.io.output import check_target
 
+    if target is None:
+        return
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write {target}: a page's name ends in .html")
-    check_target(target, inputs)
+    check_target(target, kind="page")

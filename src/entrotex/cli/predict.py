@@ -1,22 +1,42 @@
+import os
+import sys
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from entrotex.cli import learning
-from entrotex.cli.cluster import Scheduler, connected
+from entrotex.cli.cluster import Scheduler
 from entrotex.cli.terminal import warn
 from entrotex.errors import InputError
 
-MOST_EXPLAINED = 200
+STDIN = Path("-")
+MAP_SUFFIXES = (".tif", ".tiff", ".zarr", ".nii", ".gz", ".png")
 
 
 def command(
     model: Annotated[Path, typer.Argument(help="A file that `entrotex train` wrote.")],
-    paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(help="Images, or folders of them; or - to read paths from stdin."),
+    ],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv or .parquet table. [default: CSV on stdout]"),
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .csv or .parquet table; or for one image a map, such as classes.tif. "
+            "[default: CSV on stdout]",
+        ),
+    ] = None,
+    maps: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write a map of each image here.")
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write a page of the images and their answers."),
     ] = None,
     explain: Annotated[
         Path | None,
@@ -24,47 +44,88 @@ def command(
             metavar="FILE.html", help="Draw which parts of each image carried the answer."
         ),
     ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Give the N most probable labels. [default: 1]"),
+    ] = None,
+    groups: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REGEX",
+            help="Give one verdict for each leaf or patient, which the first capture in a path, or "
+            "else the match, names.",
+        ),
+    ] = None,
+    sort: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Copy the images into a subfolder for each label."),
+    ] = None,
+    min_probability: learning.MinProbability = None,
+    max_novelty: learning.MaxNovelty = None,
     masks: learning.Masks = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Name images with a trained classifier, and say how far to trust each answer."""
-    from entrotex.io.collection import find_images
-    from entrotex.io.output import whole_file
-    from entrotex.io.tables import check_table_target, write_table
-    from entrotex.learn.classify.classifier import TextureClassifier
-    from entrotex.learn.inputs.samples import paired_samples
+    """Apply a trained model to images, and say how far to trust each answer."""
+    from entrotex.io.tables.writing import check_table_target
+    from entrotex.learn.tasks import read_known_model
+    from entrotex.workflows.learning import batches_as_named, samples_at
 
-    learning.use_weights(weights)
-    classifier = TextureClassifier.load(model)
-    samples = paired_samples(find_images(paths), masks)
-    inputs = [model, *(file for sample in samples for file in sample.files)]
-    check_table_target(output, inputs)
-    if explain:
-        learning.check_page_target(explain, inputs)
-        if len(samples) > MOST_EXPLAINED:
-            raise InputError(f"--explain takes up to {MOST_EXPLAINED} images, not {len(samples)}")
+    saved = read_known_model(model)
+    map_file = output if output and output.suffix.lower() in MAP_SUFFIXES else None
+    table = None if map_file else output
+    check_table_target(table, [model])
+    learning.check_page_target(report)
+    learning.check_page_target(explain)
+    if STDIN in paths and (len(paths) > 1 or map_file):
+        raise InputError("with - the paths come from stdin; name no other, and write a table")
 
-    with connected(scheduler):
-        predictions = classifier.assess(samples)
-    failures = [each.reason for each in predictions if each.reason]
-    for reason in failures:
-        warn(reason)
-    rows = [
-        {
-            "path": sample.name,
-            "label": each.label,
-            "probability": None if each.reason else round(each.probability, 4),
-            "status": each.status,
-        }
-        for sample, each in zip(samples, predictions, strict=True)
-    ]
-    write_table(rows, output)
-    if explain:
-        from entrotex.report.explanation_page import explanation_page
-
-        page = explanation_page(classifier.model_, samples, predictions)
-        with whole_file(explain) as draft:
-            draft.write_text(page, encoding="utf-8")
+    with learning.machine(weights, scheduler) as machine:
+        if STDIN in paths:
+            batches = batches_as_named(_paths_from_stdin(), masks)
+        else:
+            samples = samples_at(paths, masks)
+            if map_file and len(samples) > 1:
+                raise InputError(f"{map_file} holds one map, not {len(samples)}; use `maps`")
+            batches = iter([samples])
+        rows = learning.run_task(
+            saved.task,
+            "predict",
+            saved,
+            batches,
+            map_file=map_file,
+            maps=maps,
+            report=report,
+            explain=explain,
+            top=top,
+            groups=groups,
+            sort=sort,
+            min_probability=min_probability,
+            max_novelty=max_novelty,
+            **machine,
+        )
+        failures = _write(rows, table)
     if failures:
         raise typer.Exit(1)
+
+
+def _paths_from_stdin() -> Iterator[Path]:
+    for line in sys.stdin.buffer:
+        # PowerShell starts with a byte order mark.
+        if name := os.fsdecode(line.rstrip(b"\r\n")).removeprefix("\ufeff"):
+            yield Path(name)
+
+
+def _write(rows: Iterator[dict[str, Any]], table: Path | None) -> int:
+    """Write each row as it comes, and count those of images that failed."""
+    from entrotex.io.tables import table_writer
+
+    failures = 0
+    if first := next(rows, None):
+        with table_writer(list(first), table) as write:
+            for row in chain([first], rows):
+                write(row)
+                if row.get("status") == "error":
+                    warn(row["reason"])
+                    failures += 1
+    return failures

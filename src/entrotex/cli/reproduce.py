@@ -58,14 +58,14 @@ def command(
 ) -> None:
     """Run a paper's own experiments, and print its numbers beside ours."""
     from entrotex.io.output import whole_file
+    from entrotex.networks.settings import NetworkSettings
     from entrotex.papers import datasets, gaussian_glcm, textures15, tsallis_cnn
     from entrotex.papers.results import Table
 
     folders = data or [Path()]
     if paper is Paper.A:
-        learning.use_weights(weights)
         collections = datasets.gather(folders, only or [], download)
-        results = tsallis_cnn.reproduce(collections, backbone, repeats)
+        results = tsallis_cnn.reproduce(collections, backbone, repeats, NetworkSettings(weights))
     elif only or download:
         raise InputError("--only and --download are for tsallis-cnn")
     else:

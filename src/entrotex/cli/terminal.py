@@ -8,20 +8,29 @@ from contextlib import contextmanager
 from entrotex.io.text import plain
 from entrotex.progress import SILENT, Monitor
 
-__all__ = ["plain", "progress_bar", "warn"]
+__all__ = ["plain", "progress_bar", "say", "warn"]
 
 # The options that are not spelled as the library's arguments are.
 _OPTIONS = {"offsets": "offset", "features": "feature", "families": "family", "masks": "mask"}
 
 
+def say(line: object) -> None:
+    """Print one line of results."""
+    print(_with_options(line), flush=True)
+
+
 def warn(line: object) -> None:
-    """Print one line on stderr. Where the library names `an_argument`, name --an-argument."""
+    """Print one line on stderr."""
+    print(f"entrotex: {_with_options(line)}", file=sys.stderr)
+
+
+def _with_options(line: object) -> str:
+    """Where the library names `an_argument`, name --an-argument."""
 
     def option(argument: re.Match[str]) -> str:
         return "--" + _OPTIONS.get(argument[1], argument[1]).replace("_", "-")
 
-    text = re.sub(r"(?<![^\s(])`([a-z][a-z_0-9]*)`", option, plain(line))
-    print(f"entrotex: {text}", file=sys.stderr)
+    return re.sub(r"(?<![^\s(])`([a-z][a-z_0-9]*)`", option, plain(line))
 
 
 @contextmanager

@@ -1,44 +1,47 @@
 """A recipe's features as a scikit-learn transformer."""
 
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from entrotex.arrays.binning import checked_range
+from entrotex.learn.estimator import ImageEstimator
 from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.inputs.eight_bit import ValueRange, checked_range
+from entrotex.learn.inputs.conversion import Range
+from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import as_samples
-from entrotex.learn.inputs.survey import learn_range, survey
+from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.learn.inputs.survey import survey
 from entrotex.learn.recipes import Recipe, find_recipe
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
 
 
-class ImageEstimator(BaseEstimator):
-    """The settings and the scikit-learn tags of estimators that take images."""
+def _keeping_index(kind: Any) -> Any:
+    """scikit-learn's `set_output` takes the index of a data frame, but not that of a Series."""
 
-    def __init__(
-        self,
-        recipe: str | Recipe = "deep",
-        backbone: str | None = None,
-        value_range: ValueRange | None = None,
-    ) -> None:
-        self.recipe = recipe
-        self.backbone = backbone
-        self.value_range = value_range
+    def framing(method: Callable) -> Callable:
+        @wraps(method)
+        def framed(self: Any, X: Any, *arguments: Any, **keywords: Any) -> Any:
+            return method(self, getattr(X, "to_frame", lambda: X)(), *arguments, **keywords)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
-        return tags
+        return framed
+
+    kind.transform, kind.fit_transform = framing(kind.transform), framing(kind.fit_transform)
+    return kind
 
 
+@_keeping_index
 class TextureFeatures(TransformerMixin, ImageEstimator):
     """Turn images, given as paths or arrays of any sizes, into rows of numbers.
 
     Parameters
     ----------
-    recipe, backbone, value_range
+    recipe, backbone, value_range, band, network
         As for `TextureClassifier`.
 
     Attributes
@@ -55,29 +58,51 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
     (2, 1)
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the value range from the images `X`."""
-        recipe, given = find_recipe(self.recipe, self.backbone), checked_range(self.value_range)
-        samples = as_samples(X)
-        self.value_range_ = given or learn_range(survey(samples), samples)
-        self.extraction_ = Extraction.of(recipe.extractors, self.value_range_)
-        self.blocks_ = {k: v for each in self.extraction_.blocks() for k, v in each.items()}
+    # Masks that are routed to one method are meant for all.
+    __metadata_request__fit = __metadata_request__transform = {"masks": True}
+
+    def __init__(
+        self,
+        recipe: str | Recipe = "deep",
+        backbone: str | None = None,
+        value_range: Range | None = None,
+        *,
+        band: int | Sequence[int] | None = None,
+        network: NetworkSettings | None = None,
+    ) -> None:
+        self.recipe = recipe
+        self.backbone = backbone
+        self.value_range = value_range
+        self.band = band
+        self.network = network
+
+    def fit(self, X: Any, y: Any = None, *, masks: Any = None, monitor: Monitor = SILENT) -> Self:
+        """Learn the bands and the value range of the images `X`."""
+        self._fit(X, masks, monitor)
         return self
 
-    def transform(self, X: Any, *, masks: Any = None) -> np.ndarray:
+    def transform(self, X: Any, *, masks: Any = None, monitor: Monitor = SILENT) -> np.ndarray:
         """One row of features for each of the images `X`."""
         check_is_fitted(self)
-        return self.extraction_.matrix(as_samples(X, masks))[:, 0]
+        return self.extraction_.matrix(as_samples(X, masks), self.profile_, monitor=monitor)[:, 0]
 
-    def fit_transform(self, X: Any, y: Any = None, *, masks: Any = None) -> np.ndarray:
+    def fit_transform(
+        self, X: Any, y: Any = None, *, masks: Any = None, monitor: Monitor = SILENT
+    ) -> np.ndarray:
         """`fit`, then `transform`."""
-        samples = as_samples(X, masks)  # A generator can be read only once.
-        return self.fit(samples).transform(samples)
+        images = self._fit(X, masks, monitor)
+        return self.extraction_.matrix(images, self.profile_, monitor=monitor)[:, 0]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A readable name for each column."""
         check_is_fitted(self)
-        blocks = [
-            names for each in self.extraction_.extractors for names in each.columns().values()
-        ]
-        return np.concatenate(blocks).astype(object)
+        return np.array(self.extraction_.column_names(), object)
+
+    def _fit(self, X: Any, masks: Any, monitor: Monitor) -> list[Snapshot]:
+        recipe, given = find_recipe(self.recipe, self.backbone), checked_range(self.value_range)
+        images = survey(as_samples(X, masks), monitor)
+        self.profile_ = Profile.learn(images, given, self.band)
+        self.value_range_ = self.profile_.value_range
+        self.extraction_ = Extraction.of(recipe.extractors_for(self.profile_), self.network)
+        self.blocks_ = {k: v for each in self.extraction_.blocks for k, v in each.items()}
+        return images

@@ -1,13 +1,15 @@
 """The model file: a NumPy .npz archive of arrays and one JSON text, with no pickle.
 
-The JSON text, `model.npy`, holds the format version, the classes, the recipe with all its
-settings, the value range, the hashes of the backbones' weights and the small learned values. The
-learned arrays are named `head.NAME` and `familiarity.NAME`. The archive's checksums find damage.
+The JSON text, `model.npy`, holds the `format`, the `task`, the estimator's `parameters` and its
+learned `state`. Where the state has an array, the text has {"$array": NAME}, and the archive has
+NAME.npy. The archive's checksums find damage.
 """
 
 import json
 import zipfile
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,75 +17,83 @@ import numpy as np
 
 from entrotex.errors import InputError
 from entrotex.io.formats import reading
-from entrotex.io.output import whole_file
-from entrotex.learn.classify.familiarity import Familiarity
-from entrotex.learn.classify.model import Model
-from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.inputs.augmentation import View
-from entrotex.learn.inputs.eight_bit import checked_range
-from entrotex.learn.recipes import RECIPES, Recipe
+from entrotex.io.output import check_target, whole_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 2**31
+ARRAY = "$array"
 
 
-def write_model(path: str | Path, model: Model, classes: np.ndarray, parameters: dict) -> None:
-    learned = {
-        f"{owner}.{name}": value
-        for owner in ("head", "familiarity")
-        for name, value in vars(getattr(model, owner)).items()
-        if _is_learned(name)
-    }
-    arrays = {name: value for name, value in learned.items() if isinstance(value, np.ndarray)}
-    recipe = model.recipe
-    description = {
-        "format": FORMAT_VERSION,
-        "classes": classes.tolist(),
-        "parameters": {k: v for k, v in parameters.items() if not isinstance(v, Recipe)},
-        "named_recipe": not isinstance(parameters["recipe"], Recipe),
-        "extractors": [[_kind(each), each.parameters()] for each in recipe.extractors],
-        "head": [_kind(model.head), model.head.get_params()],
-        "views": [asdict(view) for view in recipe.views],
-        "value_range": model.trained_with.value_range,
-        "weights": model.trained_with.weights,
-        "widths": model.widths,
-        "used": model.used,
-        "learned": {name: value for name, value in learned.items() if name not in arrays},
-    }
-    text = json.dumps(description, default=lambda number: number.tolist())
+@dataclass(frozen=True)
+class SavedModel:
+    """What a file holds, in the terms of the current format."""
+
+    path: Path
+    task: str
+    parameters: dict[str, Any]
+    state: dict[str, Any]
+
+
+def write_model(path: str | Path, task: str, parameters: dict, state: dict) -> None:
+    """`state` is any nesting of dicts, lists, JSON values and arrays."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def encoded(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+            raise InputError(f"a model file holds arrays and JSON, not a {type(value).__name__}")
+        arrays[name := f"array{len(arrays)}"] = value
+        return {ARRAY: name}
+
+    content = {"format": FORMAT_VERSION, "task": task, "parameters": parameters, "state": state}
+    text = json.dumps(content, default=encoded)
+    if sum(array.nbytes for array in arrays.values()) + 4 * len(text) > MAX_BYTES:
+        raise InputError(f"the model is over the limit of {MAX_BYTES // 2**30} GiB for a file")
+    check_target(path, kind="model")
     with whole_file(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, array in ({"model": np.array(text.encode())} | arrays).items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def read_model(path: str | Path) -> tuple[Model, np.ndarray, dict]:
-    """The model, its classes, and the parameters of its classifier."""
-    with reading(Path(path)):
-        if Path(path).exists() and not Path(path).is_file():
+def read_model(path: str | Path) -> SavedModel:
+    path = Path(path)
+    with reading(path):
+        if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file; name a model that `entrotex train` wrote")
-        file = Path(path).open("rb")  # noqa: SIM115
-    try:
-        with file, zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"it holds more than {MAX_BYTES // 2**30} GiB")
-            arrays = {
-                name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()
-            }
-        description = json.loads(arrays.pop("model").item())
-        if description["format"] > FORMAT_VERSION:
+        file = path.open("rb")
+    with file, loading(path), zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"it holds more than {MAX_BYTES // 2**30} GiB")
+        arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
+        content = json.loads(
+            arrays.pop("model").item(),
+            object_hook=lambda node: arrays[node[ARRAY]] if node.keys() == {ARRAY} else node,
+        )
+        if content["format"] > FORMAT_VERSION:
             raise InputError(
-                f"its format, {description['format']}, is newer than this entrotex's, "
+                f"its format, {content['format']}, is newer than this entrotex's, "
                 f"{FORMAT_VERSION}; upgrade entrotex"
             )
-        model, classes, parameters = _assemble(description, arrays)
-        extraction = model.extraction
+        if content["format"] == 1:
+            from entrotex.learn.format1.migration import migrated
+
+            content = migrated(content, arrays)
+        return SavedModel(path, str(content["task"]), {**content["parameters"]}, content["state"])
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in making a model of a file into one line that names the file."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"cannot load the model {path}: {error}") from error
-    except Exception as error:  # Damage can surface as any error of zipfile, NumPy or the head.
+    except MemoryError:
+        raise
+    except Exception as error:  # Damage can surface as any error of zipfile, NumPy or a head.
         raise InputError(f"{path} is damaged, or is not an entrotex model") from error
-    extraction.check_weights()
-    return model, classes, parameters
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -92,62 +102,3 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         if member.read(1):  # The checksum is tested only at the member's end.
             raise ValueError("an array is followed by other data")
     return array
-
-
-def _assemble(description: dict, arrays: dict) -> tuple[Model, np.ndarray, dict]:
-    extractors = tuple(_build(*each) for each in description["extractors"])
-    owners = {"head": _build(*description["head"]), "familiarity": Familiarity()}
-    for key, value in (description["learned"] | arrays).items():
-        owner, name = key.split(".")
-        if not _is_learned(name):
-            raise ValueError(f"{name} is not learned")
-        vars(owners[owner])[name] = value
-
-    views = tuple(View(**view) for view in description["views"])
-    recipe = Recipe(extractors, _build(*description["head"]), views)
-    weights = {name: str(digest) for name, digest in description["weights"].items()}
-    extraction = Extraction(extractors, checked_range(description["value_range"]), weights)
-    if (
-        sum(description["widths"]) != owners["head"].n_features_in_
-        or min(description["widths"]) < 1
-    ):
-        raise ValueError("the widths do not fit the head")
-    model = Model(recipe, extraction, description["widths"], description["used"], **owners)
-
-    # Parts that do not fit together fail here, and not in the middle of a user's run.
-    classes = np.array(description["classes"])
-    (probabilities,) = model.judge(owners["familiarity"].mean_[None]).probabilities
-    if probabilities.shape != classes.shape or not np.isfinite(probabilities).all():
-        raise ValueError("the head does not fit the classes")
-    given = description["parameters"]
-    parameters = {
-        "recipe": given["recipe"] if description["named_recipe"] else recipe,
-        "backbone": given["backbone"],
-        "value_range": checked_range(given["value_range"]),
-    }
-    return model, classes, parameters
-
-
-def _is_learned(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
-
-
-def _kinds() -> dict[str, type]:
-    """The only classes that a file can name: the parts of the registered recipes."""
-    parts = [part for recipe in RECIPES.values() for part in (*recipe.extractors, recipe.head)]
-    return {type(part).__name__: type(part) for part in parts}
-
-
-def _kind(part: Any) -> str:
-    name = type(part).__name__
-    if _kinds().get(name) is not type(part):
-        raise InputError(f"a {name} cannot be saved until a recipe in RECIPES uses it")
-    return name
-
-
-def _build(kind: str, settings: dict) -> Any:
-    if kind not in _kinds():
-        raise InputError(f"it needs a {kind}, which this entrotex lacks; upgrade entrotex")
-    return _kinds()[kind](
-        **{k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
-    )

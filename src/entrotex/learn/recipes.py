@@ -1,4 +1,4 @@
-"""Recipes are data: feature extractors, a head, and the views that scarce images are seen in."""
+"""Recipes are data: feature extractors, a head, and how scarce images are augmented."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from entrotex.errors import InputError
+from entrotex.learn.extractors.band_statistics import BandStatistics
 from entrotex.learn.extractors.base import Extractor, NetworkExtractor, backbones_of
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.extractors.entropy.statistics import EntropyStatistics
@@ -18,18 +19,34 @@ from entrotex.learn.heads.kernel_mix import KernelMix
 from entrotex.learn.heads.pca_lda import PcaLda
 from entrotex.learn.heads.svm import RbfSvm
 from entrotex.learn.heads.textons import TextonHistograms
-from entrotex.learn.inputs.augmentation import ALTERED, View
+from entrotex.learn.inputs.augmentation import ALTERED, Augmentation
+from entrotex.learn.inputs.bands import COLOUR
+from entrotex.learn.inputs.profile import Profile
 
 ORDERS = (0.5, 1.0, 1.25, 1.5, 2.0)  # The values of q that paper A names.
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A head is told the `blocks`, `groups` and `views` if it has parameters of those names."""
+    """The head is any scikit-learn classifier with probabilities.
+
+    If the recipe `takes_bands`, multispectral images also get each band's level and texture.
+    """
 
     extractors: tuple[Extractor, ...]
     head: BaseEstimator
-    views: tuple[View, ...] = ()
+    augmentations: tuple[Augmentation, ...] = ()
+    takes_bands: bool = True
+
+    def extractors_for(self, profile: Profile) -> tuple[Extractor, ...]:
+        count = profile.band_count
+        if profile.is_multispectral and self.takes_bands:
+            return (*self.extractors, BandStatistics(count))
+        if count > COLOUR:
+            raise InputError(
+                f"this recipe sees three of the {count} bands; choose them with `band`"
+            )
+        return self.extractors
 
 
 def tsallis_cnn(
@@ -37,7 +54,7 @@ def tsallis_cnn(
 ) -> Recipe:
     """Paper A, with q chosen among `orders`. `settings` are those of `EntropyBranch`."""
     branches = [EntropyBranch(backbone, float(q), **settings) for q in orders]
-    return Recipe((ImageBranch(backbone), *branches), PcaLda())
+    return Recipe((ImageBranch(backbone), *branches), PcaLda(), takes_bands=False)
 
 
 RECIPES = {
@@ -52,8 +69,8 @@ RECIPES = {
     "entropy": Recipe((EntropyStatistics(),), KernelMix(), ALTERED),
     "tsallis-cnn": tsallis_cnn(),
     "tsallis-cnn-power-sum": tsallis_cnn(orders=[q for q in ORDERS if q != 1], power_sum=True),
-    "gaussian-glcm": Recipe((PairEntropy(),), RbfSvm()),
-    "mr4": Recipe((FilterResponses(),), TextonHistograms()),
+    "gaussian-glcm": Recipe((PairEntropy(),), RbfSvm(), takes_bands=False),
+    "mr4": Recipe((FilterResponses(),), TextonHistograms(), takes_bands=False),
 }
 
 

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
 from entrotex.learn.evaluation.protocols import make_splits
-from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.base import Extractor
 from entrotex.learn.extractors.mr4 import FilterResponses
 from entrotex.learn.extractors.pair_entropy import PairEntropy
+from entrotex.learn.features import TextureFeatures
 from entrotex.learn.heads.svm import RbfSvm
 from entrotex.learn.heads.textons import TextonHistograms
-from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.recipes import Recipe
 from entrotex.measures.distributions import entropy
 from entrotex.papers.results import Plate, Table, published
 from entrotex.papers.textures15 import tiles
@@ -71,7 +71,7 @@ def _trial(
     images: list[np.ndarray], extractor: Extractor, head: Any, shots: int, repeats: int
 ) -> dict[str, np.ndarray]:
     """Confusions when training on `shots` tiles per texture (V), and on all the others (CV)."""
-    X = Extraction.of([extractor], None).matrix(as_samples(images))[:, 0]
+    X = TextureFeatures(Recipe((extractor,), head)).fit_transform(images)
     y = np.arange(len(images)) // 16
     splits = make_splits("shots", y, None, np.arange(len(y)), shots, repeats=repeats)
     return {

@@ -15,6 +15,7 @@ from entrotex.learn.features import TextureFeatures
 from entrotex.learn.heads.pca_lda import PcaLda
 from entrotex.learn.recipes import ORDERS
 from entrotex.measures.distributions import entropy
+from entrotex.networks.settings import NetworkSettings
 from entrotex.papers.results import Plate, Table, published
 from entrotex.progress import progress
 from entrotex.report.confusion import draw_confusion
@@ -52,13 +53,16 @@ class Outcome:
 
 
 def reproduce(
-    collections: dict[str, Collection], backbone: str, repeats: int = 10
+    collections: dict[str, Collection],
+    backbone: str,
+    repeats: int = 10,
+    network: NetworkSettings | None = None,
 ) -> Iterator[Table | Plate]:
     """Tables 1 and 2 beside the published ones, the ablation, and the figures."""
     outcomes = {}
     for name, collection in collections.items():
         protocols = _protocols(name, collection, repeats)
-        branches = _branches(collection, backbone)
+        branches = _branches(collection, backbone, network)
         for title, splits in protocols.items():
             outcomes[title] = compare(branches, np.array(collection.labels), splits, title)
             yield Plate(
@@ -108,8 +112,12 @@ def perturbation(orders: np.ndarray, outcomes: int = 100) -> np.ndarray:
     return entropies[1:] - entropies[0]
 
 
-def _branches(collection: Collection, backbone: str) -> list[np.ndarray]:
-    features = TextureFeatures("tsallis-cnn", backbone).fit_transform(collection.paths)
+def _branches(
+    collection: Collection, backbone: str, network: NetworkSettings | None
+) -> list[np.ndarray]:
+    features = TextureFeatures("tsallis-cnn", backbone, network=network).fit_transform(
+        collection.paths
+    )
     return np.hsplit(features, 1 + len(ORDERS))
 
 

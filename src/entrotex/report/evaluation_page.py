@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,23 @@ from entrotex.report.page import render_page, thumbnail
 MOST_MISTAKES = 48
 
 
-def evaluation_page(evaluation: Evaluation, title: str) -> str:
+def evaluation_figures(evaluation: Evaluation) -> dict[str, Figure]:
     confusion = Figure((5.4, 5.2), layout="constrained")
     draw_confusion(confusion.subplots(), evaluation.confusion, evaluation.classes)
+    return {
+        "confusion": confusion,
+        "learning-curve": _curve(learning_curve(evaluation)),
+        "reliability": _reliability(evaluation),
+    }
+
+
+def evaluation_page(evaluation: Evaluation, title: str, figures: dict[str, Figure]) -> str:
     wrong = evaluation.tests[evaluation.tests["guess"] != evaluation.tests["truth"]]
     return render_page(
         "evaluation.html",
         title,
         result=evaluation,
-        confusion=confusion,
-        curve=_curve(learning_curve(evaluation)),
-        reliability=_reliability(evaluation),
+        figures=figures,
         mistaken=len(np.unique(wrong["sample"])),
         mistakes=list(_mistakes(evaluation, wrong)),
     )
@@ -62,15 +69,16 @@ def _reliability(evaluation: Evaluation) -> Figure:
 def _mistakes(evaluation: Evaluation, wrong: np.ndarray) -> Iterator[dict[str, Any]]:
     """Each mistaken image once, the most confident mistakes first."""
     study = evaluation.study
-    value_range = study.range_for(np.arange(len(study.y)))
 
     @cache
     def shown(index: int) -> dict[str, Any]:
-        sample = study.samples[index]
+        image = study.images[index]
+        picture = study.profile.conversion(image.traits).picture(image.image)
+        image.release()
         return {
-            "picture": thumbnail(sample.picture(value_range).filled),
-            "path": sample.name,
-            "name": sample.files[0].name,
+            "picture": thumbnail(picture.filled),
+            "path": image.name,
+            "name": Path(image.name).name,
             "label": evaluation.classes[study.y[index]],
         }
 

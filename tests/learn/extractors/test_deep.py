@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 from skimage import data
-from textures import CONVNEXT, DINO, RESNET, need_weights, photograph
+from textures import CONVNEXT, DINO, RESNET, need_weights, photograph, seen
 
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.extractors.framing import close_ups, whole_frame
 from entrotex.learn.extractors.grain import GrainStatistics
 from entrotex.learn.inputs.picture import Picture
-from entrotex.learn.inputs.samples import as_samples
 
 
 def picture(pixels, mask=None):
-    return as_samples([pixels], [mask])[0].picture()
+    return seen(pixels, mask=mask)
 
 
 @pytest.fixture

@@ -2,15 +2,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from textures import RESNET, need_weights, photograph, tiles
+from textures import RESNET, need_weights, photograph, seen, tiles
 
 import entrotex as et
 from entrotex.learn.extractors.tsallis_cnn import EntropyBranch
-from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.recipes import tsallis_cnn
 
 GREY = photograph("gravel")[:9, :11]
-PICTURE = as_samples([GREY])[0].picture()
+PICTURE = seen(GREY)
 
 
 def power_sums(q):

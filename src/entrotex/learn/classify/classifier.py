@@ -1,64 +1,64 @@
 """The classifier that users train, save and load."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from entrotex.errors import InputError
+from entrotex.learn.classify.familiarity import MOST_NOVELTY
 from entrotex.learn.classify.model import Model
+from entrotex.learn.classify.prediction import LEAST_PROBABILITY, CutOffs, Prediction
+from entrotex.learn.classify.storage import build_head, describe_head, model_state, restore_model
+from entrotex.learn.estimator import TaskEstimator
+from entrotex.learn.evaluation.pool import Unlabelled
 from entrotex.learn.evaluation.study import Study
-from entrotex.learn.features import ImageEstimator
-from entrotex.learn.inputs.eight_bit import ValueRange
+from entrotex.learn.extractors.catalogue import build_extractor, describe_extractor
+from entrotex.learn.inputs.augmentation import Augmentation
+from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.inputs.samples import as_samples
-from entrotex.learn.model_file import read_model, write_model
-from entrotex.learn.recipes import find_recipe
+from entrotex.learn.recipes import Recipe, find_recipe
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
 
-CHUNK_IMAGES = 512
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The answer for one image.
-
-    `status` is "ok"; "unsure" if the probability is below 0.8; "unfamiliar" if the image is like
-    none that the model was trained on; or "error", with the `reason` and without a label.
-    """
-
-    label: Any
-    probability: float
-    status: str
-    reason: str | None = None
+__all__ = ["Prediction", "TextureClassifier"]
 
 
-class TextureClassifier(ClassifierMixin, ImageEstimator):
+class TextureClassifier(ClassifierMixin, TaskEstimator):
     """Learn to name textures from a few labelled images.
 
-    Images are paths or arrays, of any sizes and pixel types. Pixels that are transparent, NaN,
-    nodata or masked are left out.
+    Images are paths or arrays, of any sizes, bands and pixel types. Pixels that are transparent,
+    NaN, nodata or masked are left out.
 
     Parameters
     ----------
     recipe : str or Recipe
-        "deep", "entropy" (which needs no weights), "tsallis-cnn", "tsallis-cnn-power-sum",
-        "gaussian-glcm" or "mr4".
+        The name of a recipe, such as "deep", or "entropy", which needs no weights.
     backbone : str, optional
         The name of a timm model, to use in place of the recipe's own.
     value_range : (low, high), optional
         The values that stand for black and white in images of more than 8 bits. By default, the
-        least and the greatest in the training images.
+        least and the greatest in the training images, for each band unless they are colours.
+    band : int or list of int, optional
+        The bands to use, counted from 1. By default all.
+    min_probability, max_novelty : float
+        The cut-offs within which an answer is "ok". They can be changed after fitting.
+    network : NetworkSettings, optional
+        Where the weights are, and on which device they run.
 
     Attributes
     ----------
     classes_ : ndarray
         The labels, in the order of `predict_proba`'s columns.
     value_range_ : tuple or None
-        None if every training image had 8 bits.
+        None if every training image had 8 bits; a range for each band if they differ.
+    to_label_ : ndarray of int
+        After `fit`, the indices of the `unlabelled` images most worth labelling, the best first.
 
     Examples
     --------
@@ -69,70 +69,126 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ['grass']
     """
 
+    task = "classify"
     classes_: np.ndarray
     model_: Model
+    _was_given_masks = False
 
-    def fit(self, images: Any, labels: Any, groups: Any = None, *, masks: Any = None) -> Self:
-        """Train. Images with equal `groups` show one specimen, which makes the tuning honest."""
-        recipe, samples = find_recipe(self.recipe, self.backbone), as_samples(images, masks)
-        return self.fit_study(Study(recipe, samples, labels, groups, self.value_range))
+    # Masks that are routed to one method are meant for all.
+    __metadata_request__fit = __metadata_request__score = {"masks": True}
+    __metadata_request__predict = __metadata_request__predict_proba = {"masks": True}
+
+    def __init__(
+        self,
+        recipe: str | Recipe = "deep",
+        backbone: str | None = None,
+        value_range: Range | None = None,
+        *,
+        band: int | Sequence[int] | None = None,
+        min_probability: float = LEAST_PROBABILITY,
+        max_novelty: float = MOST_NOVELTY,
+        network: NetworkSettings | None = None,
+    ) -> None:
+        self.recipe = recipe
+        self.backbone = backbone
+        self.value_range = value_range
+        self.band = band
+        self.min_probability = min_probability
+        self.max_novelty = max_novelty
+        self.network = network
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        masks: Any = None,
+        unlabelled: Any = None,
+        *,
+        monitor: Monitor = SILENT,
+    ) -> Self:
+        """Train on the images `X` and their labels `y`.
+
+        Images with equal `groups` show one specimen, which makes the tuning honest. `unlabelled`
+        is a list of further images, of whatever classes, to learn from.
+        """
+        pool = Unlabelled.of(unlabelled)
+        self.fit_study(self.study(as_samples(X, masks), y, groups, pool, monitor))
+        self._was_given_masks = masks is not None and any(each is not None for each in masks)
+        return self
+
+    def study(
+        self, samples: Sequence[Any], y: Any, groups: Any, pool: Unlabelled | None, monitor: Monitor
+    ) -> Study:
+        """The images under this classifier's settings, ready to be trained on in whole or part."""
+        return Study(
+            find_recipe(self.recipe, self.backbone),
+            samples,
+            y,
+            groups,
+            pool,
+            value_range=self.value_range,
+            band=self.band,
+            cut_offs=CutOffs(self.min_probability, self.max_novelty),
+            network=self.network,
+            monitor=monitor,
+        )
 
     def fit_study(self, study: Study) -> Self:
-        self.model_, self.classes_ = study.fit(np.arange(len(study.y))), study.classes
+        self.model_, self.to_label_ = study.fit_all()
+        self.classes_ = study.classes
         return self
 
     @property
-    def value_range_(self) -> ValueRange | None:
-        return self.model_.extraction.value_range
+    def value_range_(self) -> Range | tuple[Range, ...] | None:
+        return self.model_.profile.value_range
 
-    def predict(self, images: Any, *, masks: Any = None) -> np.ndarray:
+    def assess(self, X: Any, *, masks: Any = None, monitor: Monitor = SILENT) -> list[Prediction]:
+        """Each image's label, probability, status and reason. A bad file costs only its own."""
+        check_is_fitted(self)
+        if self._was_given_masks and masks is None:
+            warnings.warn("the model was trained with masks, and is now given none", stacklevel=2)
+        cut_offs = CutOffs(self.min_probability, self.max_novelty)
+        return list(self.model_.assess(as_samples(X, masks), cut_offs, monitor))
+
+    def predict_proba(self, X: Any, *, masks: Any = None) -> np.ndarray:
+        """Each image's probability of each class."""
+        answers = self.assess(X, masks=masks)
+        for failure in (each for each in answers if each.status == "error"):
+            raise InputError(failure.reason)
+        return np.array([each.probabilities for each in answers])
+
+    def predict(self, X: Any, *, masks: Any = None) -> np.ndarray:
         """The most probable label of each image."""
-        best = self.predict_proba(images, masks=masks).argmax(axis=1)
+        best = self.predict_proba(X, masks=masks).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, images: Any, *, masks: Any = None) -> np.ndarray:
-        """Each image's probability of each class."""
-        probabilities = []
-        for chunk in self._features(images, masks):
-            for failure in (each for each in chunk if isinstance(each, InputError)):
-                raise failure
-            probabilities.append(self.model_.probabilities(np.concatenate(chunk)))
-        return np.vstack(probabilities)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, masks: Any = None) -> float:
+        """The share of the images that get their label."""
+        return accuracy_score(y, self.predict(X, masks=masks), sample_weight=sample_weight)
 
-    def assess(self, images: Any, *, masks: Any = None) -> list[Prediction]:
-        """Each image's label, probability and status. A bad file costs only its own answer."""
-        predictions = []
-        for chunk in self._features(images, masks):
-            readable = [each for each in chunk if not isinstance(each, InputError)]
-            answers = iter(self._answers(np.concatenate(readable)) if readable else [])
-            predictions += [
-                Prediction(None, np.nan, "error", str(each))
-                if isinstance(each, InputError)
-                else next(answers)
-                for each in chunk
-            ]
-        return predictions
+    def _parameters(self) -> dict[str, Any]:
+        parameters = super()._parameters()
+        if isinstance(recipe := self.recipe, Recipe):
+            parameters["recipe"] = {
+                "extractors": [*map(describe_extractor, recipe.extractors)],
+                "head": describe_head(recipe.head),
+                "augmentations": [*map(asdict, recipe.augmentations)],
+                "takes_bands": recipe.takes_bands,
+            }
+        return parameters
 
-    def save(self, path: str | Path) -> None:
-        """Write the model as arrays and JSON, whole or not at all."""
-        check_is_fitted(self)
-        write_model(path, self.model_, self.classes_, self.get_params())
+    def _state(self) -> dict[str, Any]:
+        return model_state(self.model_)
 
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read a saved model. Doing so runs no code from the file."""
-        model, classes, parameters = read_model(path)
-        classifier = cls(**parameters)
-        classifier.model_, classifier.classes_ = model, classes
-        return classifier
-
-    def _features(self, images: Any, masks: Any) -> Iterator[list[Any]]:
-        """A chunk at a time, so that memory does not grow with the number of images."""
-        check_is_fitted(self)
-        features = self.model_.extraction.each(as_samples(images, masks))
-        return iter(lambda: list(islice(features, CHUNK_IMAGES)), [])
-
-    def _answers(self, X: np.ndarray) -> list[Prediction]:
-        probabilities, statuses, _ = self.model_.judge(X)
-        columns = self.classes_[probabilities.argmax(axis=1)], probabilities.max(axis=1), statuses
-        return list(map(Prediction, *(column.tolist() for column in columns)))
+    def _restore(self, state: dict[str, Any]) -> None:
+        CutOffs(self.min_probability, self.max_novelty)
+        self.model_ = restore_model(state, self.network)
+        self.classes_ = np.array(self.model_.classes)
+        if isinstance(recipe := self.recipe, dict):
+            self.recipe = Recipe(
+                tuple(build_extractor(*each) for each in recipe["extractors"]),
+                build_head(*recipe["head"]),
+                tuple(Augmentation(**each) for each in recipe["augmentations"]),
+                recipe["takes_bands"],
+            )

@@ -1,41 +1,45 @@
 """Measure how well a recipe does on a labelled collection."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.io.collection import read_collection
+from entrotex.learn.classify.classifier import TextureClassifier
+from entrotex.learn.classify.familiarity import MOST_NOVELTY
+from entrotex.learn.classify.prediction import LEAST_PROBABILITY
 from entrotex.learn.classify.scores import Evaluation
-from entrotex.learn.evaluation.protocols import (
-    REPEATS,
-    SHOTS,
-    Split,
-    check_protocol,
-    first_of_each_class,
-    groups_from_names,
-    make_splits,
-)
+from entrotex.learn.classify.sources import Sources, open_study
+from entrotex.learn.evaluation.design import Design
+from entrotex.learn.evaluation.protocols import REPEATS, Split, first_of_each_class
 from entrotex.learn.evaluation.study import Study
-from entrotex.learn.inputs.eight_bit import ValueRange
-from entrotex.learn.inputs.samples import paired_samples
-from entrotex.learn.recipes import Recipe, find_recipe
+from entrotex.learn.inputs.conversion import Range
+from entrotex.learn.recipes import Recipe
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
 
 CURVE_SPLITS = 3
 
 
 def evaluate(
-    folder: str | Path,
+    folder: Sources,
     recipe: str | Recipe = "deep",
     protocol: str | None = None,
     *,
     shots: int | None = None,
     groups: str | None = None,
+    unlabelled: Sources | None = None,
     backbone: str | None = None,
     masks: str | Path | None = None,
-    value_range: ValueRange | None = None,
+    value_range: Range | None = None,
+    band: int | Sequence[int] | None = None,
+    min_probability: float = LEAST_PROBABILITY,
+    max_novelty: float = MOST_NOVELTY,
     seed: int = 0,
     repeats: int = REPEATS,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
 ) -> Evaluation:
     """Train and test on splits of a collection, and score the answers.
 
@@ -43,10 +47,10 @@ def evaluate(
 
     Parameters
     ----------
-    folder : str or Path
+    folder : str or Path, or a list of them
         A folder with one subfolder per class, or a CSV or Excel table of path, label and
         optionally group.
-    recipe, backbone, value_range
+    recipe, backbone, value_range, band, min_probability, max_novelty, network
         As for `TextureClassifier`.
     protocol : {"halves", "kfold", "shots", "leave-group-out", "train-one-group"}, optional
         By default "halves", or "shots" if `shots` is given.
@@ -55,73 +59,61 @@ def evaluate(
     groups : str, optional
         A regular expression, searched in each path below the folder. Its first capture, or else
         the match, names the image's group: its leaf, patient or specimen.
+    unlabelled : str or Path, or a list of them, optional
+        Folders of further images to learn from. A split never learns from a copy of one of its
+        test images, nor from one of their groups. If these are the labelled images again, each
+        random split tests on half of those that it does not train on, and learns from the rest.
     masks : str or Path, optional
         One mask for all the images, or a folder of masks that are named after them.
     seed, repeats : int
         The seed and the number of the random splits.
+    monitor : Monitor, optional
 
     Returns
     -------
     Evaluation
     """
-    protocol = protocol or ("halves" if shots is None else "shots")
-    check_protocol(protocol, shots)
-    if seed < 0 or repeats < 1:
-        raise InputError(f"seed is {seed} and repeats {repeats}; they start from 0 and from 1")
-    study = open_study(folder, find_recipe(recipe, backbone), groups, masks, value_range)
-    if "group" in protocol and study.groups is None:
-        raise InputError(f"the protocol {protocol} needs groups; give --groups REGEX")
-    shots, sizes = shots or SHOTS, np.bincount(study.y)
-    if protocol == "shots" and sizes.min() <= shots:
+    design = Design.of(protocol, shots, seed, repeats, groups)
+    classifier = TextureClassifier(
+        recipe,
+        backbone,
+        value_range,
+        band=band,
+        min_probability=min_probability,
+        max_novelty=max_novelty,
+        network=network,
+    )
+    study = open_study(classifier, folder, groups, masks, unlabelled, monitor)
+    if not (splits := design.splits(study)):
         raise InputError(
-            f"class '{study.classes[sizes.argmin()]}' has {sizes.min()} images, "
-            f"so {shots} shots leave none to test on"
-        )
-    splits = make_splits(protocol, study.y, study.groups, study.copies, shots, seed, repeats)
-    if not _tests_two_classes(splits, study):
-        raise InputError(
-            f"{folder} has too few different images or groups for the protocol {protocol}: "
+            f"there are too few different images or groups for the protocol {design.protocol}: "
             "at least two classes must each have one to train on and one to test on"
         )
-    return Evaluation.of(study, study.trials(splits))
-
-
-def open_study(
-    folder: str | Path,
-    recipe: Recipe,
-    groups: str | None = None,
-    masks: str | Path | None = None,
-    value_range: ValueRange | None = None,
-) -> Study:
-    collection = read_collection(folder)
-    if len(set(collection.labels)) < 2:
-        raise InputError(f"{folder} has one class, '{collection.labels[0]}'; it needs two or more")
-    named = collection.groups if groups is None else groups_from_names(groups, collection.names)
-    return Study(
-        recipe, paired_samples(collection.paths, masks), collection.labels, named, value_range
-    )
+    return Evaluation.of(study, design, study.trials(splits))
 
 
 def cross_check(study: Study) -> Evaluation | None:
-    """Five-fold cross-validation, with the views that a model of all the images would use.
+    """Five-fold cross-validation, with the augmentations that a model of all the images has.
 
     None unless at least two classes have a specimen to spare.
     """
-    splits = make_splits("kfold", study.y, study.groups, study.copies)
-    if not _tests_two_classes(splits, study):
+    design = Design("kfold")
+    if not (splits := design.splits(study)):
         return None
-    return Evaluation.of(study, study.trials(splits, study.views_for(len(study.y))))
+    return Evaluation.of(study, design, study.trials(splits, study.augmentations_for(len(study.y))))
 
 
-def _tests_two_classes(splits: list[Split], study: Study) -> bool:
-    return len({label for _, test in splits for label in study.y[test].tolist()}) > 1
+def without_unlabelled(evaluation: Evaluation) -> Evaluation:
+    """The same splits, trained on their labelled images alone."""
+    study = evaluation.study
+    return Evaluation.of(study, evaluation.design, study.trials(evaluation.splits, use_pool=False))
 
 
 def suspects(check: Evaluation) -> np.ndarray:
-    """The tests of images that look mislabelled, the clearest first."""
+    """The tests whose answer is "ok" and yet not their label, the clearest first."""
     tests = check.tests
-    doubted = tests[(tests["probability"] > 0.6) & (tests["own_probability"] < 0.1)]
-    return doubted[np.argsort(doubted["own_probability"])]
+    doubted = tests[(tests["status"] == "ok") & (tests["guess"] != tests["truth"])]
+    return doubted[np.argsort(-doubted["probability"])]
 
 
 def learning_curve(evaluation: Evaluation) -> dict[float, Evaluation]:
@@ -133,7 +125,7 @@ def learning_curve(evaluation: Evaluation) -> dict[float, Evaluation]:
     for count in (int(step * 10**power) for power in range(4) for step in (1, 2, 5)):
         if count < most:
             splits = [Split(first_of_each_class(rows, study.y, count), t) for rows, t in shuffled]
-            results.append(Evaluation.of(study, study.trials(splits)))
+            results.append(Evaluation.of(study, evaluation.design, study.trials(splits)))
     return {
         float(np.mean([len(split.train) for split in each.splits])) / len(study.classes): each
         for each in [*results, evaluation]

@@ -1,5 +1,6 @@
 """Which parts of a picture carried a decision, found by hiding each part in turn."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -18,14 +19,13 @@ def support(model: Model, picture: Picture) -> np.ndarray:
     rows, columns = (np.linspace(0, side, CELLS + 1).round().astype(int) for side in shape)
 
     def probabilities(shown: Picture) -> np.ndarray:
-        features = [extractor([shown]) for extractor in model.extraction.extractors]
-        return model.probabilities(np.hstack(features))[0]
+        return model.head.predict_proba(model.extraction.rows([shown]))[0]
 
     def without(corner: tuple[int, ...]) -> np.ndarray:
         row, column = corner
         rest = valid.copy()
         rest[rows[row] : rows[row + 2], columns[column] : columns[column + 2]] = False
-        return probabilities(Picture(picture.pixels, rest) if rest.any() else picture)
+        return probabilities(replace(picture, valid=rest) if rest.any() else picture)
 
     def log_odds(each: np.ndarray) -> float:
         return np.log(each[answer] + 1e-300) - np.log(np.delete(each, answer).sum() + 1e-300)

@@ -1,88 +1,110 @@
-"""A trained model: from the features of images to labels, probabilities and a status."""
+"""A trained classifier: from images to answers. It needs neither scikit-learn nor SciPy."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
+from entrotex.arrays.image import Image
+from entrotex.errors import InputError
 from entrotex.learn.classify.familiarity import Familiarity
-from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.extractors.base import backbones_of
-from entrotex.learn.recipes import Recipe
+from entrotex.learn.classify.parts import parts_of, verdict_of_parts
+from entrotex.learn.classify.prediction import CutOffs, Prediction
+from entrotex.learn.extraction.batch import Measured
+from entrotex.learn.extraction.pipeline import BATCH_PICTURES, Extraction
+from entrotex.learn.heads.contract import Head
+from entrotex.learn.inputs.conversion import Conversion
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.learn.inputs.traits import Traits
+from entrotex.parallel import map_anywhere
+from entrotex.progress import SILENT, Monitor
 
-SURE = 0.8  # The least probability of an answer whose status is "ok".
-
-
-class Verdicts(NamedTuple):
-    """For each row: each class's probability, the status, and the nearest training sample."""
-
-    probabilities: np.ndarray
-    statuses: np.ndarray
-    nearest: np.ndarray
+CHUNK_IMAGES = 256  # Judged at once, so that memory does not grow with the number of images.
 
 
 @dataclass(frozen=True)
 class Model:
-    """`widths` counts each extractor's features, and `used` says whether the head needs them."""
+    """`extraction` has only the extractors that the head uses. Its classes index `classes`."""
 
-    recipe: Recipe
-    trained_with: Extraction
-    widths: list[int]
-    used: list[bool]
-    head: Any
+    classes: list[Any]
+    profile: Profile
+    extraction: Extraction
+    head: Head
     familiarity: Familiarity
 
-    @classmethod
-    def fit(
-        cls,
-        recipe: Recipe,
-        extraction: Extraction,
-        X: np.ndarray,
-        y: np.ndarray,
-        groups: np.ndarray,
-    ) -> "Model":
-        """Learn from features `X` of shape (sample, view, feature), the plain view first."""
-        blocks = extraction.blocks()
-        head = clone(recipe.head)
-        if "blocks" in head.get_params():
-            head.set_params(blocks=[width for each in blocks for width in each.values()])
-        extras = {"groups": groups, "views": X[:, 1:] if X.shape[1] > 1 else None}
-        head.fit(X[:, 0], y, **{k: v for k, v in extras.items() if has_fit_parameter(head, k)})
+    def assess(
+        self, samples: Sequence[Sample], cut_offs: CutOffs, monitor: Monitor = SILENT
+    ) -> Iterator[Prediction]:
+        """An answer for each sample, in order. A bad image costs only its own."""
+        outcomes = self.extraction.each(samples, self.profile, monitor=monitor, pass_oversized=True)
+        return self.answers(outcomes, cut_offs, monitor)
 
-        widths = [sum(each.values()) for each in blocks]
-        owners = np.repeat(np.arange(len(blocks)), [len(each) for each in blocks])
-        used = np.isin(np.arange(len(blocks)), owners[getattr(head, "blocks_used_", np.s_[:])])
-        if not np.all(views := np.r_[True, getattr(head, "views_used_", [])].astype(bool)):
-            X = X[:, views]
-        familiarity = Familiarity().fit(
-            X if used.all() else X[..., np.repeat(used, widths)], y, groups
-        )
-        return cls(recipe, extraction, widths, used.tolist(), head, familiarity)
+    def answers(
+        self,
+        outcomes: Iterable[Measured | InputError],
+        cut_offs: CutOffs,
+        monitor: Monitor = SILENT,
+    ) -> Iterator[Prediction]:
+        """The same, for images that have been through the extraction."""
+        waiting: list[Measured] = []
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                yield from self._drain(waiting, cut_offs)
+                yield Prediction.failed(outcome)
+            elif outcome.oversized:
+                yield from self._drain(waiting, cut_offs)
+                yield self._in_parts(outcome.oversized, cut_offs, monitor)
+            else:
+                waiting.append(outcome)
+                if len(waiting) == CHUNK_IMAGES:
+                    yield from self._drain(waiting, cut_offs)
+        yield from self._drain(waiting, cut_offs)
 
-    @cached_property
-    def extraction(self) -> Extraction:
-        """What prediction needs: the extractors that are used."""
-        pairs = zip(self.recipe.extractors, self.used, strict=True)
-        extractors = tuple(each for each, used in pairs if used)
-        weights = {name: self.trained_with.weights[name] for name in backbones_of(extractors)}
-        return replace(self.trained_with, extractors=extractors, weights=weights)
+    def judge(self, X: np.ndarray, cut_offs: CutOffs) -> list[Prediction]:
+        """An answer for each row of features, on their evidence alone."""
+        probabilities = np.zeros((len(X), len(self.classes)))
+        probabilities[:, self.head.classes_] = self.head.predict_proba(X)
+        nearest, novelty = self.familiarity.measure(X, self.head)
+        answer = partial(cut_offs.answer, self.classes)
+        return list(map(answer, probabilities, novelty.tolist(), nearest.tolist()))
 
-    @property
-    def used_columns(self) -> np.ndarray:
-        return np.repeat(self.used, self.widths)
+    def _drain(self, waiting: list[Measured], cut_offs: CutOffs) -> Iterator[Prediction]:
+        if waiting:
+            answers = self.judge(np.concatenate([each.features for each in waiting]), cut_offs)
+            yield from map(self._explained, answers, [each.traits for each in waiting])
+            waiting.clear()
 
-    def probabilities(self, X: np.ndarray) -> np.ndarray:
-        """For rows of features from `extraction`."""
-        if not all(self.used):
-            X, given = np.zeros((len(X), sum(self.widths)), X.dtype), X
-            X[:, self.used_columns] = given
-        return self.head.predict_proba(X)
+    def _explained(self, answer: Prediction, traits: Traits) -> Prediction:
+        """With what is known of the image besides its features."""
+        if mismatch := self.profile.conversion(traits).mismatch:
+            return replace(answer, status="unfamiliar", reason=mismatch)
+        if answer.status != "ok" and (difference := self.profile.difference(traits)):
+            return replace(answer, reason=f"{answer.reason}; {difference}")
+        return answer
 
-    def judge(self, X: np.ndarray) -> Verdicts:
-        probabilities = self.probabilities(X)
-        nearest, familiar = self.familiarity.nearest(X)
-        sure = np.where(probabilities.max(axis=1) >= SURE, "ok", "unsure")
-        return Verdicts(probabilities, np.where(familiar, sure, "unfamiliar"), nearest)
+    def _in_parts(self, snapshot: Snapshot, cut_offs: CutOffs, monitor: Monitor) -> Prediction:
+        try:
+            with blamed(snapshot.name):
+                image, conversion = snapshot.image, self.profile.conversion(snapshot.traits)
+                regions = parts_of(image, self.profile.shape)
+                starts = range(0, len(regions), BATCH_PICTURES)
+                batches = ([*map(image.crop, regions[at : at + BATCH_PICTURES])] for at in starts)
+                rows = map_anywhere(partial(part_features, self.extraction, conversion), batches)
+                judged = chain.from_iterable(self.judge(X, cut_offs) for X in rows)
+                answers = list(monitor.track("Judging parts", judged, len(regions)))
+        except InputError as error:
+            return Prediction.failed(error)
+        whole = verdict_of_parts(self.classes, answers, regions, snapshot.corner, cut_offs)
+        return self._explained(whole, replace(snapshot.traits, shape=list(self.profile.shape)))
+
+
+def part_features(
+    extraction: Extraction, conversion: Conversion, parts: Sequence[Image]
+) -> np.ndarray:
+    """A row for each part, which is cropped to its valid pixels as a whole image would be."""
+    return extraction.rows([conversion.picture(part.trimmed() or part) for part in parts])

@@ -6,25 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.learn.classify.model import Verdicts
+from entrotex.learn.classify.prediction import Prediction
+from entrotex.learn.evaluation.design import Design
 from entrotex.learn.evaluation.protocols import Split
 from entrotex.learn.evaluation.study import Study
+from entrotex.learn.heads.labels import kinds
 
 BINS = 15
 STATUSES = ("ok", "unsure", "unfamiliar")
 SCORES = (
     *("accuracy", "std", "accuracies", "balanced_accuracy", "balanced_std", "calibration_error"),
     *("statuses", "classes", "untested", "recall", "precision", "confusion", "conflicts"),
+    *("group_accuracy", "accuracy_by_group", "method"),
 )
 
-# One test of one image. `own_probability` is that of its true class.
+# One test of one image.
 TEST = np.dtype(
     [
         ("sample", int),
         ("truth", int),
         ("guess", int),
         ("probability", float),
-        ("own_probability", float),
         ("status", "U10"),
         ("nearest", int),
     ]
@@ -36,20 +38,32 @@ class Evaluation:
     """Scores over all the tests of all the splits, as shares from 0 to 1."""
 
     study: Study
+    design: Design
     splits: list[Split]
+    answers: list[Prediction]
     tests: np.ndarray
 
     @classmethod
-    def of(cls, study: Study, trials: Iterable[tuple[Split, Verdicts]]) -> "Evaluation":
-        splits, tests = [], []
-        for split, (probabilities, statuses, nearest) in trials:
-            truth = study.y[split.test]
-            own = probabilities[np.arange(len(truth)), truth]
-            guess, probability = probabilities.argmax(axis=1), probabilities.max(axis=1)
-            columns = split.test, truth, guess, probability, own
-            tests.append(np.rec.fromarrays([*columns, statuses, nearest], dtype=TEST))
+    def of(
+        cls, study: Study, design: Design, trials: Iterable[tuple[Split, list[Prediction]]]
+    ) -> "Evaluation":
+        splits, answers = [], []
+        for split, its_answers in trials:
             splits.append(split)
-        return cls(study, splits, np.concatenate(tests))
+            answers += its_answers
+        samples = np.concatenate([split.test for split in splits])
+        tests = [
+            (
+                i,
+                study.y[i],
+                each.probabilities.argmax(),
+                each.probability,
+                each.status,
+                each.nearest,
+            )
+            for i, each in zip(samples, answers, strict=True)
+        ]
+        return cls(study, design, splits, answers, np.array(tests, TEST))
 
     @property
     def classes(self) -> list[Any]:
@@ -140,7 +154,49 @@ class Evaluation:
     @property
     def conflicts(self) -> list[list[str]]:
         """The names of each set of copies of one image that has more than one label."""
-        return [[self.study.samples[i].name for i in each] for each in self.study.conflicts]
+        return [[self.study.images[i].name for i in each] for each in self.study.conflicts]
+
+    @property
+    def accuracy_by_group(self) -> dict[str, float] | None:
+        """For each group that was tested, the share of right labels. None without groups."""
+        if self.study.groups is None:
+            return None
+        groups, names = self.study.groups[self.tests["sample"]], self.study.group_names
+        right = np.bincount(groups, self.tests["truth"] == self.tests["guess"])
+        counts = np.bincount(groups)
+        return {str(names[i]): float(right[i] / counts[i]) for i in np.flatnonzero(counts)}
+
+    @property
+    def group_accuracy(self) -> float | None:
+        """The share of right verdicts, where each group gets one from its mean probabilities.
+
+        None without groups, or if a group holds several classes.
+        """
+        groups, y = self.study.groups, self.study.y
+        if groups is None or kinds(y, within=groups).max() > 1:
+            return None
+        verdicts = self._split_numbers() * len(y) + groups[self.tests["sample"]]
+        _, firsts, members = np.unique(verdicts, return_index=True, return_inverse=True)
+        totals = np.zeros((len(firsts), len(self.classes)))
+        np.add.at(totals, members, [each.probabilities for each in self.answers])
+        return float(np.mean(totals.argmax(axis=1) == self.tests["truth"][firsts]))
+
+    @property
+    def method(self) -> dict[str, str]:
+        """The protocol, the seed, the groups, the networks and the input, in words."""
+        return self.design.describe(self.study, self.splits)
+
+    @property
+    def predictions(self) -> list[dict[str, Any]]:
+        """A row for each test of each image. Splits are counted from 1."""
+        study, rows = self.study, []
+        tests = zip(self._split_numbers(), self.tests["sample"], self.answers, strict=True)
+        for split, index, answer in tests:
+            row = {"path": study.images[index].name, "split": int(split) + 1}
+            if study.groups is not None:
+                row["group"] = study.group_names[study.groups[index]].item()
+            rows.append(row | {"truth": study.classes[study.y[index]].item()} | answer.as_row())
+        return rows
 
     def as_dict(self) -> dict[str, Any]:
         """The scores as JSON's types, with None in place of NaN."""
@@ -148,6 +204,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.accuracy:.1%} ± {self.std:.1%} over {len(self.splits)} splits>"
+
+    def _split_numbers(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
 
     def _by_split(self) -> list[np.ndarray]:
         return np.split(self.tests, np.cumsum([len(split.test) for split in self.splits])[:-1])

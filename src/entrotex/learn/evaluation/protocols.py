@@ -1,7 +1,6 @@
 """Ways to split labelled images into training and test sets, with nothing leaking across."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,22 +25,6 @@ def check_protocol(protocol: str, shots: int | None) -> None:
         raise InputError(f"the protocol {protocol} takes no number of shots")
     if shots is not None and shots < 1:
         raise InputError(f"shots is {shots}; it must be at least 1")
-
-
-def groups_from_names(pattern: str, names: Sequence[str]) -> list[str]:
-    """The first capture of `pattern` in each name, or else the whole match."""
-    try:
-        regex = re.compile(pattern)
-    except re.error as error:
-        raise InputError(
-            f"the groups pattern {pattern} is no regular expression: {error}"
-        ) from None
-    groups = []
-    for name in names:
-        if not (match := regex.search(name)):
-            raise InputError(f"the groups pattern {pattern} matches nothing in {name}")
-        groups.append(next((text for text in match.groups() if text is not None), match[0]))
-    return groups
 
 
 def make_splits(
@@ -77,6 +60,21 @@ def make_splits(
         if len(test) and len(np.unique(y[train])) > 1:
             splits.append(Split(train, test))
     return splits
+
+
+def sharing_tests(
+    splits: list[Split], overlap: np.ndarray, y: np.ndarray, specimens: np.ndarray, seed: int
+) -> list[Split]:
+    """Of the test images that `overlap` an unlabelled pool, test half and leave it the others."""
+    rng, shared = np.random.default_rng([seed, 1]), []
+    for train, test in splits:
+        tied = test[overlap[test]]
+        if len(tied):
+            units = np.unique(specimens[tied], return_inverse=True)[1]
+            tested = _draw(y[tied], units, np.bincount(y[tied]) / 2, rng)
+            test = np.setdiff1d(test, tied[~tested])
+        shared.append(Split(train, test))
+    return shared
 
 
 def first_of_each_class(rows: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:

@@ -3,29 +3,42 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.binning import checked_range
 from entrotex.errors import InputError
-from entrotex.learn.classify.model import Model, Verdicts
+from entrotex.learn.classify.model import Model
+from entrotex.learn.classify.prediction import CutOffs, Prediction
+from entrotex.learn.classify.training import train_model
+from entrotex.learn.evaluation.labels import encode_groups, encode_labels
+from entrotex.learn.evaluation.pool import Pool, Unlabelled
 from entrotex.learn.evaluation.protocols import Split
+from entrotex.learn.extraction.batch import Measured
 from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.heads.labels import encode
+from entrotex.learn.extraction.store import FeatureStore
+from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.threads import SMALL_ROWS, serial_if_small
+from entrotex.learn.heads.trainable import as_head
 from entrotex.learn.inputs import copies
-from entrotex.learn.inputs.augmentation import PLAIN, View
-from entrotex.learn.inputs.eight_bit import ValueRange, checked_range
+from entrotex.learn.inputs.augmentation import PLAIN, Augmentation
+from entrotex.learn.inputs.conversion import Range
+from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
-from entrotex.learn.inputs.survey import learn_range, survey
+from entrotex.learn.inputs.survey import survey
 from entrotex.learn.recipes import Recipe
+from entrotex.networks.settings import NetworkSettings
 from entrotex.parallel import map_threads, worker_count
-from entrotex.progress import progress
+from entrotex.progress import SILENT, Monitor
 
-# Views are added while all the training images together make no more rows than this.
-ROWS_WITH_VIEWS = 1200
+# Augmentations are added while all the training images together make no more rows than this.
+MOST_AUGMENTED_ROWS = 1200
 MOST_TRIALS_AT_ONCE = 4
+MOST_TO_LABEL = 10
+NONE = np.empty(0, int)
 
 
 class Study:
@@ -33,16 +46,20 @@ class Study:
 
     Attributes
     ----------
+    images : list of Snapshot
     classes, y : ndarray
-        The distinct labels, and each sample's index among them.
-    groups : ndarray or None
-        The user's groups, numbered.
+        The distinct labels, and each image's index among them.
+    group_names, groups : ndarray or None
+        The same for the user's groups.
     copies : ndarray
-        A number for each sample, which copies of one image share.
+        A number for each image, which copies of one image share.
     specimens : ndarray
-        The same for samples that are linked by a group or as copies.
+        The same for images that are linked by a group or as copies.
     conflicts : list of ndarray
         The sets of copies that have more than one label.
+    profile : Profile
+        That of all the images.
+    pool : Pool or None
     """
 
     def __init__(
@@ -51,109 +68,116 @@ class Study:
         samples: Sequence[Sample],
         labels: Any,
         groups: Any = None,
-        value_range: ValueRange | None = None,
+        unlabelled: Unlabelled | None = None,
+        *,
+        value_range: Range | None = None,
+        band: Any = None,
+        cut_offs: CutOffs | None = None,
+        network: NetworkSettings | None = None,
+        monitor: Monitor = SILENT,
     ) -> None:
-        self.recipe, self.samples, self.value_range = recipe, samples, checked_range(value_range)
-        self.classes, self.y = encode(_one_each(labels, "labels", len(samples)))
-        if len(self.classes) < 2:
-            raise InputError(
-                f"the only class is '{self.classes[0]}'; a classifier needs two or more"
-            )
-        self.groups = None
-        if groups is not None:
-            names = _one_each(groups, "groups", len(samples))
-            self.groups = np.unique(names, return_inverse=True)[1]
+        self.recipe, self.value_range, self.band = recipe, checked_range(value_range), band
+        self.cut_offs, self.network, self.monitor = cut_offs or CutOffs(), network, monitor
+        self.classes, self.y = encode_labels(labels, len(samples))
+        self.group_names, self.groups = encode_groups(groups, len(samples))
+        if unlabelled and not as_head(recipe.head).learns_unlabelled:
+            raise InputError("this recipe cannot learn from `unlabelled` images; 'deep' can")
+        Extraction.of(recipe.extractors, network)  # Missing weights are reported before long work.
 
-        Extraction.of(recipe.extractors, None)  # Missing weights are reported before any long work.
-        self.records = survey(samples)
-        self.copies = copies.find_copies(self.records, self.y)
-        self.specimens = copies.joined(
-            self.copies, self.copies if self.groups is None else self.groups
-        )
+        self.images = survey(samples, monitor)
+        self.profile = Profile.learn(self.images, self.value_range, band)
+        self.copies = copies.find_copies(np.array([i.fingerprint for i in self.images]), self.y)
+        self.specimens = copies.joined(self.copies, self.copies if groups is None else self.groups)
         self.conflicts = copies.conflicts(self.copies, self.y)
         for members in self.conflicts:
             where = " and ".join(f"{samples[i].name} ({self.classes[self.y[i]]})" for i in members)
             warnings.warn(f"one image has different labels: {where}", stacklevel=1)
-        self._rows: dict[tuple[ValueRange | None, View, int], np.ndarray] = {}
+        self.pool: Pool | None = None
+        if unlabelled is not None:
+            self.pool = Pool(unlabelled, self.images, self.y, self.profile, monitor)
+        self._store: FeatureStore | None = None
 
-    def range_for(self, train: np.ndarray) -> ValueRange | None:
-        return self.value_range or learn_range(
-            self.records[train], [self.samples[i] for i in train]
-        )
+    def augmentations_for(self, count: int) -> tuple[Augmentation, ...]:
+        return (PLAIN, *self.recipe.augmentations)[: max(1, MOST_AUGMENTED_ROWS // count)]
 
-    def views_for(self, count: int) -> tuple[View, ...]:
-        return (PLAIN, *self.recipe.views)[: max(1, ROWS_WITH_VIEWS // count)]
+    def profile_for(self, train: np.ndarray) -> Profile:
+        return Profile.learn([self.images[i] for i in train], self.value_range, self.band)
 
-    def fit(self, train: np.ndarray, views: Sequence[View] | None = None) -> Model:
-        extraction = self._extraction(train)
-        X = self._features(extraction, train, views or self.views_for(len(train)))
-        return Model.fit(self.recipe, extraction, X, self.y[train], self.specimens[train])
+    def fit_all(self) -> tuple[Model, np.ndarray]:
+        """A model of all the images, and the unlabelled samples that are most worth labelling."""
+        split, store = Split(np.arange(len(self.y)), NONE), self._store_for(self.profile)
+        training = self._training_set(store, split, self.augmentations_for(len(self.y)), self.pool)
+        model, kept = self._train(training, self.profile, store)
+        return model, NONE
 
     def trials(
-        self, splits: Sequence[Split], views: Sequence[View] | None = None
-    ) -> Iterator[tuple[Split, Verdicts]]:
-        """Train and test on each split. The verdicts refer to all the classes and samples."""
-        by_range = defaultdict(list)
+        self,
+        splits: Sequence[Split],
+        augmentations: Sequence[Augmentation] | None = None,
+        use_pool: bool = True,
+    ) -> Iterator[tuple[Split, list[Prediction]]]:
+        """Train and test on each split. The answers refer to all the classes and images."""
+        pool = self.pool if use_pool else None
+        by_scale = defaultdict(list)
         for split in splits:
-            by_range[self.range_for(split.train)].append(split)
-        for value_range, alike in by_range.items():
-            self._rows = {key: row for key, row in self._rows.items() if key[0] == value_range}
-            extraction = self._extraction(alike[0].train)
-            wanted = [(train, views or self.views_for(len(train))) for train, _ in alike]
-            self._fetch(extraction, wanted + [(test, (PLAIN,)) for _, test in alike])
+            profile = self.profile_for(split.train)
+            altered = augmentations or self.augmentations_for(len(split.train))
+            by_scale[profile.scale].append((split, profile, altered))
+        for alike in by_scale.values():
+            store = self._store_for(alike[0][1])
+            wanted = [(split.train, altered) for split, _, altered in alike]
+            wanted += [(split.test, (PLAIN,)) for split, _, _ in alike]
+            wanted += [(self._pooled(pool, split), (PLAIN,)) for split, _, _ in alike]
+            store.prepare(wanted)
             # Small fits run side by side. A large one has all the cores, and the memory, itself.
-            rows = len(alike[0].train)
+            rows = len(alike[0][0].train) + len(self._pooled(pool, alike[0][0]))
             workers = 1 if rows > SMALL_ROWS else min(worker_count(), MOST_TRIALS_AT_ONCE)
-            verdicts = map_threads(partial(self._trial, views=views), alike, workers)
-            with serial_if_small(rows), progress("Training and testing", len(alike)) as advance:
-                for trial in zip(alike, verdicts, strict=True):
-                    yield trial
-                    advance(1)
+            with serial_if_small(rows):
+                results = map_threads(partial(self._trial, store, pool), alike, workers)
+                yield from self.monitor.track("Training and testing", results, len(alike))
 
-    def _trial(self, split: Split, views: Sequence[View] | None) -> Verdicts:
-        model = self.fit(split.train, views)
-        X = self._features(model.trained_with, split.test, (PLAIN,))[:, 0]
-        verdicts = model.judge(X if all(model.used) else X[:, model.used_columns])
-        probabilities = np.zeros((len(X), len(self.classes)))
-        probabilities[:, model.head.classes_] = verdicts.probabilities
-        return Verdicts(probabilities, verdicts.statuses, split.train[verdicts.nearest])
+    def _trial(
+        self, store: FeatureStore, pool: Pool | None, plan: tuple[Split, Profile, Any]
+    ) -> tuple[Split, list[Prediction]]:
+        split, profile, augmentations = plan
+        training = self._training_set(store, split, augmentations, pool)
+        model, kept = self._train(training, profile, store)
+        X = store.features(split.test, (PLAIN,))
+        X = X if kept.all() else X[..., np.repeat(kept, training.blocks)]
+        measured = (
+            Measured(image.traits, rows, image if profile.is_oversized(image.traits) else None)
+            for image, rows in zip((self.images[i] for i in split.test), X, strict=True)
+        )
+        answers = list(model.answers(measured, self.cut_offs))
+        for failure in (each for each in answers if each.status == "error"):
+            raise InputError(failure.reason)
+        return split, [replace(each, nearest=int(split.train[each.nearest])) for each in answers]
 
-    def _extraction(self, train: np.ndarray) -> Extraction:
-        return Extraction.of(self.recipe.extractors, self.range_for(train))
+    def _train(
+        self, training: TrainingSet, profile: Profile, store: FeatureStore
+    ) -> tuple[Model, np.ndarray]:
+        classes = self.classes.tolist()
+        return train_model(self.recipe.head, training, classes, profile, store.extraction)
 
-    def _features(
-        self, extraction: Extraction, rows: np.ndarray, views: Sequence[View]
-    ) -> np.ndarray:
-        self._fetch(extraction, [(rows, views)])
-        return np.array([[self._rows[extraction.value_range, v, i] for v in views] for i in rows])
+    def _training_set(
+        self,
+        store: FeatureStore,
+        split: Split,
+        augmentations: Sequence[Augmentation],
+        pool: Pool | None,
+    ) -> TrainingSet:
+        X, pooled = store.features(split.train, augmentations), self._pooled(pool, split)
+        blocks = tuple(width for each in store.extraction.blocks for width in each.values())
+        unlabelled = store.features(pooled, (PLAIN,))[:, 0] if len(pooled) else None
+        return TrainingSet(X, self.y[split.train], self.specimens[split.train], blocks, unlabelled)
 
-    def _fetch(
-        self, extraction: Extraction, wanted: list[tuple[np.ndarray, Sequence[View]]]
-    ) -> None:
-        """Compute what is missing, so that each image is decoded once for all its views."""
-        missing: dict[int, dict[View, None]] = defaultdict(dict)
-        for rows, views in wanted:
-            for row in rows.tolist():
-                for view in views:
-                    if (extraction.value_range, view, row) not in self._rows:
-                        missing[row][view] = None
-        by_views = defaultdict(list)
-        for row in sorted(missing):
-            by_views[tuple(missing[row])].append(row)
-        for views, indices in by_views.items():
-            matrix = extraction.matrix([self.samples[i] for i in indices], views)
-            for index, features in zip(indices, matrix, strict=True):
-                keys = [(extraction.value_range, view, index) for view in views]
-                self._rows.update(zip(keys, features, strict=True))
+    def _pooled(self, pool: Pool | None, split: Split) -> np.ndarray:
+        """The store's indices of the unlabelled images that a split may learn from."""
+        return NONE if pool is None else len(self.images) + pool.usable(*split)
 
-
-def _one_each(values: Any, name: str, count: int) -> np.ndarray:
-    array = np.asarray(list(values) if isinstance(values, Iterator) else values, object)
-    if array.shape not in ((count,), (count, 1)):
-        raise InputError(f"there are {count} images, but {name} has shape {array.shape}")
-    for index, value in enumerate(array.flat):
-        if not isinstance(value, str | int | float | np.generic) or value != value:
-            raise InputError(
-                f"the {name[:-1]} of image {index} is missing, or is no text or number"
-            )
-    return np.array(list(array.flat))
+    def _store_for(self, profile: Profile) -> FeatureStore:
+        if self._store is None or self._store.profile.scale != profile.scale:
+            extraction = Extraction.of(self.recipe.extractors_for(profile), self.network)
+            images = [*self.images, *(self.pool.images if self.pool else ())]
+            self._store = FeatureStore(extraction, images, profile, self.monitor)
+        return self._store

@@ -1,119 +1,136 @@
-"""Features of many images: decoded in batches on threads or a cluster, through the cache."""
+"""Features of many images: in batches, on threads or a cluster, and through the cache."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from entrotex import __version__
 from entrotex.errors import InputError
-from entrotex.learn.extraction import cache
-from entrotex.learn.extraction.batch import Batch, Outcome
+from entrotex.learn import cache
+from entrotex.learn.extraction.batch import Batch, Measured
+from entrotex.learn.extraction.identity import identity
 from entrotex.learn.extractors.base import Extractor, NetworkExtractor, backbones_of
-from entrotex.learn.inputs.augmentation import PLAIN, View
-from entrotex.learn.inputs.eight_bit import ValueRange
-from entrotex.learn.inputs.samples import Sample
-from entrotex.networks.loading import fingerprint
+from entrotex.learn.extractors.catalogue import build_extractor, describe_extractor
+from entrotex.learn.inputs.augmentation import PLAIN, Augmentation
+from entrotex.learn.inputs.picture import Picture
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.samples import Sample, chunked
+from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.networks.settings import NetworkSettings
 from entrotex.networks.weights import weights_hash
 from entrotex.parallel import map_anywhere
-from entrotex.progress import progress
+from entrotex.progress import SILENT, Monitor
 
-CHUNK_PICTURES = 8
+BATCH_PICTURES = 8
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """Everything but the image that decides its features. `weights` are the backbones' hashes."""
+    """Extractors, with the hashes of their backbones' `weights` and how to run those."""
 
     extractors: tuple[Extractor, ...]
-    value_range: ValueRange | None
     weights: dict[str, str]
+    network: NetworkSettings
 
     @classmethod
-    def of(cls, extractors: Sequence[Extractor], value_range: ValueRange | None) -> "Extraction":
+    def of(
+        cls, extractors: Sequence[Extractor], network: NetworkSettings | None = None
+    ) -> "Extraction":
         """With the weights that this machine has."""
-        weights = {name: weights_hash(name) for name in backbones_of(extractors)}
-        return cls(tuple(extractors), value_range, weights)
+        network = network or NetworkSettings()
+        bound = tuple(
+            replace(each, settings=network) if isinstance(each, NetworkExtractor) else each
+            for each in extractors
+        )
+        weights = {name: weights_hash(name, network) for name in backbones_of(bound)}
+        return cls(bound, weights, network)
 
-    def check_weights(self) -> None:
-        for name, expected in self.weights.items():
-            if weights_hash(name) != expected:
+    def state(self) -> dict[str, Any]:
+        return {"extractors": [*map(describe_extractor, self.extractors)], "weights": self.weights}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], network: NetworkSettings | None) -> "Extraction":
+        extraction = cls.of([build_extractor(*each) for each in state["extractors"]], network)
+        extraction.check_weights(state["weights"])
+        return extraction
+
+    def check_weights(self, expected: dict[str, str]) -> None:
+        for name in self.weights:
+            if weights_hash(name, self.network) != expected[name]:
                 raise InputError(
                     f"the weights of {name} here differ from those that the model was trained "
-                    f"with (SHA-256 {expected[:12]}...); name theirs with --weights, or retrain"
+                    f"with (SHA-256 {expected[name][:12]}...); name theirs with `weights`, "
+                    "or train again"
                 )
 
+    def keeping(self, kept: Sequence[bool]) -> "Extraction":
+        extractors = tuple(each for each, keep in zip(self.extractors, kept, strict=True) if keep)
+        weights = {name: self.weights[name] for name in backbones_of(extractors)}
+        return replace(self, extractors=extractors, weights=weights)
+
+    @cached_property
     def blocks(self) -> list[dict[str, int]]:
         """The names and widths of each extractor's blocks. Cached, to spare loading a network."""
-        blocks = []
-        for extractor in self.extractors:
-            key = cache.make_key("blocks", self._key(extractor))
-            if (table := cache.recall(key)) is None:
-                table = np.array([(k, len(names)) for k, names in extractor.columns().items()])
-                cache.remember(key, table)
-            blocks.append({str(title): int(width) for title, width in table})
-        return blocks
 
-    def matrix(self, samples: Sequence[Sample], views: Sequence[View] = (PLAIN,)) -> np.ndarray:
-        """Features as (sample, view, feature). The first image that fails stops it."""
+        def table(extractor: Extractor) -> np.ndarray:
+            return np.array([(title, len(names)) for title, names in extractor.columns().items()])
+
+        tables = [
+            cache.cached(f"blocks {identity(each, self.weights)}", partial(table, each))
+            for each in self.extractors
+        ]
+        return [{str(title): int(width) for title, width in each} for each in tables]
+
+    def column_names(self) -> list[str]:
+        blocks = (names for each in self.extractors for names in each.columns().values())
+        return list(chain.from_iterable(blocks))
+
+    def rows(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """One row for each picture, computed here and now."""
+        return np.hstack([extractor(pictures) for extractor in self.extractors])
+
+    def matrix(
+        self,
+        images: Sequence[Sample | Snapshot],
+        profile: Profile,
+        augmentations: Sequence[Augmentation] = (PLAIN,),
+        monitor: Monitor = SILENT,
+    ) -> np.ndarray:
+        """Features as (image, augmentation, feature). The first image that fails stops it."""
         matrix = np.empty(0)
-        for index, rows in enumerate(self.each(samples, views)):
-            if isinstance(rows, InputError):
-                raise rows
+        for index, outcome in enumerate(self.each(images, profile, augmentations, monitor)):
+            if isinstance(outcome, InputError):
+                raise outcome
             if index == 0:
-                matrix = np.empty((len(samples), *rows.shape), rows.dtype)
-            matrix[index] = rows
+                matrix = np.empty((len(images), *outcome.features.shape), outcome.features.dtype)
+            matrix[index] = outcome.features
         return matrix
 
     def each(
-        self, samples: Sequence[Sample], views: Sequence[View] = (PLAIN,)
-    ) -> Iterator[Outcome]:
-        """For each sample in turn, its features as (view, feature), or why it has none."""
-        keys = [[(self._key(each), asdict(view)) for each in self.extractors] for view in views]
-        prefixes = [[cache.make_key(key) for key in row] for row in keys]
-        size = max(1, CHUNK_PICTURES // len(views))
-        chunks = (samples[start : start + size] for start in range(0, len(samples), size))
-        with progress("Measuring textures", len(samples)) as advance:
-            for results in map_anywhere(partial(self._chunk, views, prefixes), chunks):
-                yield from results
-                advance(len(results))
+        self,
+        images: Sequence[Sample | Snapshot],
+        profile: Profile,
+        augmentations: Sequence[Augmentation] = (PLAIN,),
+        monitor: Monitor = SILENT,
+        pass_oversized: bool = False,
+    ) -> Iterator[Measured | InputError]:
+        """For each image in turn, its features, or why it has none."""
+        chunks = chunked(images, max(1, BATCH_PICTURES // len(augmentations)))
+        measure = partial(self._measure, profile, augmentations, pass_oversized)
+        outcomes = chain.from_iterable(map_anywhere(measure, chunks))
+        return monitor.track("Measuring textures", outcomes, len(images))
 
-    def _key(self, extractor: Extractor) -> list[object]:
-        key: list[object] = [
-            __version__,
-            type(extractor).__name__,
-            extractor.parameters(),
-            self.value_range,
-        ]
-        if isinstance(extractor, NetworkExtractor):
-            name = extractor.backbone
-            key += [self.weights[name], fingerprint(name, extractor.settings)]
-        return key
-
-    def _chunk(
-        self, views: Sequence[View], prefixes: list[list[str]], samples: Sequence[Sample]
-    ) -> list[Outcome]:
-        self.check_weights()
-        batch = Batch()
-        requests = [self._request(batch, sample, views, prefixes) for sample in samples]
-        batch.run()
-        return [keys if isinstance(keys, InputError) else batch.table(keys) for keys in requests]
-
-    def _request(
-        self, batch: Batch, sample: Sample, views: Sequence[View], prefixes: list[list[str]]
-    ) -> list[list[str]] | InputError:
-        """Add what the cache lacks to the batch. Returns the keys, by view and extractor."""
-        try:
-            digest = sample.digest()
-            keys = [[f"{prefix} {digest}" for prefix in row] for row in prefixes]
-            if batch.recall([key for row in keys for key in row]):
-                return keys
-            picture = sample.picture(self.value_range)
-        except InputError as error:
-            return error
-        for view, row in zip(views, keys, strict=True):
-            wanted = zip(self.extractors, row, strict=True)
-            if missing := [(each, key) for each, key in wanted if key not in batch.rows]:
-                batch.add(view(picture), sample.name, missing)
-        return keys
+    def _measure(
+        self,
+        profile: Profile,
+        augmentations: Sequence[Augmentation],
+        pass_oversized: bool,
+        images: Sequence[Sample | Snapshot],
+    ) -> list[Measured | InputError]:
+        # On a cluster, the weights and the precision are those of the worker that runs this.
+        self.check_weights(self.weights)
+        keyed = [(identity(each, self.weights), each) for each in self.extractors]
+        return Batch(keyed, profile, augmentations).measure(images, pass_oversized)

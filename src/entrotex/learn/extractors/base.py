@@ -10,6 +10,8 @@ import numpy as np
 from entrotex.learn.inputs.picture import Picture
 from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings
 
+KINDS: dict[str, type["Extractor"]] = {}  # Every subclass, by the name that a model file gives it.
+
 
 @dataclass(frozen=True)
 class Extractor(ABC):
@@ -17,6 +19,9 @@ class Extractor(ABC):
 
     An extractor learns nothing, and is called from several threads at once.
     """
+
+    def __init_subclass__(cls) -> None:
+        KINDS[cls.__name__] = cls
 
     def parameters(self) -> dict[str, Any]:
         """The fields that decide the features, without the machine's settings."""

@@ -1,4 +1,4 @@
-"""Other views of a training picture: turned, mirrored, nearer and further."""
+"""Altered copies of a training picture: turned, mirrored, nearer and further."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from entrotex.learn.inputs.picture import Picture
 
 
 @dataclass(frozen=True)
-class View:
+class Augmentation:
     """A turn in degrees, a mirror image, and a magnification that keeps the picture's size."""
 
     turn: int = 0
@@ -21,10 +21,22 @@ class View:
         if self == PLAIN:
             return picture
         pixels = np.asarray(self._moved(picture.image))
-        if picture.valid is None:
-            return Picture(pixels)
-        valid = np.asarray(self._moved(picture.mask_image)) > 127
-        return Picture(pixels, valid) if valid.any() else picture
+        valid = None if picture.valid is None else np.asarray(self._moved(picture.mask_image)) > 127
+        if valid is not None and not valid.any():
+            return picture
+        return Picture(pixels, valid, self._moved_values(picture, pixels))
+
+    def _moved_values(self, picture: Picture, pixels: np.ndarray) -> np.ndarray | None:
+        values = picture.values
+        if values is None:
+            return None
+        if values.dtype == np.uint8 and values.shape[2] <= 3:
+            return pixels[..., : values.shape[2]]
+        bands = picture.bands
+        if picture.valid is not None:  # Or the excluded pixels would bleed into their neighbours.
+            bands = np.where(picture.valid[..., None], bands, bands[picture.valid].mean(axis=0))
+        planes = map(Image.fromarray, np.moveaxis(bands, 2, 0))
+        return np.dstack([np.asarray(self._moved(plane)) for plane in planes])
 
     def _moved(self, image: Image.Image) -> Image.Image:
         if self.mirror:
@@ -55,15 +67,15 @@ def _canvas(image: Image.Image, width: int, height: int) -> Image.Image:
     return Image.fromarray(pixels)
 
 
-PLAIN = View()
+PLAIN = Augmentation()
 
 # In the order in which they are worth their time.
 ALTERED = (
-    View(mirror=True),
-    View(turn=90),
-    View(zoom=1.5),
-    View(turn=45),
-    View(turn=180, mirror=True),
-    View(turn=135, zoom=0.67),
-    View(turn=270, zoom=1.2),
+    Augmentation(mirror=True),
+    Augmentation(turn=90),
+    Augmentation(zoom=1.5),
+    Augmentation(turn=45),
+    Augmentation(turn=180, mirror=True),
+    Augmentation(turn=135, zoom=0.67),
+    Augmentation(turn=270, zoom=1.2),
 )

@@ -14,12 +14,12 @@ NEIGHBOURS = 10
 CONTRAST = 0.25
 
 
-def find_copies(records: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A number for each of the survey's records, which copies share."""
-    _, firsts, exact = np.unique(records["hash"], return_index=True, return_inverse=True)
+def find_copies(fingerprints: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A number for each of the survey's fingerprints, which copies share."""
+    _, firsts, exact = np.unique(fingerprints["hash"], return_index=True, return_inverse=True)
     if len(firsts) < 3:
         return exact
-    thumbnails = records["thumbnail"][firsts].astype(np.float64)
+    thumbnails = fingerprints["thumbnail"][firsts].astype(np.float64)
     thumbnails -= thumbnails.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(thumbnails, axis=1, keepdims=True)
     thumbnails /= np.where(lengths > 0, lengths, 1)

@@ -1,105 +1,100 @@
-"""The images that users hand over, as paths or arrays, and how they become pictures."""
+"""The images that users hand over, named and with their masks, but not yet read."""
 
-import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 
-from entrotex.arrays.validity import included
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import bounding_box, corner_of
+from entrotex.arrays.unwrapping import BAND_DIMENSIONS, MOST_COLOURS
 from entrotex.errors import InputError
-from entrotex.io.formats import reading
-from entrotex.io.images import read_image
+from entrotex.io.folders import find_images
 from entrotex.io.masks import open_mask
+from entrotex.io.names import masks_among
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
-from entrotex.learn.inputs.eight_bit import ValueRange, to_rgb
-from entrotex.learn.inputs.picture import Picture
+from entrotex.parallel import worker_count
+
+CHUNK_BYTES = 2**21  # Large images go one by one, so that few are in memory at a time.
 
 
 @dataclass(frozen=True)
 class Sample:
-    """An image and its mask, each a path or an array, and what to call it in a message."""
+    """An image and its mask, each a `Source` or whatever `Image.of` takes.
 
-    image: Any
-    mask: Any
+    `problem` is why it cannot be used, if that is known before it is opened.
+    """
+
     name: str
+    image: Any
+    mask: Any = None
+    problem: str | None = None
 
     @property
     def files(self) -> list[Path]:
-        return [part for part in (self.image, self.mask) if isinstance(part, Path)]
+        """All that its pixels are read from."""
+        sources = [part for part in (self.image, self.mask) if isinstance(part, Source)]
+        named = [file for source in sources for file in source.files]
+        # GDAL may keep a raster's nodata and mask beside it.
+        beside = (Path(f"{file}{suffix}") for file in named for suffix in (".aux.xml", ".msk"))
+        return [*named, *filter(os.path.isfile, beside)]
 
-    def digest(self) -> str:
-        """A hash of the content, whatever the file's name or place."""
-        if isinstance(self.mask, InputError):  # No mask was found for it.
-            raise self.mask
-        return " ".join(_digest(part) for part in (self.image, self.mask) if part is not None)
+    def arrays(self) -> list[np.ndarray]:
+        """All of its content that is in no file."""
+        if not isinstance(self.image, Source):
+            image = self.open().loaded()
+            parts = [*image.arrays(), np.array(image.bands)]
+        elif self.mask is None or isinstance(self.mask, Source):
+            return []
+        else:
+            parts = [Image.of(self.mask, channel_axis=None).loaded().values]
+        return [np.asarray(each) for part in parts for each in (part, np.ma.getmask(part))]
 
-    def read(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """The pixels as (row, column, channel), cropped to those that count, and which do."""
-        pixels = read_image(self.image) if isinstance(self.image, Path) else self._checked_array()
-        excluded = np.ma.getmask(pixels)
-        pixels = np.atleast_3d(np.ma.getdata(pixels))
-        flaws = [] if excluded is np.ma.nomask else [np.atleast_3d(excluded).any(axis=2)]
-        if pixels.dtype.kind == "f":
-            flaws.append(~np.isfinite(pixels).all(axis=2))
-        if self.mask is not None:
-            flaws.append(~self._included(pixels.shape[:2]))
-        if not any(flaw.any() for flaw in flaws):
-            return pixels, None
-        valid = ~np.logical_or.reduce(flaws)
-        if not valid.any():
+    def open_whole(self) -> Image:
+        """With its mask, and with all its slices and frames. A raster's pixels stay on disk."""
+        if self.problem:
+            raise InputError(self.problem)
+        with blamed(self.name):
+            is_file = isinstance(self.image, Source)
+            image = self.image.open() if is_file else _from_memory(self.image)
+            if isinstance(self.mask, Source):
+                return image.masked(open_mask(self.mask, image, Source.file(Path(self.name))))
+            if self.mask is None:
+                return image
+            mask = self.mask
+            if np.ndim(mask) == 3 and np.shape(mask)[:2] == image.shape:  # It is in colour.
+                mask = np.ma.filled(mask, 0).max(axis=2)
+            # A mask of one plane was drawn on the slice that is shown.
+            return (_plane(image) if np.ndim(mask) == 2 else image).masked(mask)
+
+    def open(self) -> Image:
+        """The one plane that a viewer shows."""
+        return _plane(self.open_whole())
+
+    def read(self) -> tuple[Image, tuple[int, ...]]:
+        """That plane in memory, cropped to the pixels that count, and the corner of the crop."""
+        image = self.open()
+        image = self.image.loaded(image) if isinstance(self.image, Source) else image.loaded()
+        if (excluded := image.read()[1]) is None:
+            return image, (0, 0)
+        if (box := bounding_box(~excluded)) is None:
             raise InputError(f"{self.name} has no pixel that is not masked, transparent or NaN")
-        rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))
-        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return pixels[box], None if valid[box].all() else valid[box]
-
-    def picture(self, value_range: ValueRange | None = None) -> Picture:
-        """The image in 8-bit RGB. `value_range` spans the pixel types that are not 8-bit."""
-        pixels, valid = self.read()
-        return Picture(to_rgb(pixels, valid, value_range), valid)
-
-    def _checked_array(self) -> np.ndarray:
-        pixels = self.image
-        if pixels.dtype.kind not in "buif" or pixels.ndim not in (2, 3) or not pixels.size:
-            raise InputError(
-                f"{self.name} is {pixels.dtype} of shape {pixels.shape}; an image is a path, "
-                "or numbers of shape (rows, columns) or (rows, columns, channels)"
-            )
-        if pixels.ndim == 2:
-            return pixels
-        if pixels.shape[0] <= 4 < pixels.shape[2]:
-            raise InputError(
-                f"{self.name} has shape {pixels.shape}; move its channels to the last axis"
-            )
-        if pixels.shape[2] in (2, 4) and _ends_in_alpha(pixels):
-            colour, alpha = pixels[..., :-1], pixels[..., -1:]
-            return np.ma.masked_where(np.broadcast_to(alpha == 0, colour.shape), colour)
-        return pixels
-
-    def _included(self, shape: tuple[int, ...]) -> np.ndarray:
-        mask = self.mask
-        if isinstance(mask, Path):
-            image = Source.file(self.image if isinstance(self.image, Path) else mask)
-            raster = image.open()
-            mask = (
-                replace(raster, values=open_mask(Source.file(mask), raster, image), bands=())
-                .picture()
-                .values
-            )
-        mask = np.atleast_3d(included(mask)).max(axis=2)
-        if mask.shape != shape:
-            raise InputError(f"{self.name} has shape {shape}, but its mask has {mask.shape}")
-        return mask
+        return image.crop(box), corner_of(box)
 
 
-def as_samples(images: Iterable[Any], masks: Iterable[Any] | None = None) -> list[Sample]:
+def as_samples(
+    images: Iterable[Any], masks: Iterable[Any] | None = None, noun: str = "image"
+) -> list[Sample]:
+    """From a list, a Series or a stack of paths or images, and as many masks."""
     shape: Any = getattr(images, "shape", ())
-    if isinstance(images, str | os.PathLike | Image.Image) or (len(shape) == 3 and shape[2] <= 4):
+    is_colour = len(shape) == 3 and shape[2] <= MOST_COLOURS
+    if is_colour or isinstance(images, str | os.PathLike | PIL.Image.Image | Image):
         raise InputError("give a list of images; put a single image in a list of one")
     if hasattr(images, "columns"):  # Iterating over a data frame would give its header.
         if shape[1] != 1:
@@ -111,66 +106,102 @@ def as_samples(images: Iterable[Any], masks: Iterable[Any] | None = None) -> lis
         raise InputError("the list of images is empty")
     if len(masks) != len(images):
         raise InputError(f"there are {len(images)} images but {len(masks)} masks")
+    pairs = enumerate(zip(images, masks, strict=True))
+    return [_sample(f"{noun} {index}", *pair) for index, pair in pairs]
+
+
+def images_in(paths: Sequence[Path], masks: str | Path | None = None) -> list[Path]:
+    """The files, and the images in the folders, but no mask that lies among them."""
+    found, named = find_images(paths), set(paths)
+    unwanted = masks_among(found)
+    if masks is not None:
+        place = Path(masks).resolve()
+        inside = {path for path in found if path.resolve().is_relative_to(place)}
+        unwanted |= inside if len(inside) < len(found) else set()
+    return [path for path in found if path in named or path not in unwanted]
+
+
+def paired_samples(paths: Sequence[Path], masks: str | Path | None) -> list[Sample]:
+    """Files with their masks: one for all, or a folder in which they are found by name."""
+    samples = as_samples(paths)
+    if masks is None:
+        return samples
+    sources = [sample.image for sample in samples]
+    partners = Companions(Path(masks), sources).pair(sources)
     return [
-        image
-        if isinstance(image, Sample)
-        else Sample(
-            _path_or_array(image),
-            mask if mask is None else _path_or_array(mask),
-            _name(image, index),
-        )
-        for index, (image, mask) in enumerate(zip(images, masks, strict=True))
+        replace(sample, problem=str(mask))
+        if isinstance(mask, InputError)
+        else replace(sample, mask=mask)
+        for sample, mask in zip(samples, partners, strict=True)
     ]
 
 
-def paired_samples(paths: list[Path], masks: str | Path | None) -> list[Sample]:
-    """Files with their masks: one for all, or a folder in which they are found by name."""
-    if masks is None:
-        return as_samples(paths)
-    sources = [Source.file(path) for path in paths]
-    partners = Companions(Path(masks), sources).pair(sources)
-    return as_samples(
-        paths, [each if isinstance(each, InputError) else each.name for each in partners]
-    )
+def chunked(items: Sequence[Any], most: int) -> Iterator[list[Any]]:
+    """Runs of so many samples or snapshots; fewer if they are large, or if cores would idle."""
+    most = min(most, -(-len(items) // worker_count()))
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += _stored_bytes(getattr(item, "sample", item).image)
+        if len(chunk) >= most or size >= CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
-def _name(image: Any, index: int) -> str:
-    return os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {index}"
+@contextmanager
+def blamed(name: str) -> Iterator[None]:
+    """Whatever is wrong with one image names it, and costs no other image its answer."""
+    try:
+        yield
+    except InputError as error:
+        if name in str(error):
+            raise
+        raise InputError(f"{name}: {error}") from error
+    except MemoryError as error:
+        raise InputError(f"{name} does not fit in the memory that is free") from error
 
 
-def _path_or_array(source: Any) -> Any:
-    if isinstance(source, InputError):
-        return source
-    if isinstance(source, str | os.PathLike):
-        return Path(source).absolute()  # A cluster's workers have another working folder.
-    if isinstance(source, Image.Image) and source.mode in ("P", "PA", "CMYK", "YCbCr", "HSV"):
-        source = source.convert("RGBA")
-    return np.asanyarray(source)
+def _sample(title: str, image: Any, mask: Any) -> Sample:
+    if isinstance(image, Sample):
+        return image
+    name = os.fspath(image) if isinstance(image, str | os.PathLike) else title
+    return Sample(name, _source_if_path(image), _source_if_path(mask))
 
 
-def _digest(source: Path | np.ndarray) -> str:
-    if isinstance(source, Path):
-        with reading(source):
-            if source.exists() and not source.is_file():
-                raise InputError(f"{source} is not a file")
-            # GDAL may keep a raster's nodata and mask beside it.
-            beside = (Path(f"{source}{suffix}") for suffix in (".aux.xml", ".msk"))
-            return "+".join(map(_file_digest, [source, *filter(os.path.isfile, beside)]))
-    content = hashlib.sha256(f"{source.dtype.str} {source.shape}".encode())
-    content.update(np.ma.getdata(source).tobytes())
-    content.update(np.ma.getmask(source).tobytes())
-    return content.hexdigest()
+def _source_if_path(given: Any) -> Any:
+    return Source.file(Path(given)) if isinstance(given, str | os.PathLike) else given
 
 
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _plane(image: Image) -> Image:
+    is_plain = len(image.shape) == 2 and not image.frame_axes and image.place.nifti is None
+    return image if is_plain else image.picture()
 
 
-def _ends_in_alpha(pixels: np.ndarray) -> bool:
-    """Deeper pixels may be bands of light, which are never mostly at the top of their scale."""
-    last = np.ma.getdata(pixels[..., -1])
-    full = 1 if pixels.dtype.kind in "bf" else np.iinfo(pixels.dtype).max
-    return pixels.dtype == np.uint8 or (
-        last.max() == full and np.isin(last, (0, full)).mean() > 0.9
-    )
+def _from_memory(data: Any) -> Image:
+    """A model takes pictures, so a third axis that has no name is the bands."""
+    named = {str(name).lower() for name in getattr(data, "dims", ())}
+    if isinstance(data, Image | PIL.Image.Image) or named & BAND_DIMENSIONS:
+        return Image.of(data)
+    shape = Image.of(data, channel_axis=None).shape
+    if len(shape) == 2:
+        return Image.of(data, channel_axis=None)
+    if len(shape) != 3:
+        raise InputError(
+            f"it has shape {np.shape(data)}; an image is a path, "
+            "or numbers of shape (rows, columns) or (rows, columns, bands)"
+        )
+    if shape[2] > MOST_COLOURS and 2 * shape[0] <= min(shape[1:]):
+        raise InputError(
+            f"it has shape {shape}; move its bands to the last axis, or give one slice"
+        )
+    return Image.of(data, channel_axis=-1)
+
+
+def _stored_bytes(image: Any) -> int:
+    if not isinstance(image, Source):
+        return getattr(image, "nbytes", 0)
+    with suppress(OSError, ValueError):  # Reading it will say what is wrong.
+        return image.files[0].stat().st_size
+    return 0

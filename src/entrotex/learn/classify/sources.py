@@ -1,0 +1,66 @@
+"""From folders and tables to a study."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from entrotex.errors import InputError
+from entrotex.io.collection import Collection, read_collection
+from entrotex.learn.classify.classifier import TextureClassifier
+from entrotex.learn.evaluation.groups import GroupPattern
+from entrotex.learn.evaluation.pool import Unlabelled
+from entrotex.learn.evaluation.study import Study
+from entrotex.learn.inputs.samples import images_in, paired_samples
+from entrotex.progress import SILENT, Monitor
+
+Sources = str | Path | Sequence[str | Path]
+
+
+def open_study(
+    classifier: TextureClassifier,
+    sources: Sources,
+    groups: str | None = None,
+    masks: str | Path | None = None,
+    unlabelled: Sources | None = None,
+    monitor: Monitor = SILENT,
+) -> Study:
+    collection = read_collection(sources, masks)
+    if len(set(collection.labels)) < 2:
+        raise InputError(
+            f"{', '.join(map(str, _listed(sources)))} has one class, '{collection.labels[0]}'; "
+            "it needs two or more"
+        )
+    pattern = None if groups is None else GroupPattern(groups)
+    named = collection.groups if pattern is None else pattern.of_all(collection.names)
+    pool = _unlabelled(_listed(unlabelled), masks, pattern, collection) if unlabelled else None
+    samples = paired_samples(collection.paths, masks)
+    return classifier.study(samples, collection.labels, named, pool, monitor)
+
+
+def _unlabelled(
+    folders: list[Path], masks: str | Path | None, pattern: GroupPattern | None, known: Collection
+) -> Unlabelled:
+    found = [(folder, path) for folder in folders for path in images_in([folder], masks)]
+    samples = paired_samples([path for _, path in found], masks)
+    if pattern is None:
+        if known.groups is not None:
+            warnings.warn(
+                "the groups of the unlabelled images are not known, so scores are too high if they "
+                "show the labelled specimens; name the groups of both with `groups`",
+                stacklevel=1,
+            )
+        return Unlabelled(samples)
+    names = [path.relative_to(at).as_posix() if at != path else path.name for at, path in found]
+    groups = [pattern.of(name) for name in names]
+    if None in groups:
+        warnings.warn(
+            f"the groups pattern matches nothing in {groups.count(None)} unlabelled names, such as "
+            f"{names[groups.index(None)]}; they count as other specimens",
+            stacklevel=1,
+        )
+    # Unlabelled images lie in no class's folder, so they may know a group by a shorter path.
+    return Unlabelled(samples, groups, [pattern.of_endings(name) for name in known.names])
+
+
+def _listed(sources: Sources) -> list[Path]:
+    return [Path(sources)] if isinstance(sources, str | Path) else list(map(Path, sources))

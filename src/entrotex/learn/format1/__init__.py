@@ -1,0 +1,1 @@
+"""Models of the first file format, which keep their answers."""

@@ -1,0 +1,45 @@
+"""The content of a format-1 file, in the terms of the current format.
+
+Format 1 knew one task. It named its arrays `head.NAME` and `familiarity.NAME`, and its head had
+columns even for the extractors that it did not use.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from entrotex.learn.classify.prediction import CutOffs
+from entrotex.learn.classify.storage import head_state, restore_head
+
+CUT_OFFS = CutOffs(min_probability=0.8, max_novelty=1.0)
+
+
+def migrated(old: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    learned: dict[str, dict] = {"head": {}, "familiarity": {}}
+    for key, value in (old["learned"] | arrays).items():
+        owner, name = key.split(".")
+        learned[owner][name] = value
+
+    kind, settings = old["head"]
+    head = restore_head(kind, settings, learned["head"])
+    if not all(old["used"]):
+        owners = np.searchsorted(np.cumsum(old["widths"]), np.cumsum(settings["blocks"]))
+        head = head.narrowed(np.array(old["used"], bool)[owners])
+    extractors = [each for each, used in zip(old["extractors"], old["used"], strict=True) if used]
+
+    parameters = old["parameters"] | vars(CUT_OFFS)
+    if not old["named_recipe"]:
+        parameters["recipe"] = {
+            "extractors": old["extractors"],
+            "head": old["head"],
+            "augmentations": old["views"],
+            "takes_bands": "blocks" in settings and kind != "PcaLda",
+        }
+    state = {
+        "classes": old["classes"],
+        "profile": {"format": 1, "value_range": old["value_range"]},
+        "extraction": {"extractors": extractors, "weights": old["weights"]},
+        "head": head_state(head),
+        "familiarity": learned["familiarity"],
+    }
+    return {"task": "classify", "parameters": parameters, "state": state}

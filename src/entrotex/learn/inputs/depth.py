@@ -1,0 +1,94 @@
+"""Which pixel types and values a model knows, and how a new image's are brought to its scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from entrotex.learn.inputs.conversion import LEVELS, Range
+from entrotex.learn.inputs.ranges import learn_ranges
+from entrotex.learn.inputs.traits import Traits
+
+# Values that are so many times larger or smaller than any in training are on another scale.
+OTHER_SCALE = 4
+
+
+@dataclass(frozen=True)
+class Depth:
+    """The pixel types of the training images, and the values of those that are not 8-bit.
+
+    Attributes
+    ----------
+    dtypes : tuple of str
+    ranges : tuple of (low, high)
+        The black and white of each band. Empty if none was given and all images were 8-bit.
+    white : float or None
+        What stands for 255, if all were 8-bit images that were rescaled alike.
+    extent : (float, float, float) or None
+        Of the images' bulks: the lowest bottom, the lowest top and the highest top.
+    """
+
+    dtypes: tuple[str, ...]
+    ranges: tuple[Range, ...]
+    white: float | None
+    extent: tuple[float, float, float] | None
+
+    @classmethod
+    def learn(
+        cls,
+        traits: Sequence[Traits],
+        bands: Sequence[tuple[int, ...]],
+        labels: Sequence[str],
+        given: Range | None,
+    ) -> "Depth":
+        """From each image's traits and the indices of its used bands."""
+        dtypes = tuple(sorted({each.dtype for each in traits}))
+        ranges = () if given is None else (given,) * len(bands[0])
+        deep = [index for index, each in enumerate(traits) if each.is_deep]
+        if not deep:
+            return cls(dtypes, ranges, None, None)
+        bounds = np.array([np.take(traits[index].bounds, bands[index], 0) for index in deep])
+        ranges = ranges or learn_ranges(bounds, [labels[index] for index in deep])
+        whites = {traits[index].white for index in deep}
+        tops = bounds[..., 2].max(axis=1).tolist()
+        extent = float(bounds[..., 1].min()), min(tops), max(tops)
+        return cls(dtypes, ranges, whites.pop() if len(whites) == 1 else None, extent)
+
+    def find(self, traits: Traits, bands: tuple[int, ...]) -> tuple[tuple[Range, ...], str | None]:
+        """The ranges for these bands of an image, and a mismatch if they are only a guess."""
+        other_type = f"it has {_named(traits.dtype)} pixels, and the training images have {self}"
+        if self.white and traits.white and traits.dtype not in self.dtypes:
+            factor = traits.white / self.white
+            return tuple((low * factor, high * factor) for low, high in self.ranges), None
+        if not traits.is_deep:
+            return (), None if traits.dtype in self.dtypes else other_type
+        bounds = np.take(traits.bounds, bands, 0)
+        if self.ranges:
+            return self.ranges, self._other_scale(bounds[:, 1].min(), bounds[:, 2].max())
+        if traits.white:
+            return ((0.0, traits.white),) * len(bands), None
+        # The best guess: that white is the last value of as many bits as the values need.
+        bits = np.ceil(np.log2(max(bounds.max(), 1)))
+        return ((min(float(bounds.min()), 0.0), float(2**bits)),) * len(bands), other_type
+
+    def _other_scale(self, bottom: float, top: float) -> str | None:
+        if self.extent is None:
+            return None
+        lowest, lowest_top, highest = self.extent
+        span = highest - lowest
+        beyond = max(top - lowest, highest - bottom) > OTHER_SCALE * span > 0
+        fainter = lowest >= 0 and OTHER_SCALE * top < lowest_top
+        flattened = 0 < top - bottom < span / LEVELS and not lowest_top <= top <= highest
+        if not (beyond or fainter or flattened):
+            return None
+        return (
+            f"its values, {bottom:g} to {top:g}, are of another depth or scale than those of "
+            f"the training images, {lowest:g} to {highest:g}"
+        )
+
+    def __str__(self) -> str:
+        return " or ".join(map(_named, self.dtypes)) + " pixels"
+
+
+def _named(dtype: str) -> str:
+    return {"uint8": "8-bit", "uint16": "16-bit"}.get(dtype, dtype)

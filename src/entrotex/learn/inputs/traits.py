@@ -1,0 +1,127 @@
+"""The few facts about one image that say whether it is of the kind that a model knows."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.errors import InputError
+
+BULK = (0.01, 0.99)
+JPEG_BLOCK = 8
+# Of a larger image, only a grid of windows is looked at.
+MOST_PIXELS = 2048**2
+WINDOW, WINDOWS_PER_SIDE = 192, 8
+DETAIL_SIDE = 256
+# What white becomes when 8-bit images are saved in another type.
+USUAL_WHITES = (1.0, 255.0, 65535.0, 65280.0)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Plain numbers and texts, which JSON can hold.
+
+    Attributes
+    ----------
+    shape, dtype, names
+        The grid, the pixel type, and a name for each band.
+    is_grey : bool
+        Whether there is one band, or three equal ones.
+    means : list of float
+        One for each band.
+    bounds : list of list of float
+        Each band's least value, the ends of its bulk, and its greatest. Empty at 8 bits.
+    white : float or None
+        What stands for 255, if the values are exactly those of an 8-bit image.
+    blockiness : float
+        How much larger the steps are on an 8-pixel grid than off it. JPEG raises it above 1.
+    sharpness : float
+        The mean step between neighbours, in standard deviations.
+    """
+
+    shape: list[int]
+    dtype: str
+    names: list[str]
+    is_grey: bool
+    means: list[float]
+    bounds: list[list[float]]
+    white: float | None
+    blockiness: float
+    sharpness: float
+
+    @classmethod
+    def of(cls, image: Image) -> "Traits":
+        values, excluded = _sample(image)
+        values = np.atleast_3d(values * np.uint8(255) if values.dtype == bool else values)
+        counted = values.reshape(-1, image.band_count) if excluded is None else values[~excluded]
+        if not counted.size:
+            raise InputError("it has no pixel that is not masked, transparent or NaN")
+        bands = np.ascontiguousarray(counted.T)
+        is_deep = values.dtype != np.uint8
+        bounds = np.empty(0)
+        if is_deep:
+            bounds = np.quantile(bands, (0, *BULK, 1), axis=1, method="nearest").T.astype(float)
+        return cls(
+            list(image.shape),
+            values.dtype.name,
+            list(image.bands or ["grey"]),
+            len(bands) in (1, 3) and all(np.array_equal(band, bands[0]) for band in bands[1:]),
+            bands.mean(axis=1, dtype=np.float64).tolist(),
+            bounds.tolist(),
+            _white(bands, bounds) if is_deep else 255.0,
+            *_detail(values[..., image.band_count // 2], excluded),
+        )
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether its pixel type is any but 8-bit."""
+        return self.dtype != "uint8"
+
+    @property
+    def band_count(self) -> int:
+        """1 for grey, however it is stored."""
+        return 1 if self.is_grey else len(self.names)
+
+
+def _sample(image: Image) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `Image.read`; of a large image, windows one below the other."""
+    if np.prod(image.shape) <= MOST_PIXELS:
+        return image.read()
+    sides = []
+    for size in image.shape:
+        starts = np.linspace(0, max(size - WINDOW, 0), WINDOWS_PER_SIDE, dtype=int)
+        sides.append([slice(at, at + WINDOW) for at in np.unique(starts - starts % JPEG_BLOCK)])
+    windows = np.ma.concatenate([image.crop(region).as_array() for region in product(*sides)])
+    return Image(windows, bands=image.bands).read() if windows.count() else image.read()
+
+
+def _white(bands: np.ndarray, bounds: np.ndarray) -> float | None:
+    for white in USUAL_WHITES:
+        if bounds.min() >= 0 and bounds.max() <= white:
+            levels = bands * np.float32(255 / white)
+            # Less than a step of 16 bits, and more than the rounding of float32.
+            is_exact = np.abs(levels - levels.round()).max() < 1e-3
+            if is_exact and (white > 1 or bands.dtype.kind == "f"):
+                return white
+    return None
+
+
+def _detail(band: np.ndarray, excluded: np.ndarray | None) -> tuple[float, float]:
+    """The blockiness and the sharpness of the middle of a band."""
+    starts = (max(size - DETAIL_SIDE, 0) // 2 for size in band.shape)
+    middle = tuple(slice(start, start + DETAIL_SIDE) for start in starts)
+    valid = np.ones(band[middle].shape, bool) if excluded is None else ~excluded[middle]
+    if min(valid.shape) <= 2 * JPEG_BLOCK or not valid.any():
+        return 1.0, 0.0
+    values = np.where(valid, band[middle], 0).astype(np.float64)
+    values /= np.abs(values).max() or 1
+    blockiness, sharpness = [], []
+    for lines, counts in ((values, valid), (values.T, valid.T)):
+        pairs = counts[1:] & counts[:-1]
+        phases = np.arange(len(pairs)) % JPEG_BLOCK
+        totals = np.bincount(phases, (np.abs(np.diff(lines, axis=0)) * pairs).sum(axis=1))
+        steps = totals / np.maximum(np.bincount(phases, pairs.sum(axis=1)), 1)
+        blockiness.append(steps.max() / (steps.mean() or np.inf))
+        sharpness.append(steps.mean() / (values[valid].std() or np.inf))
+    return max(float(min(blockiness)), 1.0), float(np.mean(sharpness))

@@ -1,0 +1,116 @@
+"""Evaluate a recipe, and write its predictions, its page and its figures."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from entrotex.io.output import whole_file
+from entrotex.io.tables import write_table
+from entrotex.io.tables.writing import check_table_target
+from entrotex.learn.classify import evaluation
+from entrotex.learn.classify.familiarity import MOST_NOVELTY
+from entrotex.learn.classify.prediction import LEAST_PROBABILITY
+from entrotex.learn.classify.scores import Evaluation
+from entrotex.learn.evaluation.protocols import REPEATS
+from entrotex.learn.inputs.conversion import Range
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.classify.training import untested_note
+from entrotex.workflows.learning import Summary, make_folder
+
+WORST_GROUPS = 5
+
+
+def evaluate(
+    sources: Sequence[Path],
+    *,
+    recipe: str = "deep",
+    protocol: str | None = None,
+    shots: int | None = None,
+    groups: str | None = None,
+    unlabelled: Sequence[Path] | None = None,
+    predictions: Path | None = None,
+    report: Path | None = None,
+    figures: Path | None = None,
+    backbone: str | None = None,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    min_probability: float = LEAST_PROBABILITY,
+    max_novelty: float = MOST_NOVELTY,
+    seed: int = 0,
+    repeats: int = REPEATS,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Summary:
+    """`predictions` is a table to write, `report` a page, and `figures` a folder for SVG files."""
+    check_table_target(predictions, sources)
+    if figures:
+        make_folder(figures)
+    result = evaluation.evaluate(
+        sources,
+        recipe,
+        protocol,
+        shots=shots,
+        groups=groups,
+        unlabelled=unlabelled,
+        backbone=backbone,
+        masks=masks,
+        value_range=value_range,
+        band=band,
+        min_probability=min_probability,
+        max_novelty=max_novelty,
+        seed=seed,
+        repeats=repeats,
+        network=network,
+        monitor=monitor,
+    )
+    scores = result.as_dict()
+    if unlabelled:
+        scores["accuracy_without_unlabelled"] = evaluation.without_unlabelled(result).accuracy
+    if predictions:
+        write_table(result.predictions, predictions)
+    if report or figures:
+        names = ", ".join(source.absolute().name for source in sources)
+        _draw(result, f"{names}, {recipe} recipe", report, figures)
+    return Summary(list(_lines(result, scores.get("accuracy_without_unlabelled"))), scores)
+
+
+def _draw(result: Evaluation, title: str, report: Path | None, folder: Path | None) -> None:
+    from entrotex.report.evaluation_page import evaluation_figures, evaluation_page
+
+    figures = evaluation_figures(result)
+    if report:
+        with whole_file(report) as draft:
+            draft.write_text(evaluation_page(result, title, figures), encoding="utf-8")
+    if folder:
+        for name, figure in figures.items():
+            with whole_file(folder / f"{name}.svg") as draft:
+                figure.savefig(draft, metadata={"Creator": "entrotex", "Date": None})
+
+
+def _lines(result: Evaluation, without_unlabelled: float | None) -> Iterator[str]:
+    images = len(result.study.y)
+    yield f"{images} images, {len(result.classes)} classes, {len(result.splits)} splits"
+    yield from (f"{heading}: {words}" for heading, words in result.method.items())
+    yield ""
+    yield f"Accuracy           {_percent(result.accuracy)} ± {result.std:.1%}"
+    if without_unlabelled is not None:
+        yield f"Without unlabelled {_percent(without_unlabelled)}"
+    yield f"Balanced accuracy  {_percent(result.balanced_accuracy)} ± {result.balanced_std:.1%}"
+    if (by_verdict := result.group_accuracy) is not None:
+        yield f"Accuracy by group  {_percent(by_verdict)}, with one verdict for each"
+    yield f"Calibration error  {result.calibration_error:6.3f}"
+    yield from untested_note(result.untested)
+    yield from ("", " Share   Right  Status")
+    for status, scores in result.statuses.items():
+        yield f"{_percent(scores['share'])}  {_percent(scores['accuracy'])}  {status}"
+    if by_group := result.accuracy_by_group:
+        yield from ("", f" Right  Group{'' if len(by_group) <= WORST_GROUPS else ' (the worst)'}")
+        for name in sorted(by_group, key=by_group.__getitem__)[:WORST_GROUPS]:
+            yield f"{_percent(by_group[name])}  {name}"
+    yield from ("", "Recall  Class")
+    yield from (f"{_percent(recall)}  {label}" for label, recall in result.recall.items())
+
+
+def _percent(share: float) -> str:
+    return f"{share:6.1%}" if share == share else "     -"

@@ -1,0 +1,125 @@
+"""Name images with a saved classifier: as rows, and as sorted copies, maps or a page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrotex.errors import InputError
+from entrotex.io.output import whole_file
+from entrotex.learn.classify.model import Model
+from entrotex.learn.classify.prediction import DIGITS, CutOffs, Prediction
+from entrotex.learn.classify.storage import restore_model
+from entrotex.learn.evaluation.groups import GroupPattern
+from entrotex.learn.inputs.samples import Sample
+from entrotex.learn.model_file import SavedModel, loading
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.classify.mapping import with_class_maps, write_class_map
+from entrotex.workflows.classify.sorting import sorted_copy
+from entrotex.workflows.learning import make_folder
+
+MOST_EXPLAINED = 200
+
+Row = dict[str, Any]
+Answered = Iterable[tuple[Sample, Prediction]]
+
+
+def predict(
+    saved: SavedModel,
+    batches: Iterable[list[Sample]],
+    *,
+    top: int = 1,
+    groups: str | None = None,
+    sort: Path | None = None,
+    maps: Path | None = None,
+    map_file: Path | None = None,
+    report: Path | None = None,
+    explain: Path | None = None,
+    min_probability: float | None = None,
+    max_novelty: float | None = None,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Iterator[Row]:
+    """A row for each image, or for each of the `groups`, with the `top` labels.
+
+    With a `map_file`, the one row has each class's share of the area instead. The cut-offs are
+    the model's own, unless they are given.
+    """
+    with loading(saved.path):
+        model = restore_model(saved.state, network)
+        own = CutOffs(saved.parameters["min_probability"], saved.parameters["max_novelty"])
+    cut_offs = CutOffs(
+        own.min_probability if min_probability is None else min_probability,
+        own.max_novelty if max_novelty is None else max_novelty,
+    )
+    if map_file:
+        if top > 1 or groups or sort or maps or report or explain:
+            raise InputError(f"{map_file} is a map, which takes no other output; use `maps`")
+        ((scene,),) = batches
+        yield write_class_map(model, cut_offs, scene, map_file, monitor)
+        return
+    pattern = None if groups is None else GroupPattern(groups)
+    if sort:
+        make_folder(sort)
+    shown: list[tuple[Sample, Prediction]] = []
+
+    def answered() -> Answered:
+        for batch in batches:
+            if explain and len(shown) + len(batch) > MOST_EXPLAINED:
+                raise InputError(f"`explain` takes up to {MOST_EXPLAINED} images")
+            if pattern:
+                pattern.of_all([Path(sample.name).as_posix() for sample in batch])
+            answers = model.assess(batch, cut_offs, monitor)
+            if maps:
+                answers = with_class_maps(model, cut_offs, batch, answers, maps, monitor)
+            for sample, answer in zip(batch, answers, strict=True):
+                if sort and answer.status != "error":
+                    sorted_copy(sample, answer, sort)
+                if report or explain:
+                    shown.append((sample, answer))
+                yield sample, answer
+
+    if pattern:
+        yield from _group_rows(model, answered(), pattern, cut_offs, top)
+    else:
+        yield from ({"path": each.name} | _row(model, answer, top) for each, answer in answered())
+    if report or explain:
+        _write_pages(model, shown, report, explain, monitor)
+
+
+def _row(model: Model, answer: Prediction, top: int) -> Row:
+    row, order = answer.as_row(), np.argsort(-answer.probabilities, kind="stable").tolist()
+    for rank in range(1, min(top, len(model.classes))):
+        probability = round(float(answer.probabilities[order[rank]]), DIGITS) if order else None
+        row[f"label_{rank + 1}"] = model.classes[order[rank]] if order else None
+        row[f"probability_{rank + 1}"] = probability
+    return row
+
+
+def _group_rows(
+    model: Model, answered: Answered, pattern: GroupPattern, cut_offs: CutOffs, top: int
+) -> Iterator[Row]:
+    """An image that cannot be read has a row of its own, under its path."""
+    members = defaultdict(list)
+    for sample, answer in answered:
+        if answer.status == "error":
+            yield {"group": sample.name} | _row(model, answer, top) | {"images": 0}
+        else:
+            members[pattern.of(Path(sample.name).as_posix())].append(answer)
+    for group, answers in members.items():
+        verdict = cut_offs.of_group(model.classes, answers)
+        yield {"group": group} | _row(model, verdict, top) | {"images": len(answers)}
+
+
+def _write_pages(
+    model: Model, shown: Answered, report: Path | None, explain: Path | None, monitor: Monitor
+) -> None:
+    from entrotex.report.answers_page import answers_page, explanation_page
+
+    for target, page in ((report, answers_page), (explain, explanation_page)):
+        if target:
+            with whole_file(target) as draft:
+                draft.write_text(page(model, list(shown), monitor), encoding="utf-8")

@@ -1,0 +1,104 @@
+"""Train a classifier, save it, and say what it used and how good it is."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from entrotex.io.output import check_target
+from entrotex.learn.classify.classifier import TextureClassifier
+from entrotex.learn.classify.evaluation import cross_check, suspects
+from entrotex.learn.classify.familiarity import MOST_NOVELTY
+from entrotex.learn.classify.prediction import LEAST_PROBABILITY
+from entrotex.learn.classify.scores import Evaluation
+from entrotex.learn.classify.sources import open_study
+from entrotex.learn.evaluation.study import Study
+from entrotex.learn.inputs.conversion import Range, shown_bands
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+
+MOST_SUSPECTS = 20
+
+
+def train(
+    sources: Sequence[Path],
+    output: Path,
+    *,
+    recipe: str = "deep",
+    backbone: str | None = None,
+    groups: str | None = None,
+    unlabelled: Sequence[Path] | None = None,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    min_probability: float = LEAST_PROBABILITY,
+    max_novelty: float = MOST_NOVELTY,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Iterator[str]:
+    """The model is saved before the first line, so the estimate that follows may be cut short."""
+    check_target(output, kind="model")
+    classifier = TextureClassifier(
+        recipe,
+        backbone,
+        value_range,
+        band=band,
+        min_probability=min_probability,
+        max_novelty=max_novelty,
+        network=network,
+    )
+    study = open_study(classifier, sources, groups, masks, unlabelled, monitor)
+    classifier.fit_study(study).save(output)
+    yield f"Saved {output}: {len(study.y)} images in {len(study.classes)} classes."
+    yield from _what_was_used(study)
+    if (check := cross_check(study)) is None:
+        yield "Accuracy cannot be estimated: it takes two classes with two images or groups each."
+    else:
+        yield from _estimate(check)
+        yield from _mislabelled(check)
+    if study.pool and len(classifier.to_label_):
+        yield "Label these next:"
+        yield from (f"  {study.pool.given.samples[index].name}" for index in classifier.to_label_)
+
+
+def untested_note(labels: Sequence[object]) -> list[str]:
+    names = ", ".join(map(str, labels))
+    return [f"Not tested, for want of a second image or group: {names}"] if labels else []
+
+
+def _what_was_used(study: Study) -> Iterator[str]:
+    profile = study.profile
+    yield f"Input: {profile.describe()}."
+    if profile.is_multispectral and study.recipe.takes_bands:
+        shown = dict.fromkeys(profile.bands.used[i] + 1 for i in shown_bands(profile.band_count))
+        yield (
+            "The level and the texture of each band were weighed, beside the recipe's features of "
+            f"bands {', '.join(map(str, shown))}."
+        )
+    if study.pool:
+        count = len(study.pool.usable(np.arange(len(study.y)), np.empty(0, int)))
+        repeats = len(study.pool.images) - count
+        rest = f"; {repeats} more repeat labelled ones" if repeats else ""
+        yield f"Unlabelled: {count} images were used{rest}."
+
+
+def _estimate(check: Evaluation) -> Iterator[str]:
+    low, high = check.interval
+    yield (
+        f"Estimated accuracy: {check.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}; "
+        f"balanced {check.balanced_accuracy:.1%}), cross-validated on {len(check.tests)} images."
+    )
+    yield from untested_note(check.untested)
+    if check.study.groups is None:
+        yield "If several images show one specimen, that is too high: name specimens with `groups`."
+
+
+def _mislabelled(check: Evaluation) -> Iterator[str]:
+    doubted, study = suspects(check), check.study
+    if len(doubted):
+        yield "These look mislabelled:"
+    for test in doubted[:MOST_SUSPECTS]:
+        name, guess = study.images[test["sample"]].name, study.classes[test["guess"]]
+        yield f"  {name} looks like {guess} ({test['probability']:.0%})"
+    if len(doubted) > MOST_SUSPECTS:
+        yield f"  and {len(doubted) - MOST_SUSPECTS} more"

@@ -1,0 +1,51 @@
+"""A recipe's features of files, as the rows of a table."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from entrotex.arrays.binning import checked_range
+from entrotex.errors import InputError
+from entrotex.learn.extraction.pipeline import Extraction
+from entrotex.learn.inputs.conversion import Range
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.learn.inputs.survey import listed, try_survey
+from entrotex.learn.recipes import find_recipe
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.learning import samples_at
+
+
+def recipe_table(
+    paths: Sequence[Path],
+    recipe: str,
+    *,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    backbone: str | None = None,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> tuple[list[str], Iterator[dict[str, Any] | InputError]]:
+    """The columns; and for each image its row, which is `TextureFeatures`'s, or why it has none."""
+    found, given = find_recipe(recipe, backbone), checked_range(value_range)
+    outcomes = list(try_survey(samples_at(paths, masks), monitor))
+    faults = [each for each in outcomes if isinstance(each, InputError)]
+    if not (images := [each for each in outcomes if isinstance(each, Snapshot)]):
+        raise InputError(listed(faults))
+    profile = Profile.learn(images, given, band)
+    extraction = Extraction.of(found.extractors_for(profile), network)
+    names = extraction.column_names()
+
+    def rows() -> Iterator[dict[str, Any] | InputError]:
+        yield from faults
+        measured = extraction.each(images, profile, monitor=monitor)
+        for image, outcome in zip(images, measured, strict=True):
+            if isinstance(outcome, InputError):
+                yield outcome
+            else:
+                values = outcome.features[0].tolist()
+                yield {"path": image.name} | dict(zip(names, values, strict=True))
+
+    return ["path", *names], rows()
