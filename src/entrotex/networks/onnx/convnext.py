@@ -20,15 +20,14 @@ class ConvNext(Network):
 
     def __init__(self, name: str, settings: NetworkSettings) -> None:
         parts: dict[str, Part] = {f"stage{i}": partial(_stage, i) for i in range(len(BLOCKS))}
-        self._run = Parts(name, settings, parts, {"stem.0.weight": (self.widths[0], 3, 4, 4)})
-        self._run.session("stage0")  # Damaged weights are refused now.
+        self._parts = Parts(name, settings, parts, {"stem.0.weight": (self.widths[0], 3, 4, 4)})
 
     def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
         grid = batch.astype(np.float32)
         for index in range(layers[-1] + 1):
             # As in a strided convolution, a remainder is left out.
             rows, columns = (side - side % (2 if index else 4) for side in grid.shape[1:3])
-            grid = self._run(f"stage{index}", grid[:, :rows, :columns])
+            grid = self._parts[f"stage{index}"](grid[:, :rows, :columns])
             if index in layers:
                 yield Layer(grid)
 

@@ -14,6 +14,8 @@ PATCH = 14
 BLOCKS = 12
 HEAD_WIDTH = 64
 TRAINED_GRID = 37  # Position embeddings along each side
+# Attention that holds all its scores at once is faster up to here. Beyond, it goes in tiles.
+MOST_PLAIN_TOKENS = 800
 
 
 class Dinov2(Network):
@@ -29,21 +31,20 @@ class Dinov2(Network):
             "norm": lambda graph, tokens: graph.norm(tokens, "norm"),
             **{f"block{index}": partial(_block, f"blocks.{index}") for index in range(BLOCKS)},
         }
-        self._run = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
-        self._run.session("patches")  # Damaged weights are refused now.
-        self._positions = lru_cache(16)(lambda *grid: self._run("positions", np.float32(grid)))
+        self._parts = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
+        self._positions = lru_cache(16)(lambda *grid: self._parts["positions"](np.float32(grid)))
 
     def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
         if batch.shape[1] % PATCH or batch.shape[2] % PATCH:
             raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
-        patches = self._run("patches", batch.astype(np.float32))
+        patches = self._parts["patches"](batch.astype(np.float32))
         _, rows, columns, width = patches.shape
         tokens = self._positions(rows, columns).copy()
         tokens[:, 1:] += patches.reshape(-1, width)
         for index in range(layers[-1] + 1):
-            tokens = self._run(f"block{index}", tokens)
+            tokens = self._parts[f"block{index}"](tokens)
             if index in layers:
-                normed = self._run("norm", tokens)
+                normed = self._parts["norm"](tokens)
                 class_token = normed[:, 0] if index == BLOCKS - 1 else None
                 yield Layer(normed[:, 1:].reshape(patches.shape), class_token)
 
@@ -64,14 +65,18 @@ def _positions(graph: Graph, grid: Value) -> Value:
 
 def _block(name: str, graph: Graph, tokens: Value) -> Value:
     attended = _attention(graph, graph.norm(tokens, f"{name}.norm1"), f"{name}.attn.qkv")
-    update = graph.scaled_linear(attended, f"{name}.attn.proj", f"{name}.ls1.gamma")
+    update = graph.linear(attended, graph.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
     tokens = graph.node("Add", tokens, update)
     update = graph.mlp(graph.norm(tokens, f"{name}.norm2"), f"{name}.mlp", f"{name}.ls2.gamma")
     return graph.node("Add", tokens, update)
 
 
 def _attention(graph: Graph, tokens: Value, name: str) -> Value:
-    weights, biases = (np.split(each, 3) for each in graph.layer(name))
-    query, key, value = map(partial(graph.linear, tokens), weights, biases)
-    heads = len(biases[0]) // HEAD_WIDTH
-    return graph.node("MultiHeadAttention", query, key, value, num_heads=heads, domain=CONTRIB)
+    layers = list(zip(*(np.split(each, 3) for each in graph.layer(name)), strict=True))
+    query_key_value = graph.linears(tokens, layers)
+    heads = len(layers[0][1]) // HEAD_WIDTH
+    return graph.either(
+        graph.node("Greater", graph.node("Shape", tokens, start=1, end=2), [MOST_PLAIN_TOKENS]),
+        lambda: graph.node("MultiHeadAttention", *query_key_value, num_heads=heads, domain=CONTRIB),
+        lambda: graph.node("Attention", *query_key_value, q_num_heads=heads, kv_num_heads=heads),
+    )

@@ -1,15 +1,14 @@
-"""Run the parts of one network. Each is built, or read from disk, when it is first needed."""
+"""The parts of one network. Each is built, or read from disk, when it is first needed."""
 
-import os
 import threading
 from functools import cache
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 from entrotex.networks.kept import kept, source_hash
-from entrotex.networks.onnx.graph import Graph, Part
+from entrotex.networks.onnx.graph import Arithmetic, Graph, Part, Value
+from entrotex.networks.onnx.int8 import LARGEST_WEIGHT
+from entrotex.networks.onnx.session import Session, open_session
 from entrotex.networks.settings import NetworkSettings
 from entrotex.networks.weights import damaged_weights, weights_file, weights_hash
 
@@ -30,21 +29,18 @@ class Parts:
         self._name, self._parts, self._shapes = name, parts, shapes
         self._file = weights_file(name, settings)
         self._source = f"{weights_hash(name, settings)} {source_hash()}"
-        self._precision = "int8" if settings.precision in (None, "int8") else "float32"
-        self._sessions: dict[str, Any] = {}
+        self._arithmetic = _arithmetic(settings.precision)
+        self._sessions: dict[str, Session] = {}
         self._opening = threading.Lock()
+        self[next(iter(parts))]  # So that the wrong weights are refused at once
 
-    def __call__(self, part: str, values: np.ndarray) -> np.ndarray:
-        return self.session(part).run(None, {"input": values})[0]
-
-    def session(self, part: str) -> Any:
-        if part not in self._sessions:
-            with self._opening:
-                if part not in self._sessions:
-                    file = f"{self._name}/{self._precision}-{part}"
-                    graph = kept(file, self._source, lambda: self._build(part))
-                    self._sessions[part] = _session(graph)
-        return self._sessions[part]
+    def __getitem__(self, part: str) -> Session:
+        with self._opening:
+            if part not in self._sessions:
+                file = f"{self._name}/{self._arithmetic}-{part}"
+                model = kept(file, self._source, lambda: self._build(part))
+                self._sessions[part] = open_session(model)
+            return self._sessions[part]
 
     def _build(self, part: str) -> bytes:
         from safetensors import SafetensorError, safe_open
@@ -54,32 +50,27 @@ class Parts:
                 found = {key: tuple(file.get_slice(key).get_shape()) for key in self._shapes}
                 if found != self._shapes:
                     raise damaged_weights(self._name, self._file)
-                graph = Graph(
-                    lambda key: file.get_tensor(key).astype(np.float32), self._precision == "int8"
-                )
+                graph = Graph(lambda key: file.get_tensor(key).astype(np.float32), self._arithmetic)
                 return graph.serialized(self._parts[part])
         except SafetensorError as error:
             raise damaged_weights(self._name, self._file) from error
 
 
-def _session(graph: bytes) -> Any:
-    runtime = _import_onnxruntime()
-    options = runtime.SessionOptions()
-    # An image for each core is faster than all cores on one image, and survives a fork.
-    options.intra_op_num_threads = 1
-    # With an arena each, the parts would all hold on to their peak, and evict each other's cache.
-    options.enable_cpu_mem_arena = False
-    # Without VNNI, x86 saturates in products of unsigned and signed bytes. This avoids those.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    options.log_severity_level = 4  # Failures are raised; they need not be printed as well.
-    return runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+def _arithmetic(precision: str | None) -> Arithmetic:
+    if precision not in (None, "int8"):
+        return Arithmetic.FLOAT32  # There is no bfloat16 for the CPU.
+    return Arithmetic.INT8_NARROW if products_saturate() else Arithmetic.INT8
 
 
 @cache
-def _import_onnxruntime() -> ModuleType:
-    """With its telemetry off. Only the variable stops the uploader, and only before the import."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+def products_saturate() -> bool:
+    """Whether this CPU gets the largest int8 products wrong, as x86 without VNNI does."""
+    side = 64
+    weights = np.full((side, side), LARGEST_WEIGHT, np.int8)
 
-    onnxruntime.disable_telemetry_events()  # For Windows, or if the program imported it first
-    return onnxruntime
+    def product(graph: Graph, rows: Value) -> Value:
+        return graph.int8_product(rows, weights, np.ones(side, "f"), np.zeros(side, "f"))
+
+    model = kept("saturation", source_hash(), lambda: Graph().serialized(product))
+    sums = open_session(model)(np.ones((side, side), np.float32))
+    return not np.allclose(sums, side * LARGEST_WEIGHT, rtol=0.01)
