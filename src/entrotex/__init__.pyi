@@ -14,11 +14,14 @@ from .measures.distributions import joint_entropy as joint_entropy
 from .measures.distributions import relative_entropy as relative_entropy
 from .texture.entropy_map import entropy_map as entropy_map
 from .texture.glcm.maps import glcm_map as glcm_map
-from .texture.glcm.regions import NoPairsWarning as NoPairsWarning
 from .texture.glcm.regions import glcm as glcm
 from .texture.glcm.regions import glcm_features as glcm_features
+from .texture.maps import texture_map as texture_map
 from .texture.polar_map import polar_map as polar_map
 from .texture.regularity.search import regularity as regularity
+from .texture.tables import NoPairsWarning as NoPairsWarning
+from .texture.tables import region_features as region_features
+from .texture.tables import texture_features as texture_features
 
 __version__: str
 from .learn.classify.classifier import Prediction as Prediction

@@ -15,8 +15,9 @@ from skimage import data as photographs
 from skimage.feature import graycomatrix, graycoprops
 
 import entrotex as et
+from entrotex import NoPairsWarning
 from entrotex.texture.glcm.features import FEATURES
-from entrotex.texture.glcm.regions import NoPairsWarning, features_by_offset
+from entrotex.texture.glcm.regions import features_by_offset
 from entrotex.texture.offsets import AGGREGATIONS
 
 X = np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]])
@@ -187,7 +188,7 @@ def test_memory_does_not_follow_the_square_of_the_levels():
         ({"offsets": [(0, 0, 0, 1)]}, r"\(row, column\)"),
         ({"offsets": [(0, 1), (1,)]}, "whole pixels"),
         ({"offsets": []}, "list of"),
-        ({"features": ["contrst"]}, "choose from"),
+        ({"features": ["contrst"]}, "did you mean contrast"),
         ({"features": []}, "empty"),
         ({"aggregation": "sum"}, "choose from averaged"),
     ],

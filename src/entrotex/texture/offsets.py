@@ -43,23 +43,37 @@ AGGREGATIONS = {
 }
 
 
-def checked_offsets(offsets: Any, image: Image, in_plane: bool = False) -> list[Offset]:
-    """The offsets that a user gave, or else every direction at distance 1."""
-    axes = len(image.shape)
-    if offsets is None:
-        return _IN_PLANE if in_plane or axes == 2 else _IN_SPACE
+def directions(in_plane: bool, distance: int = 1) -> list[Offset]:
+    """One of each two opposite directions, with steps of this length."""
+    unit_steps = _IN_PLANE if in_plane else _IN_SPACE
+    return [tuple(distance * step for step in offset) for offset in unit_steps]
+
+
+def parsed_offsets(offsets: Any) -> tuple[tuple[int, ...], ...]:
+    """The offsets that a user gave, checked as far as they can be without the image."""
     try:
         steps = np.atleast_2d(offsets)
     except ValueError:
         steps = np.empty(0)
     if steps.dtype.kind not in "iu" or steps.ndim != 2 or steps.shape[1] not in (2, 3):
-        form = "(row, column)" if axes == 2 else "(slice, row, column)"
-        raise InputError(f"offsets must be a list of {form} steps in whole pixels")
-    checked = [(0, *step)[-3:] for step in steps.tolist()]
-    if steps.shape[1] > axes:
-        checked = list(map(image.wrapping.slice_first, checked))
-    if not checked or (0, 0, 0) in checked:
+        raise InputError(
+            "offsets must be a list of (row, column) or (slice, row, column) steps in whole pixels"
+        )
+    parsed = tuple(map(tuple, steps.tolist()))
+    if not parsed or not all(map(any, parsed)):
         raise InputError("offsets must hold at least one step, and no step of zero")
+    return parsed
+
+
+def checked_offsets(offsets: Any, image: Image, in_plane: bool = False) -> list[Offset]:
+    """The offsets that a user gave, or else every direction at distance 1."""
+    axes = len(image.shape)
+    if offsets is None:
+        return directions(in_plane or axes == 2)
+    checked = [
+        image.wrapping.slice_first(step) if len(step) > axes else (0, *step)[-3:]
+        for step in parsed_offsets(offsets)
+    ]
     if in_plane and any(offset[0] for offset in checked):
         raise InputError("offsets cross slices, which a 2-D or 2.5-D aggregation does not allow")
     return checked
@@ -79,11 +93,3 @@ def require_fit(offsets: list[Offset], shape: tuple[int, ...], what: str) -> Non
             f"offset {offset} is longer than the {size} {what}, "
             "so there are no pairs; use a shorter offset"
         )
-
-
-def pair_ends(volume: np.ndarray, offset: Offset) -> tuple[np.ndarray, np.ndarray]:
-    """Views of the first and of the second pixel of every pair."""
-    steps = list(zip(offset, volume.shape, strict=True))
-    first = tuple(slice(max(-step, 0), max(size - step, 0)) for step, size in steps)
-    second = tuple(slice(max(step, 0), max(size + step, 0)) for step, size in steps)
-    return volume[first], volume[second]

@@ -58,9 +58,20 @@ def square(k: np.ndarray, levels: int) -> np.ndarray:
     return k * k
 
 
+# Each of these features is the mean of a weight of k = |i − j|.
+DIFFERENCE_WEIGHTS: dict[str, Weight] = {
+    "inverse_difference": lambda k, levels: 1 / (1 + k),
+    "normalised_inverse_difference": lambda k, levels: 1 / (1 + k / levels),
+    "homogeneity": lambda k, levels: 1 / (1 + k**2),
+    "normalised_inverse_difference_moment": lambda k, levels: 1 / (1 + (k / levels) ** 2),
+    "inverse_variance": lambda k, levels: (k > 0) / np.maximum(k, 1) ** 2,
+}
+_SHANNON = Measure("shannon")
+
+
 @shared
 def _bits(m: Pairs, quantity: Quantity | Literal["joint"]) -> np.ndarray:
-    return Measure("shannon")(m.distribution(quantity), m.levels)
+    return _SHANNON(m.distribution(quantity), m.levels)
 
 
 def _covariance(m: Pairs) -> np.ndarray:
@@ -93,7 +104,7 @@ def _by_difference(weight: Weight) -> Feature:
     return lambda m: m.mean("difference", weight)
 
 
-_HARALICK: dict[str, Feature] = {
+HARALICK: dict[str, Feature] = {
     "joint_maximum": lambda m: m.distribution("joint").peak(),
     "joint_average": lambda m: m.mean("first", value) + 1,
     "joint_variance": lambda m: m.moment("first", 2),
@@ -107,13 +118,7 @@ _HARALICK: dict[str, Feature] = {
     "asm": lambda m: m.distribution("joint").power_sum(2),
     "contrast": _by_difference(square),
     "dissimilarity": _by_difference(value),
-    "inverse_difference": _by_difference(lambda k, levels: 1 / (1 + k)),
-    "normalised_inverse_difference": _by_difference(lambda k, levels: 1 / (1 + k / levels)),
-    "homogeneity": _by_difference(lambda k, levels: 1 / (1 + k**2)),
-    "normalised_inverse_difference_moment": _by_difference(
-        lambda k, levels: 1 / (1 + (k / levels) ** 2)
-    ),
-    "inverse_variance": _by_difference(lambda k, levels: (k > 0) / np.maximum(k, 1) ** 2),
+    **{name: _by_difference(weight) for name, weight in DIFFERENCE_WEIGHTS.items()},
     "correlation": _correlation,
     "autocorrelation": lambda m: (
         (m.mean("sum", square) - m.mean("difference", square)) / 4 + m.mean("sum", value) + 1
@@ -125,13 +130,13 @@ _HARALICK: dict[str, Feature] = {
     "information_correlation_2": lambda m: np.sqrt(0.0 - np.expm1(-2 * _mutual_information(m))),
     "energy": lambda m: np.sqrt(m.distribution("joint").power_sum(2)),
 }
-_IBSI_NAMES = {
+ALIASES = {
     "joint_entropy": "entropy",
     "angular_second_moment": "asm",
     "inverse_difference_moment": "homogeneity",
 }
 
-FEATURES = (*_HARALICK, *MEASURES)
+FEATURES = (*HARALICK, *MEASURES)
 DEFAULT_LEVELS = 32
 DEFAULT_MAP_FEATURES = ("contrast", "dissimilarity", "homogeneity", "correlation", "entropy")
 
@@ -145,9 +150,9 @@ def select_features(
         if name in MEASURES:
             measure = Measure(name, q, base, normalize)
             return lambda m: measure(m.distribution("joint"), m.levels**2)
-        if name not in _HARALICK and name not in _IBSI_NAMES:
+        if name not in HARALICK and name not in ALIASES:
             raise InputError(f"feature {name!r} is unknown; choose from {', '.join(FEATURES)}")
-        return _HARALICK[_IBSI_NAMES.get(name, name)]
+        return HARALICK[ALIASES.get(name, name)]
 
     names = [names] if isinstance(names, str) else list(names)
     features = {name: feature(name) for name in (FEATURES if "all" in names else names)}

@@ -1,96 +1,100 @@
-"""The co-occurrence matrices of whole regions, held as their occupied cells."""
+"""The co-occurrence matrices of regions, as the sums that features need."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, Literal, get_args
+from functools import lru_cache
+from typing import Any, Literal
 
 import numpy as np
 
-from entrotex.kernels.pairs import BLOCK, add_marginals, count_cells, count_counts
-from entrotex.measures.histograms import Histograms
-from entrotex.texture.glcm.features import Quantity, Weight, shared, value
-from entrotex.texture.offsets import Offset, pair_ends
+from entrotex.errors import InputError
+from entrotex.kernels.matrices import pairs
+from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
+from entrotex.texture.glcm.features import DIFFERENCE_WEIGHTS, Quantity, Weight, square, value
+from entrotex.texture.regions import Regions
+from entrotex.texture.sums import CountedDistributions, by_matrix
 
-# A 3-D array of levels, and the offsets whose pairs go into one matrix.
-Source = tuple[np.ndarray, list[Offset]]
-Cells = tuple[np.ndarray, np.ndarray]
-
-
-def level_bits(levels: int) -> int:
-    """The code of cell (i, j) is i << level_bits | j."""
-    return (levels - 1).bit_length()
-
-
-def occupied_cells(sources: list[Source], levels: int, symmetric: bool) -> Iterator[Cells]:
-    """Yield the codes and counts of each matrix, which are valid until the next is yielded.
-
-    A symmetric matrix has each pair once, with i ≤ j.
-    """
-    bits = level_bits(levels)
-    pairs = max(volume.size * len(offsets) for volume, offsets in sources)
-    codes = levels << bits
-    if codes > max(4 * pairs, 1 << 16):  # a tally for every cell would outweigh the pairs
-        yield from (_sorted_cells(*source, bits, symmetric) for source in sources)
-        return
-    tally = np.zeros(codes + -codes % BLOCK, np.uint32 if pairs < 2**32 else np.uint64)
-    cells, counts = np.empty((2, min(codes, pairs) + 1), np.int64)
-    for volume, offsets in sources:
-        found = count_cells(volume, np.array(offsets), bits, symmetric, tally, cells, counts)
-        yield cells[:found], counts[:found]
-
-
-def _sorted_cells(volume: np.ndarray, offsets: list[Offset], bits: int, symmetric: bool) -> Cells:
-    codes = []
-    for offset in offsets:
-        i, j = pair_ends(volume, offset)
-        if symmetric:
-            i, j = np.minimum(i, j), np.maximum(i, j)
-        code = i.astype(np.int64) << bits | j
-        codes.append(code[code >= 0])
-    return np.unique(np.concatenate(codes), return_counts=True)
+MOST_LEVELS_WRITTEN_OUT = 4096
+_CELLS_AT_ONCE = 1 << 20
+_QUANTITIES = {
+    "first": pairs.FIRST,
+    "second": pairs.SECOND,
+    "sum": pairs.SUM,
+    "difference": pairs.DIFFERENCE,
+}
+_IF_SYMMETRIC = _QUANTITIES | {"second": pairs.FIRST}
+_MEANS = {value: pairs.MEAN, square: pairs.MEAN_SQUARE}
+_MOMENTS = {2: pairs.VARIANCE, 3: pairs.THIRD_MOMENT, 4: pairs.FOURTH_MOMENT}
+_WEIGHTS = {weight: row for row, weight in enumerate(DIFFERENCE_WEIGHTS.values())}
 
 
 class Matrices:
-    """The `features.Pairs` of some regions. Only what the features ask for is counted."""
+    """The `features.Pairs` of some regions. Time and memory follow the number of pairs."""
 
-    def __init__(
-        self, sources: list[Source], levels: int, symmetric: bool, needs_marginals: bool
-    ) -> None:
-        self.levels, self.symmetric = levels, symmetric
+    def __init__(self, regions: Regions) -> None:
+        counting, (layout, extents) = regions.counting, regions.laid_out
+        self.regions, self.levels, self.symmetric = regions, regions.level_count, counting.symmetric
         self.results: dict[Any, Any] = {}
-        bits = level_bits(levels)
-        most = 2 * max(volume.size * len(offsets) for volume, offsets in sources)
-        tally = np.zeros(most + 1, np.uint32)
-        # Different counts add up to at most `most`, so there are few of them.
-        spectra = np.zeros((len(sources), 2, math.isqrt(2 * most) + 1))
-        marginals = np.zeros((len(sources), 4, 2 * levels if needs_marginals else 0), np.int64)
-        longest = 1
-        for index, cells in enumerate(occupied_cells(sources, levels, symmetric)):
-            longest = max(longest, count_counts(*cells, bits, symmetric, tally, spectra[index]))
-            if needs_marginals:
-                add_marginals(*cells, bits, marginals[index])
-        if symmetric:
-            marginals[:, :2] = marginals[:, :2].sum(axis=1, keepdims=True)
-        self.has_pairs = spectra[:, 0, 0] > 0
-        self._counts = dict(zip(get_args(Quantity), marginals.swapaxes(0, 1), strict=True))
-        self._spectra = spectra[..., :longest].swapaxes(0, 1)
 
-    @shared
+        matrices = len(counting.pairs), len(layout.parts)
+        marginals, rows = pairs.MARGINALS * counting.marginals, regions.distribution_rows
+        sums = pairs.PairSums(
+            np.empty((rows, *matrices)),
+            np.empty((marginals, rows if counting.marginal_measures else BASIC_ROWS, *matrices)),
+            np.empty((marginals, pairs.MOMENTS, *matrices)),
+            np.empty((len(_WEIGHTS), *matrices)),
+        )
+        tally = pairs.new_pair_tally(extents, counting.pairs)
+        work = tally, pairs.new_scratch(extents, tally), new_tables(counting.q)
+        pairs.sum_pairs(layout, counting.pairs, self.symmetric, _weights(self.levels), *work, sums)
+
+        joint, self._marginals, self._moments, self._weighted = map(by_matrix, sums)
+        self._joint = CountedDistributions(joint)
+        self._row = _IF_SYMMETRIC if self.symmetric else _QUANTITIES
+        self.total = self._joint.total
+
     def mean(self, quantity: Quantity, weight: Weight) -> np.ndarray:
-        p = self.distribution(quantity).p
-        return (p * weight(np.arange(p.shape[1], dtype=float), self.levels)).sum(axis=1)
+        if weight in _MEANS:
+            return self._moments[self._row[quantity], _MEANS[weight]]
+        return self._weighted[_WEIGHTS[weight]]
 
-    @shared
     def moment(self, quantity: Quantity, order: int) -> np.ndarray:
-        terms = self.distribution(quantity).p
-        deviation = np.arange(terms.shape[1]) - self.mean(quantity, value)[:, None]
-        for _ in range(order):  # much faster than a power of negative numbers
-            terms = terms * deviation
-        return terms.sum(axis=1)
+        return self._moments[self._row[quantity], _MOMENTS[order]]
 
-    @shared
-    def distribution(self, quantity: Quantity | Literal["joint"]) -> Histograms:
+    def distribution(self, quantity: Quantity | Literal["joint"]) -> CountedDistributions:
         if quantity == "joint":
-            return Histograms(*self._spectra)
-        size = 2 * self.levels if quantity == "sum" else self.levels
-        return Histograms(self._counts[quantity][:, :size])
+            return self._joint
+        return CountedDistributions(self._marginals[self._row[quantity]])
+
+
+@lru_cache(maxsize=256)
+def _weights(levels: int) -> np.ndarray:
+    return np.array([weight(np.arange(float(levels)), levels) for weight in _WEIGHTS])
+
+
+def full_matrices(regions: Regions) -> np.ndarray:
+    """The counts, as (direction, part, i, j)."""
+    return _written_out(regions, slice(None), regions.level_count, from_lowest=False)
+
+
+def matrices_in_turn(regions: Regions) -> Iterator[np.ndarray]:
+    """Likewise, a few parts at a time, without the levels that none of them has."""
+    layout, extents = regions.laid_out
+    if extents.levels > MOST_LEVELS_WRITTEN_OUT:
+        raise InputError(
+            f"a region spans {extents.levels:,} grey levels, and the maximal correlation takes "
+            f"at most {MOST_LEVELS_WRITTEN_OUT:,}; widen the bins"
+        )
+    step = max(_CELLS_AT_ONCE // (len(regions.counting.pairs) * extents.levels**2), 1)
+    for start in range(0, len(layout.parts), step):
+        matrices = _written_out(regions, slice(start, start + step), extents.levels, True)
+        used = np.flatnonzero(matrices.any(axis=(0, 1, 2)) | matrices.any(axis=(0, 1, 3)))
+        yield matrices[..., used[:, None], used]
+
+
+def _written_out(regions: Regions, parts: slice, side: int, from_lowest: bool) -> np.ndarray:
+    counting, (layout, extents) = regions.counting, regions.laid_out
+    layout = layout._replace(parts=layout.parts[parts])
+    matrices = np.zeros((len(counting.pairs), len(layout.parts), side, side), np.int64)
+    tally = pairs.new_pair_tally(extents, counting.pairs)
+    pairs.write_matrices(layout, counting.pairs, counting.symmetric, from_lowest, tally, matrices)
+    return matrices

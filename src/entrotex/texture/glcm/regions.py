@@ -11,22 +11,15 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.errors import InputError
 from entrotex.measures.family import MEASURES
-from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES, Feature, select_features
-from entrotex.texture.glcm.matrices import Matrices, Source, level_bits, occupied_cells
-from entrotex.texture.offsets import Aggregation, checked_offsets, require_fit
+from entrotex.texture.counting import Counting, counting_pairs
+from entrotex.texture.glcm.family import NO_PAIRS
+from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES, select_features
+from entrotex.texture.glcm.matrices import Matrices, full_matrices
+from entrotex.texture.offsets import checked_offsets, require_fit
+from entrotex.texture.regions import Regions
+from entrotex.texture.tables import NO_PIXELS, Features, NoPairsWarning, texture_features
 
 MAX_CELLS = 1 << 28  # in all that `glcm` returns: 2 GiB
-
-
-class NoPairsWarning(RuntimeWarning):
-    """A region holds no pair of valid pixels, so its features are NaN."""
-
-
-class Features(dict[str, float]):
-    """Features by name, with the `quantization` behind them and the `reason` if they are NaN."""
-
-    quantization: Quantization
-    reason: str | None = None
 
 
 def glcm(
@@ -68,22 +61,16 @@ def glcm(
     steps = checked_offsets(offsets, grey.spatial())
     if offsets is not None:
         require_fit(steps, grey.shape, "image")
-    volume, quantization = _quantized(grey, binning)
-    levels = quantization.levels
-    if len(steps) * levels**2 > MAX_CELLS:
+    regions = _whole(grey, binning, counting_pairs(tuple(steps), bool(symmetric)))
+    if len(steps) * regions.level_count**2 > MAX_CELLS:
         raise InputError(
-            f"{len(steps)} matrices of {levels:,} levels exceed {MAX_CELLS:,} cells; "
+            f"{len(steps)} matrices of {regions.level_count:,} levels exceed {MAX_CELLS:,} cells; "
             "use fewer levels, or glcm_features, which never builds them"
         )
-    matrices = np.zeros((len(steps), levels, levels), np.int64)
-    cells = occupied_cells([(volume, [step]) for step in steps], levels, bool(symmetric))
-    for matrix, (codes, counts) in zip(matrices, cells, strict=True):
-        i, j = np.divmod(codes, 1 << level_bits(levels))
-        matrix[i, j] = counts
-        if symmetric:
-            matrix[j, i] += counts
+    matrices = full_matrices(regions)[:, 0]
     if not matrices.any():
-        warnings.warn(_why_no_pairs(volume), NoPairsWarning, stacklevel=2)
+        reason = NO_PIXELS if regions.levels.max() < 0 else NO_PAIRS
+        warnings.warn(reason, NoPairsWarning, stacklevel=2)
     return matrices
 
 
@@ -135,25 +122,18 @@ def glcm_features(
     >>> glcm_features([[0, 0, 1, 1, 0]], ["contrast", "entropy"], offsets=[(0, 1)], levels=2)
     {'contrast': 0.5, 'entropy': 2.0}
     """
-    chosen = select_features(FEATURES if features is None else features, q, base, normalize)
-    how = Aggregation.named(aggregation)
-    grey, binning = grey_and_binning(image, levels, **options)
-    steps = checked_offsets(offsets, grey.spatial(), how.in_plane)
-    if offsets is not None:
-        require_fit(steps, grey.shape, "image")
-    volume, quantization = _quantized(grey, binning)
-
-    parts = volume[:, None] if how.by_slice else [volume]
-    sources = [(part, group) for part in parts for group in how.groups(steps)]
-    table, has_pairs = _measure(chosen, sources, quantization.levels, symmetric)
-    if has_pairs.any():
-        result = Features(zip(chosen, table[:, has_pairs].mean(axis=1).tolist(), strict=True))
-    else:
-        result = Features(dict.fromkeys(chosen, np.nan))
-        result.reason = _why_no_pairs(volume)
-        warnings.warn(f"the features are NaN: {result.reason}", NoPairsWarning, stacklevel=2)
-    result.quantization = quantization
-    return result
+    return texture_features(
+        image,
+        features=FEATURES if features is None else features,
+        offsets=offsets,
+        levels=levels,
+        symmetric=symmetric,
+        aggregation=aggregation,
+        q=q,
+        base=base,
+        normalize=normalize,
+        **options,
+    )
 
 
 def features_by_offset(
@@ -171,37 +151,15 @@ def features_by_offset(
     """Like `glcm_features`, with one value per offset; NaN where an offset has no pairs."""
     chosen = select_features(features, q, base, normalize)
     grey, binning = grey_and_binning(image, levels, **options)
-    steps = checked_offsets(offsets, grey.spatial())
-    volume, quantization = _quantized(grey, binning)
-    sources = [(volume, [step]) for step in steps]
-    table, has_pairs = _measure(chosen, sources, quantization.levels, symmetric)
-    return dict(zip(chosen, np.where(has_pairs, table, np.nan), strict=True))
+    steps = tuple(checked_offsets(offsets, grey.spatial()))
+    marginals = not chosen.keys() <= MEASURES.keys()
+    matrices = Matrices(_whole(grey, binning, counting_pairs(steps, bool(symmetric), q, marginals)))
+    has_pairs = np.atleast_1d(matrices.total > 0)
+    with np.errstate(all="ignore"):
+        return {name: np.where(has_pairs, f(matrices), np.nan) for name, f in chosen.items()}
 
 
-def _quantized(grey: Image, binning: Binning) -> tuple[np.ndarray, Quantization]:
-    """The levels as a volume in memory; an image is one slice."""
+def _whole(grey: Image, binning: Binning, counting: Counting) -> Regions:
     grey = grey.loaded()
     quantization = Quantization.of(grey, binning, DEFAULT_LEVELS)
-    return quantization.apply_whole(grey).reshape((1, *grey.shape)[-3:]), quantization
-
-
-def _measure(
-    features: dict[str, Feature], sources: list[Source], levels: int, symmetric: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """A table of features by matrix, and which matrices have pairs."""
-    needs_marginals = not features.keys() <= MEASURES.keys()
-    batch = max((1 << 16) // levels, 1)  # bounds the memory of the marginals
-    tables, has_pairs = [], []
-    for start in range(0, len(sources), batch):
-        matrices = Matrices(
-            sources[start : start + batch], levels, bool(symmetric), needs_marginals
-        )
-        tables.append([feature(matrices) for feature in features.values()])
-        has_pairs.append(matrices.has_pairs)
-    return np.hstack([np.array(table) for table in tables]), np.concatenate(has_pairs)
-
-
-def _why_no_pairs(volume: np.ndarray) -> str:
-    if volume.max() < 0:
-        return "no pixel is valid (the mask is empty, or all are NaN or nodata)"
-    return "there are no pairs (no two valid pixels are one offset apart)"
+    return Regions.whole(quantization.apply_whole(grey), quantization.levels, counting)

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from entrotex.learn.extractors.entropy.scales import Features, Scale
-from entrotex.texture.glcm.features import select_features
-from entrotex.texture.glcm.matrices import Matrices
-from entrotex.texture.offsets import Offset
+from entrotex.texture.settings import TextureSettings
+from entrotex.texture.tables import measure_levels
 
 LEVELS, LEVELS_PER_SPREAD = 16, 3
-OFFSETS: list[Offset] = [(0, 0, 1), (0, 1, 1), (0, 1, 0), (0, 1, -1)]
 NAMES = ("shannon", "gaussian_log", "difference_entropy", "contrast", "homogeneity")
-_FEATURES = select_features(NAMES, q=2.0, base=2.0, normalize=False)
+_SETTINGS = TextureSettings(features=NAMES, aggregation="merged")
 
 
 def cooccurrence_features(scales: Sequence[Scale]) -> Features:
@@ -21,8 +19,8 @@ def cooccurrence_features(scales: Sequence[Scale]) -> Features:
     The four directions share one matrix, and the levels follow the scale's own spread.
     """
     volumes = [each.levels(LEVELS, (each.spread + 0.1) / LEVELS_PER_SPREAD) for each in scales]
-    sources = [(volume, OFFSETS) for volume in volumes]
-    matrices = Matrices(sources, LEVELS, symmetric=True, needs_marginals=True)
-    values = {name: np.where(matrices.has_pairs, f(matrices), 0) for name, f in _FEATURES.items()}
+    values = dict(
+        zip(NAMES, np.nan_to_num(measure_levels(volumes, LEVELS, _SETTINGS)), strict=True)
+    )
     values["contrast (log)"] = np.log(values.pop("contrast") + 0.01)
     return {f"co-occurrence {name}": value for name, value in values.items()}

@@ -1,0 +1,111 @@
+"""Reduce a list of counts to the sums behind every entropy, and average features over matrices."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from entrotex.kernels.jit import helper, kernel
+
+# What `describe` writes. The last four cost far more than the others, so they are optional.
+TOTAL, PEAK, SQUARES, BITS, TSALLIS, RELATIVE_POWERS, COMPLEMENT_1, COMPLEMENT_2 = range(8)
+BASIC_ROWS, ALL_ROWS = 4, 8
+
+_COMMON = 256  # Counts below this are so common that each is evaluated once, for all its cells.
+_COUNT_LOGS = np.arange(4096) * np.log2(np.arange(4096).clip(1))
+
+
+class Tables(NamedTuple):
+    count_logs: np.ndarray  # c log₂ c
+    repeats: np.ndarray  # scratch space: how many cells have each count
+    q: float
+
+
+def new_tables(q: float) -> Tables:
+    return Tables(_COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
+
+
+@helper
+def _count_log(tables: Tables, count: int) -> float:
+    if count < len(tables.count_logs):
+        return tables.count_logs[uint64(count)]
+    return count * math.log2(count)
+
+
+@helper
+def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
+    """Write as many of the sums as `out` has room for. Counts of 0 add nothing."""
+    total = peak = 0
+    squares = logs = 0.0
+    for count in counts:
+        total += count
+        peak = max(peak, count)
+        squares += float(count) * count
+        logs += _count_log(tables, count)
+    out[TOTAL] = total
+    out[PEAK] = peak / total
+    out[SQUARES] = squares / (float(total) * total)
+    out[BITS] = (_count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
+    if len(out) > BASIC_ROWS:
+        _describe_further(counts, total, peak, tables, out)
+
+
+@helper
+def _describe_further(
+    counts: np.ndarray, total: int, peak: int, tables: Tables, out: np.ndarray
+) -> None:
+    for row in range(BASIC_ROWS, ALL_ROWS):
+        out[row] = 0
+    for count in counts:
+        if count < _COMMON:
+            tables.repeats[uint64(count)] += 1
+        else:
+            _add_terms(count, 1, total, peak, tables.q, out)
+    for count in range(1, min(peak + 1, _COMMON)):
+        if tables.repeats[count]:
+            _add_terms(count, tables.repeats[count], total, peak, tables.q, out)
+            tables.repeats[count] = 0
+
+
+@helper
+def _add_terms(count: int, repeats: int, total: int, peak: int, q: float, out: np.ndarray) -> None:
+    p = count / total
+    share = repeats * p
+    if q == 2:  # the default, which needs no logarithm
+        out[TSALLIS] += share * (total - count) / total
+        out[RELATIVE_POWERS] += repeats * (count / peak) ** 2
+    else:
+        log = math.log1p((count - total) / total) if p > 0.5 else math.log(p)
+        if count < total:
+            out[TSALLIS] -= share * (log if q == 1 else math.expm1((q - 1) * log) / (q - 1))
+        out[RELATIVE_POWERS] += repeats * (count / peak) ** q
+    out[COMPLEMENT_1] -= share * math.expm1(-p)
+    out[COMPLEMENT_2] -= share * math.expm1(-p * p)
+
+
+@kernel
+def average(values: np.ndarray, totals: np.ndarray, regions: np.ndarray, out: np.ndarray) -> None:
+    """The mean of each feature over a region's matrices that are not empty; NaN if all are.
+
+    `values` is (feature, direction, part), `totals` is (direction, part), and `regions` names the
+    region of each part. `out` is (feature + 1, region) zeros; its last row counts the matrices.
+    """
+    features, directions, parts = values.shape
+    one_part_each = out.shape[1] == parts
+    matrices = out[features]
+    for direction in range(directions):
+        for part in range(parts):
+            matrices[regions[part]] += totals[direction, part] > 0
+    for feature in range(features):
+        means = out[feature]
+        for direction in range(directions):
+            found, filled = values[feature, direction], totals[direction]
+            if one_part_each:  # the same, in a form that is vectorised
+                for part in range(uint64(parts)):
+                    means[part] += found[part] if filled[part] > 0 else 0.0
+            else:
+                for part in range(parts):
+                    means[regions[part]] += found[part] if filled[part] > 0 else 0.0
+        for region in range(uint64(len(means))):
+            means[region] /= matrices[region]

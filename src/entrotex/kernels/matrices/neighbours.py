@@ -1,0 +1,113 @@
+"""Compare each voxel with all its neighbours: how many equal it, and how their mean differs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.matrices import tally as tallies
+from entrotex.kernels.matrices.lanes import LANES, count_set, packed, where
+from entrotex.kernels.matrices.layout import Layout, flat_steps, part_at
+from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
+from entrotex.kernels.matrices.tally import WORDS, drain
+from entrotex.kernels.vectors import load, store
+
+_BLOCKS_AT_ONCE = 64
+
+
+@kernel
+def sum_dependences(
+    layout: Layout, offsets: np.ndarray, steps: np.ndarray, work: SizeTally, out: np.ndarray
+) -> None:
+    """Count voxels by level and by equal neighbours. `out` is (row, 1, part)."""
+    for index in range(len(layout.parts)):
+        part = part_at(layout, index)
+        neighbours = steps[: flat_steps(part, offsets, steps)]
+        rows = part.highest - part.lowest + 1
+        shape = tallies.shape_for(rows, len(neighbours) + 1, part.voxels, part.voxels)
+        state = tallies.begin(work.tally, shape)
+        for at in layout.blocks[part.first_block : part.end_block]:
+            level = load(layout.levels, at, LANES)
+            equal = level * 0
+            for step in neighbours:
+                equal = where(load(layout.levels, at + step, LANES) == level, equal + 1, equal)
+            state = tallies.add(work.tally, shape, state, level - part.lowest, equal, level > 0)
+        found = tallies.finish(work.tally, shape, state)
+        sum_sizes(work, shape, found, part, part.voxels, out[:, 0, index])
+
+
+class Tones(NamedTuple):
+    """Scratch space for `sum_tones`."""
+
+    steps: np.ndarray
+    queue: np.ndarray  # of some voxels: level, neighbours, and neighbours · |level − their mean|
+    by_level: np.ndarray  # zeros between uses
+    differences: np.ndarray  # likewise
+    levels: np.ndarray  # those that occur
+    counts: np.ndarray
+
+
+def new_tones(levels: int, neighbours: int) -> Tones:
+    return Tones(
+        np.empty(neighbours, np.int64),
+        np.empty((3, (_BLOCKS_AT_ONCE + 1) * LANES), np.int32),
+        np.zeros(levels + WORDS, np.int64),
+        np.zeros(levels),
+        np.empty(levels + WORDS, np.int64),
+        np.empty(levels + WORDS, np.int64),
+    )
+
+
+@kernel
+def sum_tones(
+    layout: Layout, offsets: np.ndarray, fewest_neighbours: int, work: Tones, out: np.ndarray
+) -> None:
+    """`out` is (row, 1, part), with the rows of `texture.ngtdm.matrices.ToneMatrices`."""
+    for index in range(len(layout.parts)):
+        part = part_at(layout, index)
+        steps = work.steps[: flat_steps(part, offsets, work.steps)]
+        for first in range(part.first_block, part.end_block, _BLOCKS_AT_ONCE):
+            waiting = 0
+            for at in layout.blocks[first : min(first + _BLOCKS_AT_ONCE, part.end_block)]:
+                level = load(layout.levels, at, LANES)
+                neighbours = total = level * 0
+                for step in steps:
+                    other = load(layout.levels, at + step, LANES)
+                    neighbours = where(other > 0, neighbours + 1, neighbours)
+                    total = where(other > 0, total + other, total)
+                wanted = (level > 0) & (neighbours > fewest_neighbours - 1)
+                store(work.queue[0], waiting, packed(level - part.lowest, wanted))
+                store(work.queue[1], waiting, packed(where(neighbours > 0, neighbours, 1), wanted))
+                store(work.queue[2], waiting, packed(level * neighbours - total, wanted))
+                waiting += count_set(wanted)
+            for entry in range(uint64(waiting)):
+                row = uint64(work.queue[0, entry])
+                work.by_level[row] += 1
+                work.differences[row] += abs(work.queue[2, entry]) / work.queue[1, entry]
+        found = drain(work.by_level, part.highest - part.lowest + 1, work.levels, work.counts)
+        _sum_levels(work, found, part.lowest, out[:, 0, index])
+
+
+@helper
+def _sum_levels(work: Tones, found: int, lowest: int, out: np.ndarray) -> None:
+    """The sums are kept in counts n rather than shares p, and scaled at the end."""
+    voxels = differences = weighted = shares = tones = paired = spread = 0.0
+    for one in range(uint64(found)):
+        row = uint64(work.levels[one])
+        i, n, s = float(lowest + work.levels[one]), float(work.counts[one]), work.differences[row]
+        voxels += n
+        differences += s
+        weighted += n * s
+        for other in range(one):
+            j, m = float(lowest + work.levels[other]), float(work.counts[other])
+            shares += n * m * (i - j) ** 2
+            tones += abs(i * n - j * m)
+            paired += (i - j) * (n * s + m * work.differences[uint64(work.levels[other])]) / (n + m)
+            spread += (n + m) * (i - j) ** 2
+    for one in range(uint64(found)):
+        work.differences[uint64(work.levels[one])] = 0
+    by_level = voxels, float(found), differences, weighted / voxels
+    by_pair = 2 * shares / voxels**2, 2 * tones / voxels, 2 * paired, 2 * spread / voxels
+    for place, value in enumerate(by_level + by_pair):
+        out[place] = value

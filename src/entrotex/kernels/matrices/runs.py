@@ -1,0 +1,82 @@
+"""Run length matrices: how often so many voxels in a row have level i."""
+
+import numpy as np
+
+from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.matrices import tally as tallies
+from entrotex.kernels.matrices.lanes import LANES, count_set, where
+from entrotex.kernels.matrices.layout import LOOK_AHEAD, Layout, Part, flat_step, part_at
+from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
+from entrotex.kernels.matrices.tally import Shape, Tally
+from entrotex.kernels.vectors import load
+
+
+@kernel
+def sum_runs(
+    layout: Layout, offsets: np.ndarray, skip_thin: bool, work: SizeTally, out: np.ndarray
+) -> None:
+    """`offsets` is (direction, offset, axis), of unit steps, and `out` is (row, direction, part).
+
+    With `skip_thin`, an offset along which a region is only one voxel thick is not counted.
+    """
+    for index in range(len(layout.parts)):
+        part = part_at(layout, index)
+        levels, longest = part.highest - part.lowest + 1, max(part.depth, part.height, part.width)
+        entries = part.voxels * offsets.shape[1]
+        shape = tallies.shape_for(levels, longest, entries, entries)
+        for direction in range(len(offsets)):
+            state, voxels = tallies.begin(work.tally, shape), 0
+            for offset in offsets[direction]:
+                if not (skip_thin and _is_thin(layout, part, offset)):
+                    step = abs(flat_step(part, offset))
+                    state = _add_runs(layout, part, step, work.tally, shape, state)
+                    voxels += part.voxels
+            found = tallies.finish(work.tally, shape, state)
+            sum_sizes(work, shape, found, part, voxels, out[:, direction, index])
+
+
+@helper
+def _add_runs(layout: Layout, part: Part, step: int, tally: Tally, shape: Shape, state: int) -> int:
+    """Follow the runs that start in a block, all at once, until the longest ends."""
+    for start in layout.blocks[part.first_block : part.end_block]:
+        level = load(layout.levels, start, LANES)
+        starts = (level > 0) & (load(layout.levels, start - step, LANES) != level)
+        going, further, at = starts, level * 0, start
+        while True:
+            for _ in range(LOOK_AHEAD):  # several steps between tests, which are hard to predict
+                at += step
+                going = going & (load(layout.levels, at, LANES) == level)
+                further = where(going, further + 1, further)
+            if not count_set(going):
+                break
+        state = tallies.add(tally, shape, state, level - part.lowest, further, starts)
+    return state
+
+
+@helper
+def _is_thin(layout: Layout, part: Part, offset: np.ndarray) -> bool:
+    """Whether no line in this direction holds two of the region's voxels."""
+    step = flat_step(part, offset)
+    for start in layout.blocks[part.first_block : part.end_block]:
+        here, there = load(layout.levels, start, LANES), load(layout.levels, start + step, LANES)
+        if count_set((here > 0) & (there > 0)):
+            return False
+    for z in range(part.depth):  # None are adjacent, but there may be two with a gap between.
+        for y in range(part.height):
+            for x in range(part.width):
+                at = part.start + z * part.slice_step + y * part.row_step + x
+                if layout.levels[at] > 0 and _meets_another(layout, part, offset, at, z, y, x):
+                    return False
+    return True
+
+
+@helper
+def _meets_another(
+    layout: Layout, part: Part, offset: np.ndarray, at: int, z: int, y: int, x: int
+) -> bool:
+    while True:
+        z, y, x, at = z + offset[0], y + offset[1], x + offset[2], at + flat_step(part, offset)
+        if not (0 <= z < part.depth and 0 <= y < part.height and 0 <= x < part.width):
+            return False
+        if layout.levels[at] > 0:
+            return True

@@ -1,0 +1,125 @@
+"""What lies in each box of a volume, regardless of where: its values, or a histogram of its codes.
+
+As in `layout`, a row of `boxes` is a corner, a shape and an owner; `owners` may be empty.
+"""
+
+import math
+
+import numpy as np
+from numba import uint64
+
+from entrotex.kernels.jit import helper, kernel
+
+# The rows of `sum_samples`. The first are these percentiles.
+PERCENTILES = (0, 10, 25, 50, 75, 90, 100)
+(
+    COUNT,
+    MEAN,
+    VARIANCE,
+    THIRD_MOMENT,
+    FOURTH_MOMENT,
+    SQUARES,
+    FROM_MEAN,  # the mean absolute deviation from the mean
+    FROM_MEDIAN,  # and from the median
+    CENTRAL_FROM_MEAN,  # and among the values from the 10th to the 90th percentile
+) = range(len(PERCENTILES), SAMPLE_ROWS := len(PERCENTILES) + 9)
+_TENTH, _MEDIAN, _NINETIETH = map(PERCENTILES.index, (10, 50, 90))
+
+
+@kernel
+def find_boxes(owners: np.ndarray, lows: np.ndarray, ends: np.ndarray) -> None:
+    """Narrow each owner's row of `lows`, and widen that of `ends`, to its box."""
+    for z in range(owners.shape[0]):
+        for y in range(owners.shape[1]):
+            row, start = owners[z, y], 0
+            for x in range(1, len(row) + 1):
+                if x == len(row) or row[x] != row[start]:
+                    low, end = lows[row[start]], ends[row[start]]
+                    low[0], low[1], low[2] = min(low[0], z), min(low[1], y), min(low[2], start)
+                    end[0], end[1], end[2] = z + 1, max(end[1], y + 1), max(end[2], x)
+                    start = x
+
+
+@kernel
+def gather(
+    values: np.ndarray, owners: np.ndarray, boxes: np.ndarray, out: np.ndarray, counts: np.ndarray
+) -> None:
+    """Begin each row of `out` with its box's values, less NaN, and end it with infinities."""
+    for index in range(len(boxes)):
+        box, sample, found = boxes[index], out[index], 0
+        for z in range(box[0], box[0] + box[3]):
+            for y in range(box[1], box[1] + box[4]):
+                for x in range(uint64(box[2]), uint64(box[2] + box[5])):
+                    value = sample[uint64(found)] = values[uint64(z), uint64(y), x]
+                    found += (value == value) & _owns(owners, box, z, y, x)
+        counts[index] = found
+        for rest in range(uint64(found), uint64(len(sample))):
+            sample[rest] = np.inf
+
+
+@kernel
+def count_codes(codes: np.ndarray, owners: np.ndarray, boxes: np.ndarray, out: np.ndarray) -> None:
+    """Add each box's codes to its row of `out`. Negative codes are skipped."""
+    for index in range(len(boxes)):
+        box, histogram = boxes[index], out[index]
+        for z in range(box[0], box[0] + box[3]):
+            for y in range(box[1], box[1] + box[4]):
+                for x in range(uint64(box[2]), uint64(box[2] + box[5])):
+                    code = codes[uint64(z), uint64(y), x]
+                    histogram[uint64(max(code, 0))] += (code >= 0) & _owns(owners, box, z, y, x)
+
+
+@helper
+def _owns(owners: np.ndarray, box: np.ndarray, z: int, y: int, x: int) -> bool:
+    return not len(owners) or owners[uint64(z), uint64(y), x] == box[6]
+
+
+@kernel
+def sum_samples(samples: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
+    """Each row of `samples` begins with so many values, in order. `out` is (row, sample)."""
+    for index in range(len(samples)):
+        values, sums = samples[index, : counts[index]], out[:, index]
+        sums[COUNT] = count = len(values)
+        if not count:
+            continue
+        for row in range(len(PERCENTILES)):
+            position = (count - 1) * PERCENTILES[row] / 100
+            below, above = values[int(position)], values[math.ceil(position)]
+            sums[row] = below + (above - below) * (position - int(position))
+        median, first, end = sums[_MEDIAN], (count - 1) // 10, math.ceil((count - 1) * 0.9) + 1
+        while first > 0 and values[first - 1] >= sums[_TENTH]:
+            first -= 1
+        while end < count and values[end] <= sums[_NINETIETH]:
+            end += 1
+        central = values[
+            first + (values[first] < sums[_TENTH]) : end - (values[end - 1] > sums[_NINETIETH])
+        ]
+
+        # From the median, so that equal values have exactly their own mean.
+        above_median, sums[FROM_MEDIAN] = _deviations(values, median)
+        sums[MEAN] = mean = median + above_median
+        sums[CENTRAL_FROM_MEAN] = _deviations(central, median + _deviations(central, median)[0])[1]
+        first_moment = second = third = fourth = squares = 0.0
+        for value in values:
+            deviation = value - mean
+            first_moment += abs(deviation)
+            second += deviation * deviation
+            third += deviation * deviation * deviation
+            fourth += (deviation * deviation) ** 2
+            squares += value * value
+        sums[FROM_MEAN], sums[VARIANCE] = first_moment / count, second / count
+        sums[THIRD_MOMENT], sums[FOURTH_MOMENT], sums[SQUARES] = (
+            third / count,
+            fourth / count,
+            squares,
+        )
+
+
+@helper
+def _deviations(values: np.ndarray, centre: float) -> tuple[float, float]:
+    """The mean of value − centre, and of its magnitude."""
+    signed = absolute = 0.0
+    for value in values:
+        signed += value - centre
+        absolute += abs(value - centre)
+    return signed / len(values), absolute / len(values)

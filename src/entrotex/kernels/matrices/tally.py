@@ -1,0 +1,143 @@
+"""Count the entries of one matrix after another, and list each one's occupied cells.
+
+A small matrix is an array. One that would be mostly empty is a hash table instead, so that time
+and memory follow the number of entries, however many levels there are.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from entrotex.kernels.jit import helper
+from entrotex.kernels.matrices.lanes import LANES, count_set, lane_numbers, packed
+from entrotex.kernels.vectors import load, store
+
+WORDS = 8  # The lanes of a vector of 64-bit counts.
+_QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.
+_CELLS_PER_ENTRY = 32  # Scanning more cells than this costs more than hashing does.
+_MOST_CELLS = 1 << 22
+_GOLDEN = 0x9E3779B97F4A7C15  # Multiplying by 2^64 / φ spreads keys evenly.
+
+
+class Tally(NamedTuple):
+    """Scratch space. After `finish`, `cells` and `counts` begin with the occupied cells."""
+
+    array: np.ndarray
+    queue: np.ndarray
+    slots: np.ndarray  # the hash table: 1 + an index into `cells`, or 0
+    cells: np.ndarray  # row << Shape.bits | column
+    counts: np.ndarray
+
+
+class Shape(NamedTuple):
+    """How one matrix is held."""
+
+    bits: int
+    size: int  # of the array, or 0 if the matrix is hashed
+    slot_bits: int
+
+
+def new_tally(rows: int, columns: int, entries: int) -> Tally:
+    """Room for matrices of at most this shape, with at most so many entries."""
+    size = min(2 * rows * columns, _CELLS_PER_ENTRY * entries, _MOST_CELLS)
+    occupied = min(rows * columns, entries)
+    return Tally(
+        np.zeros(size + WORDS, np.int64),
+        np.empty(_QUEUE + 2 * LANES, np.int32),
+        np.empty(4 * occupied + 2, np.int64),
+        np.empty(occupied + WORDS, np.int64),
+        np.empty(occupied + WORDS, np.int64),
+    )
+
+
+@helper
+def _bits_for(count: int) -> int:
+    bits = 0
+    while 1 << bits < count:
+        bits += 1
+    return bits
+
+
+@helper
+def shape_for(rows: int, columns: int, entries: int, most_occupied: int) -> Shape:
+    bits = _bits_for(columns)
+    if rows << bits <= min(_CELLS_PER_ENTRY * entries, _MOST_CELLS):
+        return Shape(bits, rows << bits, 0)
+    return Shape(bits, 0, max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1))
+
+
+@helper
+def begin(tally: Tally, shape: Shape) -> int:
+    """Start a matrix. The result is a state, to be passed through each `add` to `finish`."""
+    if not shape.size:
+        for slot in range(uint64(1 << shape.slot_bits)):
+            tally.slots[slot] = 0
+    return 0
+
+
+@helper
+def add(tally: Tally, shape: Shape, state: int, rows: Any, columns: Any, wanted: Any) -> int:
+    """Count an entry at the row and column, from 0, in each wanted lane."""
+    if not shape.size:
+        store(tally.queue, 0, packed(rows, wanted))
+        store(tally.queue, LANES, packed(columns, wanted))
+        return _hash_queue(tally, shape, state, count_set(wanted))
+    store(tally.queue, state, packed((rows << shape.bits) | columns, wanted))
+    state += count_set(wanted)
+    if state < _QUEUE:
+        return state
+    _count_queue(tally, state)
+    return 0
+
+
+@helper
+def finish(tally: Tally, shape: Shape, state: int) -> int:
+    """List the occupied cells, and return their number."""
+    if not shape.size:
+        return state
+    _count_queue(tally, state)
+    return drain(tally.array, shape.size, tally.cells, tally.counts)
+
+
+@helper
+def place_of(cell: int, shape: Shape) -> tuple[int, int]:
+    """The row and column of an entry of `Tally.cells`."""
+    return cell >> shape.bits, cell & (1 << shape.bits) - 1
+
+
+@helper
+def drain(array: np.ndarray, size: int, cells: np.ndarray, counts: np.ndarray) -> int:
+    """List the indices and values of the counts in array[:size], and leave it all zeros."""
+    found = 0
+    for start in range(0, size, WORDS):
+        some = load(array, start, WORDS)
+        occupied = some > 0
+        store(cells, found, packed(lane_numbers(some) + start, occupied))
+        store(counts, found, packed(some, occupied))
+        store(array, start, some * 0)
+        found += count_set(occupied)
+    return found
+
+
+@helper
+def _count_queue(tally: Tally, waiting: int) -> None:
+    for entry in range(uint64(waiting)):
+        tally.array[uint64(tally.queue[entry])] += 1
+
+
+@helper
+def _hash_queue(tally: Tally, shape: Shape, found: int, waiting: int) -> int:
+    """The queue holds rows, and from LANES on columns. `found` is the number of cells so far."""
+    last_slot = uint64((1 << shape.slot_bits) - 1)
+    for entry in range(waiting):
+        cell = np.int64(tally.queue[entry]) << shape.bits | tally.queue[LANES + entry]
+        slot = uint64(cell) * uint64(_GOLDEN) >> uint64(64 - shape.slot_bits)
+        while tally.slots[slot] and tally.cells[uint64(tally.slots[slot] - 1)] != cell:
+            slot = (slot + uint64(1)) & last_slot
+        if not tally.slots[slot]:
+            tally.cells[found], tally.counts[found] = cell, 0
+            found += 1
+            tally.slots[slot] = found
+        tally.counts[uint64(tally.slots[slot] - 1)] += 1
+    return found

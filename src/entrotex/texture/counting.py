@@ -1,0 +1,107 @@
+"""The rules by which regions are counted: who is whose neighbour, and which sums are needed."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+
+from entrotex.texture.offsets import AGGREGATIONS, Aggregation, Offset, directions
+
+
+@dataclass(frozen=True, eq=False)
+class Counting:
+    """Arrays of offsets are (offset, axis), or (matrix, offset, axis) where direction matters.
+
+    Attributes
+    ----------
+    in_plane
+        Whether neighbours lie in the same slice: in an image, or by the aggregation.
+    offsets
+        Those of the co-occurrence matrices, if they are not every direction at the `distance`.
+    like_pyradiomics
+        Follow PyRadiomics where it departs from IBSI.
+    families
+        Those that will be counted.
+    all_measures
+        Whether a feature needs an entropy other than Shannon's.
+    marginals, marginal_measures
+        Whether one needs more of a co-occurrence matrix than the distribution of its cells, and
+        whether it needs such an entropy of i + j or |i − j|.
+    """
+
+    families: frozenset[str]
+    in_plane: bool
+    aggregation: Aggregation = AGGREGATIONS["averaged"]
+    distance: int = 1
+    offsets: tuple[Offset, ...] | None = None
+    symmetric: bool = True
+    like_pyradiomics: bool = False
+    q: float = 2.0
+    all_measures: bool = True
+    marginals: bool = True
+    marginal_measures: bool = False
+
+    @property
+    def has_neighbourhoods(self) -> bool:
+        return bool(self.families & {"ngtdm", "ngldm"})
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        if self.offsets is not None:
+            offsets = list(self.offsets)
+        elif self.like_pyradiomics:
+            offsets = [tuple(each) for each in self.neighbours if tuple(each) > (0, 0, 0)]
+        else:
+            offsets = directions(self.in_plane, self.distance)
+        return np.array(self.aggregation.groups(offsets), np.int64)
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        return np.array(self.aggregation.groups(directions(self.in_plane)), np.int64)
+
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        """All within the distance; for PyRadiomics, only those at exactly that distance."""
+        offsets = self._within(self.distance)
+        nearest = self.distance if self.like_pyradiomics else 1
+        return offsets[np.abs(offsets).max(axis=1) >= nearest]
+
+    @cached_property
+    def earlier(self) -> np.ndarray:
+        """The adjacent voxels that come before a voxel, those that touch most others first."""
+        offsets = self._within(1)
+        offsets = offsets[: len(offsets) // 2]
+        return offsets[np.argsort(-_touching(offsets).sum(axis=1), kind="stable")]
+
+    @cached_property
+    def touching(self) -> np.ndarray:
+        """For each of `earlier`, a bit for each that is adjacent to it."""
+        return _touching(self.earlier) @ (1 << np.arange(len(self.earlier)))
+
+    @cached_property
+    def reach(self) -> tuple[int, ...]:
+        """The longest step along each axis that any of the families takes."""
+        steps = [self.earlier]
+        if "glcm" in self.families:
+            steps.append(self.pairs.reshape(-1, 3))
+        if self.has_neighbourhoods:
+            steps.append(self.neighbours)
+        return tuple(np.abs(np.vstack(steps)).max(axis=0).tolist())
+
+    def _within(self, distance: int) -> np.ndarray:
+        steps = range(-distance, distance + 1)
+        return np.array([*product([0] if self.in_plane else steps, steps, steps)], np.int64)
+
+
+@lru_cache(maxsize=16)
+def counting_pairs(
+    offsets: tuple[Offset, ...], symmetric: bool, q: float = 2.0, marginals: bool = True
+) -> Counting:
+    """For co-occurrence alone, with a matrix for each offset."""
+    families = frozenset({"glcm"})
+    return Counting(families, True, offsets=offsets, symmetric=symmetric, q=q, marginals=marginals)
+
+
+def _touching(offsets: np.ndarray) -> np.ndarray:
+    return np.abs(offsets[:, None] - offsets).max(axis=2) <= 1

@@ -1,0 +1,67 @@
+"""What every family of texture features provides."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from entrotex.texture.regions import Regions
+
+# Takes what a family's `count` gives, and returns a number for each of its matrices.
+Formula = Callable[[Any], Any]
+
+
+class Feature(NamedTuple):
+    """A formula, with its tag in IBSI's manual and its name in PyRadiomics, if it has them."""
+
+    formula: Formula
+    ibsi: str | None = None
+    pyradiomics: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A way to count a region into matrices, and the features of such a matrix.
+
+    Attributes
+    ----------
+    count
+        Counts many regions at once. The result's `total` is 0 for an empty matrix.
+    standard
+        The features that the family stands for. Others are computed only if they are named.
+    entropies
+        The distributions to which any of the entropy measures applies, by the start of their
+        names. Each gives the distributions and their number of outcomes.
+    has_outcomes
+        Whether that number is fixed, so that an entropy can be normalised.
+    matrices
+        What has a matrix of its own, before an aggregation merges or averages them.
+    ibsi, pyradiomics
+        What they call the family.
+    binned
+        Whether it counts grey levels, rather than the values themselves.
+    why_empty
+        Why a region with valid pixels can have nothing to count.
+    """
+
+    name: str
+    count: Callable[[Regions], Any]
+    features: Mapping[str, Feature]
+    standard: tuple[str, ...]
+    entropies: Mapping[str, Formula] = field(default_factory=dict)
+    has_outcomes: bool = False
+    matrices: Literal["region", "slice", "direction"] = "slice"
+    ibsi: str | None = None
+    pyradiomics: str | None = None
+    binned: bool = True
+    why_empty: str | None = None
+
+
+def in_ibsi(features: Mapping[str, Feature]) -> tuple[str, ...]:
+    return tuple(name for name, feature in features.items() if feature.ibsi)
+
+
+def ratio(numerator: Any, denominator: Any, otherwise: float = np.nan) -> np.ndarray:
+    """The quotient, or `otherwise` where the denominator is 0."""
+    return np.where(denominator == 0, otherwise, numerator / denominator)

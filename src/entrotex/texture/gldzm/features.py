@@ -1,0 +1,32 @@
+"""Distance zone features (Thibault et al. 2014), as IBSI defines them."""
+
+from entrotex.texture import sizes
+from entrotex.texture.family import Family, Feature
+from entrotex.texture.gldzm.matrices import count_zone_distances
+
+FEATURES = {
+    "small_distance_emphasis": Feature(sizes.emphasis(j=-2), "sde"),
+    "large_distance_emphasis": Feature(sizes.emphasis(j=2), "lde"),
+    "low_level_emphasis": Feature(sizes.emphasis(i=-2), "lgze"),
+    "high_level_emphasis": Feature(sizes.emphasis(i=2), "hgze"),
+    "small_distance_low_level_emphasis": Feature(sizes.emphasis(i=-2, j=-2), "sdlge"),
+    "small_distance_high_level_emphasis": Feature(sizes.emphasis(i=2, j=-2), "sdhge"),
+    "large_distance_low_level_emphasis": Feature(sizes.emphasis(i=-2, j=2), "ldlge"),
+    "large_distance_high_level_emphasis": Feature(sizes.emphasis(i=2, j=2), "ldhge"),
+    "level_non_uniformity": Feature(sizes.level_non_uniformity, "glnu"),
+    "normalised_level_non_uniformity": Feature(
+        sizes.normalised(sizes.level_non_uniformity), "glnu_norm"
+    ),
+    "distance_non_uniformity": Feature(sizes.size_non_uniformity, "zdnu"),
+    "normalised_distance_non_uniformity": Feature(
+        sizes.normalised(sizes.size_non_uniformity), "zdnu_norm"
+    ),
+    "zone_percentage": Feature(sizes.percentage, "z_perc"),
+    "level_variance": Feature(sizes.level_variance, "gl_var"),
+    "distance_variance": Feature(sizes.size_variance, "zd_var"),
+    "entropy": Feature(sizes.entropy, "zd_entr"),
+}
+
+GLDZM = Family(
+    "gldzm", count_zone_distances, FEATURES, tuple(FEATURES), sizes.ENTROPIES, ibsi="dzm"
+)

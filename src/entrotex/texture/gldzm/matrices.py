@@ -1,0 +1,13 @@
+"""Distance zone matrices. The zones are those of `glszm`.
+
+A zone's distance is the fewest steps through faces that lead from it out of the region. Voxels
+that re-segmentation has dropped still belong to the region here: it is IBSI's morphological mask.
+"""
+
+from entrotex.texture.glszm.matrices import zone_sums
+from entrotex.texture.regions import Regions
+from entrotex.texture.sizes import SizeMatrices
+
+
+def count_zone_distances(regions: Regions) -> SizeMatrices:
+    return SizeMatrices(regions.once(zone_sums)["gldzm"])

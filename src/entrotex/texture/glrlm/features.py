@@ -1,0 +1,50 @@
+"""Run length features (Galloway 1975), as IBSI defines them."""
+
+from entrotex.texture import sizes
+from entrotex.texture.family import Family, Feature
+from entrotex.texture.glrlm.matrices import count_runs
+
+FEATURES = {
+    "short_run_emphasis": Feature(sizes.emphasis(j=-2), "sre", "ShortRunEmphasis"),
+    "long_run_emphasis": Feature(sizes.emphasis(j=2), "lre", "LongRunEmphasis"),
+    "low_level_emphasis": Feature(sizes.emphasis(i=-2), "lgre", "LowGrayLevelRunEmphasis"),
+    "high_level_emphasis": Feature(sizes.emphasis(i=2), "hgre", "HighGrayLevelRunEmphasis"),
+    "short_run_low_level_emphasis": Feature(
+        sizes.emphasis(i=-2, j=-2), "srlge", "ShortRunLowGrayLevelEmphasis"
+    ),
+    "short_run_high_level_emphasis": Feature(
+        sizes.emphasis(i=2, j=-2), "srhge", "ShortRunHighGrayLevelEmphasis"
+    ),
+    "long_run_low_level_emphasis": Feature(
+        sizes.emphasis(i=-2, j=2), "lrlge", "LongRunLowGrayLevelEmphasis"
+    ),
+    "long_run_high_level_emphasis": Feature(
+        sizes.emphasis(i=2, j=2), "lrhge", "LongRunHighGrayLevelEmphasis"
+    ),
+    "level_non_uniformity": Feature(sizes.level_non_uniformity, "glnu", "GrayLevelNonUniformity"),
+    "normalised_level_non_uniformity": Feature(
+        sizes.normalised(sizes.level_non_uniformity),
+        "glnu_norm",
+        "GrayLevelNonUniformityNormalized",
+    ),
+    "length_non_uniformity": Feature(sizes.size_non_uniformity, "rlnu", "RunLengthNonUniformity"),
+    "normalised_length_non_uniformity": Feature(
+        sizes.normalised(sizes.size_non_uniformity), "rlnu_norm", "RunLengthNonUniformityNormalized"
+    ),
+    "run_percentage": Feature(sizes.percentage, "r_perc", "RunPercentage"),
+    "level_variance": Feature(sizes.level_variance, "gl_var", "GrayLevelVariance"),
+    "length_variance": Feature(sizes.size_variance, "rl_var", "RunVariance"),
+    "entropy": Feature(sizes.entropy, "rl_entr", "RunEntropy"),
+}
+
+GLRLM = Family(
+    "glrlm",
+    count_runs,
+    FEATURES,
+    tuple(FEATURES),
+    sizes.ENTROPIES,
+    matrices="direction",
+    ibsi="rlm",
+    pyradiomics="glrlm",
+    why_empty="the region is one voxel thick in every direction",
+)

@@ -1,0 +1,1 @@
+"""Grey level size zones: how large the connected patches of one level are."""

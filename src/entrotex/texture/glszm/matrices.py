@@ -1,0 +1,29 @@
+"""Size zone matrices. Voxels of one level join a zone through faces, edges and corners."""
+
+import numpy as np
+
+from entrotex.kernels.matrices.sizes import new_size_tally
+from entrotex.kernels.matrices.zones import new_zones, sum_zones
+from entrotex.texture.regions import Regions
+from entrotex.texture.sizes import SizeMatrices, room_for_sums
+
+_UNWANTED = np.empty((0, 0, 0))
+
+
+def count_zone_sizes(regions: Regions) -> SizeMatrices:
+    return SizeMatrices(regions.once(zone_sums)["glszm"])
+
+
+def zone_sums(regions: Regions) -> dict[str, np.ndarray]:
+    """The sums of both families of zones. Finding the zones is most of the work of either."""
+    counting, (layout, extents) = regions.counting, regions.laid_out
+    sums = {
+        family: room_for_sums(regions) if family in counting.families else _UNWANTED
+        for family in ("glszm", "gldzm")
+    }
+    zones = new_zones(extents, len(counting.earlier))
+    largest = max(extents.voxels, extents.side)
+    work = new_size_tally(extents.levels, largest, extents.voxels, counting.q)
+    neighbours = counting.earlier, counting.touching, counting.in_plane
+    sum_zones(layout, *neighbours, zones, work, sums["glszm"], sums["gldzm"])
+    return sums

@@ -1,0 +1,1 @@
+"""The intensity histogram: the distribution of a region's grey levels."""

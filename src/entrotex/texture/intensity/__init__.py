@@ -1,0 +1,1 @@
+"""Intensity statistics: the distribution of a region's values, before any binning."""

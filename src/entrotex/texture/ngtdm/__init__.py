@@ -1,0 +1,1 @@
+"""Neighbourhood grey tone differences: how far a voxel's level is from its neighbours' mean."""

@@ -1,0 +1,36 @@
+"""Grey tone difference matrices.
+
+For each level i, p is its share of the voxels, and s the sum of their differences from the mean of
+their neighbours. Only neighbours inside the region count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from entrotex.kernels.matrices.neighbours import new_tones, sum_tones
+from entrotex.texture.regions import Regions
+from entrotex.texture.sums import by_matrix
+
+
+class ToneMatrices(NamedTuple):
+    """Many such matrices. A sum over pairs runs over both orders of the levels that occur."""
+
+    total: np.ndarray  # voxels
+    levels: np.ndarray  # that occur
+    differences: np.ndarray  # Σ s
+    weighted_differences: np.ndarray  # Σ p s
+    paired_shares: np.ndarray  # Σ p₁ p₂ (i₁ − i₂)²
+    paired_tones: np.ndarray  # Σ |i₁ p₁ − i₂ p₂|
+    paired_differences: np.ndarray  # Σ |i₁ − i₂| (p₁ s₁ + p₂ s₂) / (p₁ + p₂)
+    paired_spread: np.ndarray  # Σ (p₁ + p₂) (i₁ − i₂)²
+
+
+def count_tones(regions: Regions) -> ToneMatrices:
+    counting, (layout, extents) = regions.counting, regions.laid_out
+    sums = np.empty((len(ToneMatrices._fields), 1, len(layout.parts)))
+    # IBSI leaves out a voxel that has no neighbour. PyRadiomics gives it a difference of 0.
+    fewest_neighbours = 0 if counting.like_pyradiomics else 1
+    work = new_tones(extents.levels, len(counting.neighbours))
+    sum_tones(layout, counting.neighbours, fewest_neighbours, work, sums)
+    return ToneMatrices(*by_matrix(sums))

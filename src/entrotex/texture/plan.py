@@ -1,0 +1,98 @@
+"""Count each family that the columns need, once, and apply their formulas."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from entrotex.errors import InputError
+from entrotex.measures.family import MEASURES
+from entrotex.texture.columns import Column
+from entrotex.texture.counting import Counting
+from entrotex.texture.family import Family, Formula
+from entrotex.texture.regions import SHAPE, Regions
+from entrotex.texture.registry import GLCM
+
+MAX_NEIGHBOURHOOD = 32_767  # voxels, whose levels are summed in 32 bits
+_VOXELS_AT_ONCE, _REGIONS_AT_ONCE = 1 << 19, 1000
+_SMALL_VOLUME = 1024  # Smaller regions are all alike.
+
+
+class Step(NamedTuple):
+    family: Family
+    formulas: list[Formula]
+    rows: np.ndarray  # their places among all the columns
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    names: tuple[str, ...]
+    steps: list[Step]
+    counting: Counting
+    needs_levels: bool
+    needs_values: bool
+
+    def measure(self, regions: Regions) -> np.ndarray:
+        """A table of (column, region). It is NaN where a family has nothing to count."""
+        table = np.empty((len(self.names), len(regions.boxes)))
+        with np.errstate(all="ignore"):  # in empty matrices, which are then left out
+            for family, formulas, rows in self.steps:
+                matrices = family.count(regions)
+                values = np.array([formula(matrices) for formula in formulas], float)
+                table[rows] = regions.averaged(values, matrices.total, family.matrices != "region")
+        return table
+
+    def measure_in_batches(
+        self, regions: Regions, level_counts: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Likewise, in little memory. Regions may differ in their `level_counts`."""
+        if len(regions.boxes) == 1:
+            return self.measure(regions)
+        if level_counts is None:
+            level_counts = np.full(len(regions.boxes), regions.level_count)
+        table = np.empty((len(self.names), len(regions.boxes)))
+        for batch in _batches(regions.boxes[:, SHAPE].prod(axis=1), level_counts):
+            boxes, level_count = regions.boxes[batch], int(level_counts[batch[0]])
+            table[:, batch] = self.measure(replace(regions, boxes=boxes, level_count=level_count))
+        return table
+
+
+def _batches(volumes: np.ndarray, level_counts: np.ndarray) -> Iterator[np.ndarray]:
+    """Regions with the same levels and much the same volume, few enough for the cache."""
+    kinds = level_counts * 64 + np.frexp(np.maximum(volumes, _SMALL_VOLUME))[1] // 2
+    order = np.argsort(kinds, kind="stable")
+    for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+        largest = max(volumes[alike].max(), level_counts[alike[0]])
+        size = min(max(_VOXELS_AT_ONCE // largest, 1), _REGIONS_AT_ONCE)
+        yield from np.array_split(alike, -(-len(alike) // size))
+
+
+def make_plan(columns: Sequence[Column], **rules: Any) -> Plan:
+    """`rules` are the fields of `Counting` that do not follow from the columns."""
+    steps = []
+    for family in dict.fromkeys(column.family for column in columns):
+        rows = [row for row, column in enumerate(columns) if column.family is family]
+        steps.append(Step(family, [columns[row].formula for row in rows], np.array(rows)))
+    beyond_shannon = [column for column in columns if column.measure not in (None, "shannon")]
+    counting = Counting(
+        frozenset(step.family.name for step in steps),
+        all_measures=bool(beyond_shannon),
+        marginals=any(column.family is GLCM and column.key not in MEASURES for column in columns),
+        marginal_measures=any(column.key not in MEASURES for column in beyond_shannon),
+        **rules,
+    )
+    _check_neighbourhood(counting)
+    binned = {step.family.binned for step in steps}
+    names = tuple(column.name for column in columns)
+    return Plan(names, steps, counting, True in binned, False in binned)
+
+
+def _check_neighbourhood(counting: Counting) -> None:
+    axes = 2 if counting.in_plane else 3
+    longest = int(MAX_NEIGHBOURHOOD ** (1 / axes) - 1) // 2
+    if counting.distance > longest and (counting.has_neighbourhoods or counting.like_pyradiomics):
+        raise InputError(
+            f"`distance` {counting.distance} makes a neighbourhood of more than "
+            f"{MAX_NEIGHBOURHOOD:,} pixels; use at most {longest}"
+        )

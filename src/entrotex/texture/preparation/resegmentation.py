@@ -1,0 +1,69 @@
+"""IBSI's re-segmentation: drop the voxels whose values are out of range, and then the outliers."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.storage import in_memory, is_lazy
+from entrotex.arrays.validity import included
+from entrotex.arrays.value_range import Fold, Range
+from entrotex.texture.preparation.cutting import Cutout
+
+_ROUNDING = 1e-12
+
+
+def resegment(cutout: Cutout, limits: Range | None, sigmas: float | None) -> None:
+    """An outlier lies more than so many standard deviations from its region's mean."""
+    if limits is not None:
+        _drop(cutout, (cutout.values < limits[0]) | (cutout.values > limits[1]))
+    if sigmas is not None:
+        values, regions = cutout.counted_values().astype(float), cutout.counted_regions()
+        counts = np.bincount(regions).clip(1)
+        means = np.bincount(regions, values) / counts
+        deviations = values - means[regions]
+        reach = _reach(means, np.bincount(regions, deviations**2) / counts, sigmas)
+        is_outlier = np.abs(deviations) > reach[regions]
+        outliers = np.zeros(cutout.values.shape, bool)
+        outliers[np.ones_like(outliers) if cutout.excluded is None else ~cutout.excluded] = (
+            is_outlier
+        )
+        _drop(cutout, outliers)
+
+
+def masked_to(image: Image, limits: Range) -> Image:
+    """With the values outside the limits excluded; lazily for Dask."""
+    values = image.values if is_lazy(image.values) else in_memory(image.values)
+    inside = (values >= limits[0]) & (values <= limits[1])
+    if is_lazy(inside) and image.mask is not None:
+        return replace(image, mask=None).masked(
+            inside & image.mask.map_blocks(included, dtype=bool)
+        )
+    return image.masked(inside)
+
+
+def range_of_inliers(fold: Fold, sigmas: float) -> Range:
+    """The values within so many standard deviations of the mean of all that `fold` covers."""
+
+    def sums(centre: float, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
+        deviations = (values if excluded is None else values[~excluded]).astype(float) - centre
+        return np.array([deviations.size, deviations.sum(), np.square(deviations).sum()])
+
+    count, total, _ = fold(partial(sums, 0.0), np.add)
+    mean = total / max(count, 1)
+    reach = _reach(mean, fold(partial(sums, mean), np.add)[2] / max(count, 1), sigmas)
+    return float(mean - reach), float(mean + reach)
+
+
+def _reach(mean: Any, variance: Any, sigmas: float) -> Any:
+    """Rounding alone can set equal values one deviation off their mean, so allow for it."""
+    return sigmas * np.sqrt(variance) + _ROUNDING * np.abs(mean)
+
+
+def _drop(cutout: Cutout, unwanted: np.ndarray) -> None:
+    excluded, dropped = cutout.excluded, cutout.dropped
+    newly = unwanted if excluded is None else unwanted & ~excluded
+    cutout.excluded = newly if excluded is None else newly | excluded
+    cutout.dropped = newly if dropped is None else newly | dropped

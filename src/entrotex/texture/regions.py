@@ -1,0 +1,114 @@
+"""Many regions of one volume, which every family counts in one go.
+
+A region is a box, less the voxels that are excluded or belong to another. So a masked image, the
+cells of a label image and the windows of a map are all counted by the same code.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
+from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
+from entrotex.texture.counting import Counting
+
+# The columns of `Regions.boxes`. Corners and shapes are (slice, row, column).
+CORNER, SHAPE, OWNER = slice(0, 3), slice(3, 6), 6
+NO_OWNERS = np.empty((0, 0, 0), np.int32)
+_DEPTH = SHAPE.start
+
+
+def as_volume(array: np.ndarray) -> np.ndarray:
+    """An image is one slice."""
+    return array if array.ndim == 3 else array[None]
+
+
+def whole_box(shape: tuple[int, ...]) -> np.ndarray:
+    """The `boxes` of one region that fills a volume."""
+    return np.array([(0, 0, 0, *shape, 1)])
+
+
+@dataclass(eq=False)
+class Regions:
+    """All volumes have the same shape, and are contiguous.
+
+    Attributes
+    ----------
+    levels : int32
+        From 0 up to `level_count`. Negative where a voxel does not count.
+    values : float64
+        NaN where a voxel does not count. Only the families that are not binned need them.
+    owners : int32
+        Whose each voxel is. `NO_OWNERS` if a region has all of its box.
+    """
+
+    counting: Counting
+    boxes: np.ndarray
+    levels: Any = None
+    level_count: int = 0
+    values: Any = None
+    owners: np.ndarray = field(default_factory=lambda: NO_OWNERS)
+    voxel_volume: float = 1.0
+    of_volumes: dict[Any, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._results: dict[Any, Any] = {}
+
+    @classmethod
+    def whole(cls, levels: np.ndarray, level_count: int, counting: Counting) -> "Regions":
+        """One region, which is all of an image or a volume of levels."""
+        volume = as_volume(levels)
+        return cls(counting, whole_box(volume.shape), volume, level_count)
+
+    def once(self, function: Callable[["Regions"], Any]) -> Any:
+        """function(self), kept for the next family that asks."""
+        return self._kept(self._results, function)
+
+    def once_for_volumes(self, function: Callable[["Regions"], Any]) -> Any:
+        """Likewise, for a function that ignores the boxes. It also serves their next batch."""
+        return self._kept(self.of_volumes, function)
+
+    def _kept(self, results: dict[Any, Any], function: Callable[["Regions"], Any]) -> Any:
+        if function not in results:
+            results[function] = function(self)
+        return results[function]
+
+    @property
+    def parts(self) -> np.ndarray:
+        """The boxes that have matrices of their own: the regions, or each of their slices."""
+        return self.once(_slices)[0] if self.counting.aggregation.by_slice else self.boxes
+
+    @property
+    def laid_out(self) -> tuple[Layout, Extents]:
+        return self.once(_laid_out)
+
+    @property
+    def distribution_rows(self) -> int:
+        return ALL_ROWS if self.counting.all_measures else BASIC_ROWS
+
+    def averaged(self, values: np.ndarray, totals: np.ndarray, by_part: bool) -> np.ndarray:
+        """From (feature, matrix) to (feature, region): the mean over the matrices with entries."""
+        if by_part and self.counting.aggregation.by_slice:
+            regions = self.once(_slices)[1]
+        else:
+            regions = np.arange(len(self.boxes))
+        means = np.zeros((len(values) + 1, len(self.boxes)))
+        totals = np.ascontiguousarray(totals, float).reshape(-1, len(regions))
+        average(values.reshape(len(values), *totals.shape), totals, regions, means)
+        return means[:-1]
+
+
+def _slices(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
+    """A box for each slice of each region, and the number of its region."""
+    depths = regions.boxes[:, _DEPTH]
+    numbers = np.repeat(np.arange(len(depths)), depths)
+    slices = regions.boxes[numbers]
+    slices[:, 0] += np.arange(len(slices)) - (np.cumsum(depths) - depths)[numbers]
+    slices[:, _DEPTH] = 1
+    return slices, numbers
+
+
+def _laid_out(regions: Regions) -> tuple[Layout, Extents]:
+    return lay_out(regions.levels, regions.owners, regions.parts, regions.counting.reach)
