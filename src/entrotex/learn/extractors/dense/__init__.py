@@ -1,0 +1,1 @@
+"""Features for every pixel, each on a grid as coarse as its scale allows."""
