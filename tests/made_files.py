@@ -1,5 +1,7 @@
 """Small files of each kind, made by the formats' own libraries."""
 
+import json
+
 import nibabel
 import numpy as np
 import pydicom
@@ -42,6 +44,14 @@ def nifti(path, volume, affine=((2, 0, 0, -10), (0, 3, 0, 5), (0, 0, 4, 7), (0, 
     return path
 
 
+def item(**attributes):
+    """A DICOM sequence of one item."""
+    dataset = pydicom.Dataset()
+    for name, value in attributes.items():
+        setattr(dataset, name, value)
+    return [dataset]
+
+
 def dicom(path, pixels, photometric="MONOCHROME2", bits=12, **attributes):
     scan = pydicom.Dataset()
     scan.SOPClassUID = pydicom.uid.CTImageStorage
@@ -54,11 +64,11 @@ def dicom(path, pixels, photometric="MONOCHROME2", bits=12, **attributes):
     return path
 
 
-def dicom_series(folder, volume, **attributes):
+def dicom_series(folder, volume, prefix="IM", **attributes):
     """Axial slices 2.5 mm apart, in files whose names are out of order and have no suffix."""
     for index, name in enumerate(np.random.default_rng(1).permutation(len(volume))):
         dicom(
-            folder / f"IM{name}",
+            folder / f"{prefix}{name}",
             volume[index],
             ImagePositionPatient=[-10, -20, 2.5 * index],
             ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
@@ -69,3 +79,56 @@ def dicom_series(folder, volume, **attributes):
 
 
 SERIES_AFFINE = np.array([[-0.75, 0, 0, 10], [0, -0.5, 0, 20], [0, 0, 2.5, 0], [0, 0, 0, 1]])
+
+
+def rtstruct(path, structures, frame_of_reference="1.2.9"):
+    """`structures` maps each name to its contours: lists of points in a patient's millimetres."""
+    rois, outlines = [], []
+    for number, (name, contours) in enumerate(structures.items(), 1):
+        rois += item(ROINumber=number, ROIName=name)
+        sequence = [
+            item(
+                ContourGeometricType="CLOSED_PLANAR" if len(points) > 1 else "POINT",
+                ContourData=np.round(points, 4).ravel().tolist(),
+            )[0]
+            for points in contours
+        ]
+        outlines += item(ReferencedROINumber=number, ContourSequence=sequence)
+    (dataset,) = item(
+        SOPClassUID=pydicom.uid.RTStructureSetStorage,
+        SOPInstanceUID="1.2.4",
+        ReferencedFrameOfReferenceSequence=item(FrameOfReferenceUID=frame_of_reference),
+        StructureSetROISequence=rois,
+        ROIContourSequence=outlines,
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.save_as(path, implicit_vr=True, enforce_file_format=True)
+    return path
+
+
+def polygons(path, shapes, crs=UTM["crs"], layer=None, **columns):
+    """GeoJSON, GeoPackage or a shapefile, of Shapely's `shapes`."""
+    import pyogrio.raw
+    import shapely
+
+    if path.suffix == ".geojson" and crs is None:
+        rows = [{name: cells[at] for name, cells in columns.items()} for at in range(len(shapes))]
+        features = [
+            {"type": "Feature", "geometry": shapely.geometry.mapping(shape), "properties": row}
+            for shape, row in zip(shapes, rows, strict=True)
+        ]
+        path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+        return path
+    cells = [
+        np.array(each, object if isinstance(each[0], str) else None) for each in columns.values()
+    ]
+    pyogrio.raw.write(
+        path,
+        shapely.to_wkb(shapes),
+        cells,
+        list(columns),
+        layer=layer,
+        geometry_type="Unknown",
+        crs=crs,
+    )
+    return path

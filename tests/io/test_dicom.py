@@ -2,7 +2,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from made_files import SERIES_AFFINE, dicom, dicom_series, noise, picture
+from made_files import SERIES_AFFINE, dicom, dicom_series, item, noise, picture
 from pydicom import uid
 
 from entrotex.errors import InputError
@@ -13,13 +13,6 @@ VOLUME = noise(5, 6, 7, dtype=np.uint16, high=4096)
 SLICE = VOLUME[0]
 
 
-def item(**attributes):
-    dataset = pydicom.Dataset()
-    for name, value in attributes.items():
-        setattr(dataset, name, value)
-    return [dataset]
-
-
 @pytest.mark.parametrize(("slope", "kind"), [(1, np.int16), (20, np.int32), (0.5, np.float64)])
 def test_rescaling(tmp_path, slope, kind):
     image = read_image(dicom(tmp_path / "a", SLICE, RescaleSlope=slope, RescaleIntercept=-1024))
@@ -27,9 +20,10 @@ def test_rescaling(tmp_path, slope, kind):
     np.testing.assert_array_equal(image, SLICE * float(slope) - 1024)
 
 
-def test_monochrome1_is_inverted(tmp_path):
-    image = read_image(dicom(tmp_path / "a", SLICE, "MONOCHROME1"))
-    np.testing.assert_array_equal(image, 4095 - SLICE)
+def test_an_inverted_display_changes_no_number(tmp_path):
+    path = dicom(tmp_path / "a", SLICE, "MONOCHROME1", RescaleSlope=2, RescaleIntercept=-9)
+    np.testing.assert_array_equal(read_image(path), 2.0 * SLICE - 9)
+    np.testing.assert_array_equal(one_source(path).open("shown").values, 2.0 * (4095 - SLICE) - 9)
 
 
 def test_an_old_file_without_a_preamble(tmp_path):
@@ -52,6 +46,7 @@ def test_padding_is_nodata(tmp_path):
     [
         (uid.JPEGLosslessSV1, lambda pixels: imagecodecs.ljpeg_encode(pixels, bitspersample=16)),
         (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+        (uid.HTJ2KLossless, lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True)),
     ],
 )
 def test_lossless_jpeg(tmp_path, syntax, encode, signed):
@@ -106,14 +101,16 @@ def test_a_missing_slice_is_refused(tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("length", [0, 140, 400, -10])
-def test_a_damaged_end_slice_does_not_shorten_the_volume_unnoticed(tmp_path, length):
+@pytest.mark.parametrize("name", ["end.dcm", "IM9"])
+def test_a_damaged_end_slice_does_not_shorten_the_volume_unnoticed(tmp_path, name, length):
     dicom_series(tmp_path, VOLUME)
     for path in list(tmp_path.iterdir()):
         if pydicom.dcmread(path).ImagePositionPatient[2] == 0:
-            path.with_name("end.dcm").write_bytes(path.read_bytes()[:length])
+            path.with_name(name).write_bytes(path.read_bytes()[:length])
             path.unlink()
-    with pytest.raises(InputError):
-        read_volume(tmp_path)
+    for source in find_sources([tmp_path]):
+        with pytest.raises(InputError, match=name):
+            source.open()
 
 
 def test_a_folder_is_sorted_into_series_and_single_images(tmp_path):
@@ -129,3 +126,61 @@ def test_a_folder_is_sorted_into_series_and_single_images(tmp_path):
         s.name.relative_to(tmp_path).as_posix(): len(s.files) for s in find_sources([tmp_path])
     }
     assert found == {"ct": 5, "photo.png": 1, "xray/left.dcm": 1, "xray/right.dcm": 1}
+
+
+def enhanced(path, frames):
+    """`frames` are (slice, echo time); the pixels are those of the slice plus the echo time."""
+    shared = item(
+        PlaneOrientationSequence=item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0]),
+        PixelMeasuresSequence=item(PixelSpacing=[0.5, 0.75]),
+    )
+    own = [
+        item(
+            PlanePositionSequence=item(ImagePositionPatient=[-10, -20, 2.5 * index]),
+            MREchoSequence=item(EffectiveEchoTime=echo),
+        )[0]
+        for index, echo in frames
+    ]
+    pixels = np.array([VOLUME[index] + echo for index, echo in frames])
+    groups = {"SharedFunctionalGroupsSequence": shared, "PerFrameFunctionalGroupsSequence": own}
+    return dicom(path, pixels, bits=16, **groups)
+
+
+def test_each_echo_is_a_volume_and_a_missing_frame_is_refused(tmp_path):
+    frames = [(index, echo) for index in (3, 0, 4, 1, 2) for echo in (80, 9)]
+    image = one_source(enhanced(tmp_path / "a", frames)).open()
+    assert image.frame_axes == ("echo",)
+    np.testing.assert_array_equal(image.values, [VOLUME + 9, VOLUME + 80])
+    for faulty in (frames[1:], frames[2:], [*frames, frames[0]], [(0, 9), (1, 9), (3, 9)]):
+        with pytest.raises(InputError, match="missing"):
+            one_source(enhanced(tmp_path / "b", faulty)).open()
+
+
+def test_a_series_at_two_times(tmp_path):
+    dicom_series(tmp_path, VOLUME, "B", TemporalPositionIdentifier=2, AcquisitionNumber=7)
+    dicom_series(tmp_path, VOLUME // 2, "A", TemporalPositionIdentifier=10, AcquisitionNumber=8)
+    with pytest.raises(InputError, match="2 frames along time"):
+        read_volume(tmp_path)
+    np.testing.assert_array_equal(read_volume(tmp_path, frame=2), VOLUME // 2)
+
+
+def test_copied_slices_are_refused(tmp_path):
+    dicom_series(dicom_series(tmp_path, VOLUME), VOLUME, "COPY")
+    with pytest.raises(InputError, match="10 slices lie at 5 places"):
+        read_volume(tmp_path)
+
+
+def test_a_film_runs_along_time(tmp_path):
+    assert one_source(dicom(tmp_path / "a", VOLUME, FrameTime=40)).open().frame_axes == ("time",)
+
+
+def test_what_lies_beside_a_series_is_passed_over(tmp_path):
+    dicom_series(tmp_path, VOLUME)
+    dicom(tmp_path / "RD.dcm", VOLUME, SOPClassUID=uid.RTDoseStorage)
+    dicom(tmp_path / "IM77", VOLUME, SOPClassUID=uid.SegmentationStorage)
+    for name, kind in [("XX_0001", "1.3.46.670589.11.0.0.12.2"), ("INDEX", "1.2.840.10008.1.3.10")]:
+        (dataset,) = item(SOPClassUID=kind, SOPInstanceUID="1.2.5")
+        dataset.save_as(tmp_path / name, implicit_vr=True, enforce_file_format=True)
+    (tmp_path / "LOCKFILE").touch()
+    (tmp_path / "VERSION").write_text("1.0")
+    np.testing.assert_array_equal(read_volume(tmp_path), VOLUME)

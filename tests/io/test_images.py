@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from rasterio.enums import ColorInterp
 
 from entrotex.errors import InputError
-from entrotex.io.collection import find_images
+from entrotex.io.folders import find_images
 from entrotex.io.images import read_image, read_volume
 from entrotex.io.sources import Source
 
@@ -64,12 +64,13 @@ def test_orientation_is_applied(tmp_path, suffix, orientation):
 
 
 def test_heic_from_a_phone_held_upright(tmp_path):
-    pillow_heif.register_heif_opener()
     pixels = np.zeros((64, 96, 3), np.uint8)
     pixels[:32, :48] = 200, 30, 30
     exif = Image.Exif()
     exif[274] = 6
-    image = read_image(picture(tmp_path / "IMG_1.HEIC", pixels, exif=exif.tobytes(), quality=95))
+    heic = pillow_heif.from_pillow(Image.fromarray(pixels))
+    heic.save(tmp_path / "IMG_1.HEIC", exif=exif.tobytes(), quality=95)
+    image = read_image(tmp_path / "IMG_1.HEIC")
     assert np.abs(image.astype(int) - np.rot90(pixels, -1)).mean() < 3
 
 
@@ -91,7 +92,8 @@ def test_a_palette_gives_colours(tmp_path, suffix):
 )
 def test_zero_alpha_is_a_mask(tmp_path, suffix, channels):
     pixels = noise(6, 7, channels) | 1
-    pixels[2, 3:5, -1] = 0
+    pixels[..., -1] = 255
+    pixels[2, 2:5, -1] = 90, 0, 0
     expected = np.ma.array(pixels[..., 0] if channels == 2 else pixels[..., :3])
     expected[2, 3:5] = np.ma.masked
     assert_same(read_image(picture(tmp_path / f"a.{suffix}", pixels, **LOSSLESS[suffix])), expected)
@@ -106,7 +108,7 @@ def test_a_transparent_palette_entry_is_a_mask(tmp_path):
 def test_tiff_layouts(tmp_path):
     path, grey, colour = tmp_path / "a.tif", noise(20, 33), noise(20, 33, 3)
     tifffile.imwrite(path, grey, photometric="miniswhite")
-    assert_same(read_image(path), 255 - grey)
+    assert_same(read_image(path), grey)
     tifffile.imwrite(path, grey // 16, bitspersample=4)
     assert_same(read_image(path), grey // 16 * 17)
     planes = np.moveaxis(colour, -1, 0)
@@ -141,6 +143,7 @@ def test_geotiff_nodata_masks_its_own_band(tmp_path):
 
 def test_geotiff_alpha_counts_beside_any_number_of_bands(tmp_path):
     bands = noise(6, 5, 7) | 1
+    bands[5] = 255
     bands[5, 0] = 0
     with rasterio.open(geotiff(tmp_path / "a.tif", bands), "r+") as file:
         file.colorinterp = [ColorInterp.gray, *[ColorInterp.undefined] * 4, ColorInterp.alpha]
@@ -178,7 +181,7 @@ def test_a_world_file_places_a_plain_tiff(tmp_path):
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 @pytest.mark.parametrize("shape", [(9, 13), (9, 13, 3)])
 def test_a_large_plain_tiff_stays_on_disk(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr("entrotex.io.formats.tiff.MAX_PIXELS", 100)
+    monkeypatch.setattr("entrotex.io.formats.tiff.STREAMED_PIXELS", 100)
     pixels = Source.file(picture(tmp_path / "a.tif", noise(*shape))).open().values
     assert not isinstance(pixels, np.ndarray)
     assert_same(pixels[2:5, 3:].load(), noise(*shape)[2:5, 3:])

@@ -25,25 +25,28 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
     return found
 
 
-def images_at(path: Path) -> list[Path]:
-    """A file itself, or what a folder holds: its images, and its folders that cannot be read."""
-    return list(_walk(path)) if os.path.isdir(path) else [path]  # noqa: PTH112  (never raises)
+def images_at(path: Path, suffixes: tuple[str, ...] = ()) -> list[Path]:
+    """A file itself, or what a folder holds: its images, its files with other `suffixes`, and its
+    folders that cannot be read."""
+    if not os.path.isdir(path):  # noqa: PTH112  (never raises)
+        return [path]
+    return list(_walk(path, IMAGE_SUFFIXES + FOREIGN_SUFFIXES + suffixes))
 
 
 def folder_fault(folder: Path) -> InputError:
-    """Why a folder is listed among images."""
+    """Why a folder gave no images."""
     try:
         os.scandir(folder).close()
     except OSError as error:
         return InputError(f"cannot read {folder}: {error.strerror}")
-    return InputError(f"{folder} is a folder{'' if images_at(folder) else ' that holds no images'}")
+    return InputError(f"{folder} is a folder that holds no images")
 
 
 def is_junk(name: str) -> bool:
     return name.lower() in _JUNK or name.startswith("._") or name.lower().endswith(_SIDECARS)
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: tuple[str, ...], above: tuple[Path, ...] = ()) -> Iterator[Path]:
     real = folder.resolve()
     # A link to a folder that holds this one would list everything again, without end.
     if any(visited.is_relative_to(real) for visited in above):
@@ -57,8 +60,8 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         path = folder / name
         if os.path.isdir(path):  # noqa: PTH112
             if not name.startswith("."):
-                yield from _walk(path, (*above, real))
-        elif name.lower().endswith(IMAGE_SUFFIXES + FOREIGN_SUFFIXES) or _may_be_image(path):
+                yield from _walk(path, suffixes, (*above, real))
+        elif name.lower().endswith(suffixes) or _may_be_image(path):
             yield path
 
 

@@ -1,30 +1,36 @@
-"""Read any supported file as its own viewer shows it."""
+"""Read any supported file as an array."""
 
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from entrotex.arrays.bands import RGB
+from entrotex.arrays.image import Image
+from entrotex.errors import InputError
 from entrotex.io.sources import Source, one_source
 
 
-def read_image(path: str | Path) -> np.ndarray:
-    """Read an image file as its own viewer shows it.
+def read_image(path: str | Path, pages: str | None = None) -> np.ndarray:
+    """Read a photograph as its viewer shows it, and a measurement in its physical scale.
 
-    The content decides the format, not the suffix. EXIF orientation, palettes, CMYK, and DICOM's
-    rescaling and inversion are applied. Pixels of fewer than 8 bits are spread over 0 to 255.
+    The content decides the format, not the suffix. EXIF orientation, a photograph's palette and
+    CMYK are applied, and so is any scale and offset. A display table or an inverted display
+    changes no number. Pixels of fewer than 8 bits are spread over 0 to 255.
 
     Parameters
     ----------
     path : str or Path
-        A PNG, JPEG, TIFF, GeoTIFF, HEIC, AVIF, WebP, BMP, GIF, PNM, DICOM or NIfTI file.
-        A scan gives its middle slice and a multi-page file its first page;
-        `read_volume` gives them all.
+        A photograph, a TIFF, a GIS raster or a scan. A scan gives its middle slice, a stack its
+        first page and a film its first frame; `read_volume` gives the others.
+    pages : {"depth", "channel", "time", "position"}, optional
+        What the pages of a stack are, if the file does not say. Several are joined by commas.
 
     Returns
     -------
     ndarray
-        (rows, columns) or (rows, columns, channels), in the file's own pixel type. Alpha is not
-        a channel: where it is zero, or where there is nodata, the result is a masked array.
+        (rows, columns) or (rows, columns, bands). Colour is red, green, blue. Alpha is not a band:
+        where it is zero, or where there is nodata, the result is a masked array.
 
     Examples
     --------
@@ -32,22 +38,26 @@ def read_image(path: str | Path) -> np.ndarray:
     >>> read_image(Path(skimage.data.__file__).with_name("brick.png")).shape
     (512, 512)
     """
-    return Source.file(Path(path)).load().picture().values
+    return _as_array(Source.file(Path(path), pages).load().picture())
 
 
-def read_volume(path: str | Path) -> np.ndarray:
-    """Read a whole scan or stack, with the axes (slice, row, column) and any channels last.
+def read_volume(path: str | Path, pages: str | None = None, frame: int | None = None) -> np.ndarray:
+    """Read a whole scan or stack, with the axes (slice, row, column) and any bands last.
 
     Parameters
     ----------
     path : str or Path
-        A NIfTI file, a multi-page TIFF, a multi-frame DICOM file, or the folder of one DICOM
-        series. NIfTI's axes (i, j, k) come reversed, as (k, j, i).
+        A NIfTI, NRRD or MetaImage file, a multi-page TIFF, a multi-frame DICOM file, or the folder
+        of one DICOM series. NIfTI's axes (i, j, k) come reversed, as (k, j, i).
+    pages : str, optional
+        As for `read_image`.
+    frame : int, optional
+        Of a file with several times, positions or echoes, which to read, counted from 1.
 
     Returns
     -------
     ndarray
-        In the file's own pixel type, masked where it has no data. An image makes one slice.
+        Masked where the file has no data. An image makes one slice.
 
     Examples
     --------
@@ -55,5 +65,20 @@ def read_volume(path: str | Path) -> np.ndarray:
     >>> read_volume(Path(skimage.data.__file__).with_name("brick.png")).shape
     (1, 512, 512)
     """
-    image = one_source(Path(path)).load()
-    return image.values if len(image.shape) == 3 else image.values[None]
+    image = one_source(Path(path), pages).load()
+    count = int(np.prod(image.values.shape[: len(image.frame_axes)]))
+    if frame is None and count > 1:
+        raise InputError(
+            f"{path} has {count} frames along {' and '.join(image.frame_axes)}, which is no depth; "
+            "choose one with `frame`, or declare its `pages`"
+        )
+    if frame is not None and not 1 <= frame <= count:
+        raise InputError(f"{path} has no frame {frame}; its frames are 1 to {count}")
+    _, image = next(islice(image.frames(), (frame or 1) - 1, None))
+    return _as_array(image) if len(image.shape) == 3 else _as_array(image)[None]
+
+
+def _as_array(image: Image) -> np.ndarray:
+    if image.is_colour:
+        image = image.select([image.bands.index(colour) + 1 for colour in RGB])
+    return image.values

@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from entrotex.io.formats import IMAGE_SUFFIXES
+from entrotex.io.formats import IMAGE_SUFFIXES, POLYGON_SUFFIXES
 from entrotex.io.text import composed
 
 _MASK_WORDS = (
-    "masks?|labels?|seg|segmentations?|roi|gt|ground[-_ ]?truth|annotations?|scribbles?|strokes?"
+    "masks?|labels?|seg|segmentations?|roi|rtstruct|gt|ground[-_ ]?truth"
+    "|annotations?|scribbles?|strokes?"
 )
 _IMAGE_WORDS = "images?|imgs?"
-_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})$")
+_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES + POLYGON_SUFFIXES))})$")
 
 
 def _affix(words: str) -> re.Pattern[str]:

@@ -71,9 +71,11 @@ def whole_file(target: str | Path, inputs: Paths = ()) -> Iterator[Path]:
         draft = drafts / Path(target).name
         yield draft
         sign_picture(draft)
-        if real.exists():
-            _check_replaceable(target, {kind_of(draft)})
+        kind = kind_of(draft)
+        _check_replaceable(target, {kind})
         _put_in_place(draft, real)
+        if kind == "map":
+            _replace_sidecars(draft, Path(target))
     except OSError as error:
         if error.errno is None or not str(error.filename or drafts).startswith(str(drafts)):
             raise
@@ -99,6 +101,14 @@ def _put_in_place(draft: Path, target: Path) -> None:
     finally:
         if not target.exists():
             earlier.rename(target)
+
+
+def _replace_sidecars(draft: Path, target: Path) -> None:
+    """A GIS would go on showing the overviews and statistics that it kept of an earlier map."""
+    for suffix in (".ovr", ".aux.xml"):
+        Path(f"{target}{suffix}").unlink(missing_ok=True)
+        if (sidecar := Path(f"{draft}{suffix}")).exists():
+            shutil.move(sidecar, f"{target}{suffix}")
 
 
 def _copy_permissions(source: Path, target: Path) -> None:

@@ -4,11 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 
 from entrotex.errors import InputError
-from entrotex.io.formats import IMAGE_SUFFIXES
+from entrotex.io.formats import IMAGE_SUFFIXES, POLYGON_SUFFIXES
 from entrotex.io.names import bare_stem, folded, is_named_as_mask
 from entrotex.io.sources import Source, find_sources
 
@@ -29,9 +30,9 @@ class Companions:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         self.path = path
-        self.sources = find_sources([path])
+        self.sources = find_sources([path], masks=True)
         # Where images and masks share a folder, only the names tell them apart.
-        marked = [source for source in self.sources if is_named_as_mask(source.name)]
+        marked = [source for source in self.sources if _is_marked(source)]
         inside = path.resolve()
         if path.is_dir() and all(inside in image.name.resolve().parents for image in images):
             if not marked:
@@ -56,6 +57,9 @@ class Companions:
 
         paired: list[Source | InputError] = []
         for image, match in zip(images, matches, strict=True):
+            if match is None and len(drawn_on := self._drawn_on(image)) == 1:
+                paired.append(drawn_on[0])
+                continue
             if match is None:
                 problem = f"nothing in {self.path} has its name"
             elif len(candidates := by_key[match]) > 1:
@@ -70,6 +74,34 @@ class Companions:
                 continue
             paired.append(InputError(f"{image.name}: {problem}"))
         return paired
+
+    def _drawn_on(self, image: Source) -> list[Source]:
+        """The DICOM structures in a scan's own coordinates, whose names are no guide."""
+        ours = _frames_of_reference(image) if self._structures else set()
+        return [source for source, theirs in self._structures.items() if ours & theirs]
+
+    @cached_property
+    def _structures(self) -> dict[Source, set[str]]:
+        return {each: _frames_of_reference(each) for each in self.sources if _is_structures(each)}
+
+
+def _is_marked(source: Source) -> bool:
+    is_polygons = source.name.suffix.lower() in POLYGON_SUFFIXES
+    return is_named_as_mask(source.name) or is_polygons or _is_structures(source)
+
+
+def _is_structures(source: Source) -> bool:
+    if source.format != "dicom":
+        return False
+    from entrotex.io.formats.dicom.series import holds_structures
+
+    return holds_structures(source.files[0])
+
+
+def _frames_of_reference(source: Source) -> set[str]:
+    from entrotex.io.formats.dicom.series import frames_of_reference
+
+    return frames_of_reference(source.files[0]) if source.format == "dicom" else set()
 
 
 def _longest_match(key: Key, known: Collection[Key]) -> Key | None:

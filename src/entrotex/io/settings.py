@@ -50,9 +50,10 @@ def _descriptions(path: Path) -> list[str]:
             with tifffile.TiffFile(path) as file:
                 return [file.pages.first.description]
         case "nifti":
-            import nibabel
+            from entrotex.io.formats import nifti
 
-            header: Any = nibabel.load(path).header  # type: ignore[attr-defined]
+            with nifti.open_nifti(path) as stream:
+                header = nifti.read_header(stream)
             return [each.content.decode(errors="replace") for each in header.extensions]
         case "picture":
             from PIL import PngImagePlugin

@@ -1,106 +1,182 @@
 """A source is one image or volume on disk: a file, or the files of a DICOM series."""
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.storage import OnDisk, Read
 from entrotex.errors import InputError
-from entrotex.io.collection import find_images
-from entrotex.io.formats import check_size, identify, reading
+from entrotex.io.folders import folder_fault, images_at
+from entrotex.io.formats import POLYGON_SUFFIXES, Request, Values, check_size, identify, reading
+from entrotex.io.formats.axes import declared_pages
+from entrotex.io.formats.sidecars import sidecars
 from entrotex.parallel import active_client
+
+# Formats whose pixels may lie in other files, which their module's `parts` lists.
+_WITH_PARTS = ("nrrd", "metaimage", "gis.vrt")
+
+Stamp = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
 class Source:
-    """`name` is what the user calls it; `files` are valid on a cluster's workers too."""
+    """`name` is what the user calls it; `files` are valid on a cluster's workers too.
+
+    It stands for the files as they were when it was made: no read ever mixes two versions.
+    """
 
     name: Path
     files: tuple[Path, ...]
+    pages: tuple[str, ...] = ()
+    stamps: tuple[Stamp, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
-    def of(cls, name: Path, files: Iterable[Path]) -> "Source":
-        return cls(name, tuple(path.absolute() if active_client() else path for path in files))
+    def of(cls, name: Path, files: Iterable[Path], pages: str | None = None) -> "Source":
+        files = tuple(path.absolute() if active_client() else path for path in files)
+        return cls(name, files, declared_pages(pages), tuple(map(_stamp, files)))
 
     @classmethod
-    def file(cls, path: Path) -> "Source":
-        return cls.of(path, [path])
+    def file(cls, path: Path, pages: str | None = None) -> "Source":
+        return cls.of(path, [path], pages)
 
-    def open(self, indices: bool = False) -> Image:
-        """A raster's pixels stay on disk. With `indices`, a palette is not applied."""
-        with reading(self.name):
-            image = self._read(indices)
+    @cached_property
+    def format(self) -> str | None:
+        """The module that reads it, or None."""
+        if len(self.files) > 1:
+            return "dicom"
+        with suppress(OSError):
+            return identify(self.files[0]) if self.files[0].is_file() else None
+        return None
+
+    def parts(self) -> list[Path]:
+        """Every file that the image depends on: its own, those that they name, and sidecars."""
+        beside = sidecars(self.files[0]) if len(self.files) == 1 else []
+        return [*self.files, *self._named, *beside]
+
+    def open(self, values: Values = "measured") -> Image:
+        """A raster's pixels stay on disk. See `formats.Request` for the kinds of `values`."""
+        with self.unchanged(), reading(self.name):
+            image = self._read(Request(values, self.pages))
         if image.dtype.kind not in "biuf":
             raise InputError(
                 f"{self.name} holds {image.dtype} pixels; save real ones, such as their magnitude"
             )
+        if isinstance(stored := image.values, OnDisk):
+            image = replace(image, values=replace(stored, open=partial(self._watch, stored.open)))
         return replace(image, spacing=image.spacing or image.place.steps(len(image.shape)))
 
-    def load(self, indices: bool = False) -> Image:
+    def load(self, values: Values = "measured") -> Image:
         """Like `open`, with all the pixels in memory."""
-        return self.loaded(self.open(indices))
+        return self.loaded(self.open(values))
 
     def loaded(self, image: Image) -> Image:
         """An image that `open` gave, or a part of it, in memory. Too large a one is refused."""
         check_size(self.name, image.shape, image.band_count)
         return image.loaded()
 
-    def _read(self, indices: bool) -> Image:
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Raise at the end, whatever else went wrong, if a file is no longer what it was."""
+        stamps = dict(zip(self.files, self.stamps, strict=False)) | self._named
+        try:
+            yield
+        except InputError:
+            self._check(stamps)
+            raise
+        self._check(stamps)
+
+    def _check(self, stamps: dict[Path, Stamp]) -> None:
+        if any(_stamp(path) != stamp for path, stamp in stamps.items()):
+            raise InputError(f"{self.name} changed while it was being read; run again")
+
+    @contextmanager
+    def _watch(self, opener: Callable[[], AbstractContextManager[Read]]) -> Iterator[Read]:
+        with self.unchanged(), opener() as read:
+            yield read
+
+    @cached_property
+    def _named(self) -> dict[Path, Stamp]:
+        """The files that a header names. If it is at fault, reading it will say how."""
+        if self.format in _WITH_PARTS:
+            with suppress(InputError), reading(self.name):
+                module = import_module(f"entrotex.io.formats.{self.format}")
+                return {part.absolute(): _stamp(part) for part in module.parts(self.files[0])}
+        return {}
+
+    def _read(self, request: Request) -> Image:
         if len(self.files) > 1:
             from entrotex.io.formats.dicom import read_series
 
-            return read_series(self.name, self.files, indices)
+            return read_series(self.name, self.files, request)
         path = self.files[0]
+        if self.format:
+            return import_module(f"entrotex.io.formats.{self.format}").read(path, request)
+        if path.is_dir() and images_at(path) in ([], [path]):
+            raise folder_fault(self.name)
         if path.exists() and not path.is_file():
             raise InputError(f"{self.name} is not a file")
-        module = identify(path)
-        if module is None:
-            cause = "is not an image in a known format" if path.stat().st_size else "is empty"
-            raise InputError(f"{self.name} {cause}")
-        return import_module(f"entrotex.io.formats.{module}").read(path, indices)
+        if path.suffix.lower() in POLYGON_SUFFIXES:
+            raise InputError(f"{self.name} holds polygons, which can only be a mask or labels")
+        with path.open("rb") as file:
+            cause = "is not an image in a known format" if file.read(1) else "is empty"
+        raise InputError(f"{self.name} {cause}")
 
 
-def find_sources(paths: Iterable[Path]) -> list[Source]:
-    """Like `find_images`, but the slices of a DICOM series in a folder make one source."""
+def _stamp(path: Path) -> Stamp:
+    """What differs once a file has been written to or replaced."""
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
+
+
+def find_sources(
+    paths: Iterable[Path], pages: str | None = None, masks: bool = False
+) -> list[Source]:
+    """Like `find_images`, but the slices of a DICOM series in a folder make one source.
+
+    `pages` declares the pages of stacks. With `masks`, structures and polygons are found too.
+    """
     sources = []
     for path in paths:
-        sources += _in_folder(path) if path.is_dir() else [Source.file(path)]
+        found = _in_folder(path, pages, masks) if path.is_dir() else []
+        sources += found or [Source.file(path, pages)]
+    if sources and all(source.files[0].is_dir() for source in sources):
+        raise folder_fault(sources[0].name)
     return sources
 
 
-def one_source(path: Path) -> Source:
+def one_source(path: Path, pages: str | None = None, masks: bool = False) -> Source:
     """A file, or a folder that holds one DICOM series."""
-    sources = find_sources([path])
+    sources = find_sources([path], pages, masks)
     if len(sources) > 1:
         raise InputError(
-            f"{path} holds {len(sources)} separate images or series; "
-            "name one file, or a folder with one DICOM series"
+            f"{path} holds {len(sources)} separate images or series, such as {sources[0].name} "
+            f"and {sources[1].name}; name one file, or a folder with one DICOM series"
         )
     return sources[0]
 
 
-def _in_folder(folder: Path) -> list[Source]:
-    files = find_images([folder])
-    slices = dict.fromkeys(filter(_is_dicom, files))
-    groups = [[path] for path in files if path not in slices]
-    if slices:
-        from entrotex.io.formats.dicom import series_among
+def _in_folder(folder: Path, pages: str | None, masks: bool) -> list[Source]:
+    files = images_at(folder, POLYGON_SUFFIXES if masks else ())
+    sources = {path: Source.file(path, pages) for path in files}
+    slices = [path for path, source in sources.items() if source.format == "dicom"]
+    if not slices:
+        return list(sources.values())
+    from entrotex.io.formats.dicom.series import series_among
 
-        groups = sorted(groups + series_among(list(slices)))
-    if not groups:
-        raise InputError(f"{folder} holds no images")
+    groups = series_among(slices, structures=masks)
+    claimed = {path for group in (slices, *groups) for path in group}
     # A series goes by its folder's name, or by its first file's where it shares the folder.
     series = Counter(group[0].parent for group in groups if len(group) > 1)
     return [
-        Source.of(first.parent if others and series[first.parent] == 1 else first, [first, *others])
-        for first, *others in groups
+        Source.of(first.parent if series[first.parent] == 1 else first, [first, *others], pages)
+        if others
+        else sources[first]
+        for first, *others in sorted(groups + [[path] for path in files if path not in claimed])
     ]
-
-
-def _is_dicom(path: Path) -> bool:
-    with suppress(OSError):
-        return path.is_file() and identify(path) == "dicom"
-    return False

@@ -1,14 +1,16 @@
-"""One module per family of formats, each with a `read(path, indices)` that returns an Image.
+"""One module per family of formats, each with a `read(path, request)` that returns an Image.
 
-A file's first bytes choose the module, which is imported only then. With `indices`, a palette
-image gives its indices in place of its colours.
+A file's first bytes choose the module, which is imported only then.
 """
 
 import math
 import re
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from entrotex.errors import InputError
 
@@ -17,40 +19,71 @@ MAX_VALUES = 1_200_000_000
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", ".heic", ".heif", ".avif"),
-    *(".pbm", ".pgm", ".ppm", ".tif", ".tiff", ".jp2", ".dcm", ".dicom", ".nii", ".nii.gz"),
+    *(".pbm", ".pgm", ".ppm", ".ome.tif", ".ome.tiff", ".tif", ".tiff", ".jp2", ".jph", ".j2k"),
+    *(".dcm", ".dicom", ".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".vrt", ".nc", ".nc4"),
 )
+POLYGON_SUFFIXES = (".geojson", ".gpkg", ".shp")
 # Images that cannot be read. They are named as such, rather than passed over as junk.
 FOREIGN_SUFFIXES = (
     *(".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2", ".exr", ".jxl", ".psd"),
-    *(".tga", ".czi", ".lif", ".nd2", ".mha", ".mhd", ".nrrd"),
+    *(".tga", ".czi", ".lif", ".nd2"),
 )
 
+GZIP = b"\x1f\x8b"
+_HEADER_BYTES = 2048
 # DICOM is first, because its preamble may hold a TIFF header. Old files have no preamble.
 _SIGNATURES = {
-    "dicom": rb".{128}DICM|\x08\0[\0\x05\x08]\0.{3}\0",
+    "dicom": rb".{128}DICM|\x02\0[\0-\x02\x10]\0(UL|OB|UI)|\x08\0[\0\x05\x08\x12\x16]\0.{3}\0",
     "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|RIFF.{4}WEBP|P[1-6]\s+[#\d]"
     rb"|.{4}ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])",
     "tiff": rb"II[*+]\0|MM\0[*+]",
-    "geotiff": rb"\0\0\0\x0cjP  ",  # JPEG 2000, in which satellite scenes come
     "nifti": rb".{344}n\+1\0|.{4}n\+2\0",
+    "nrrd": rb"NRRD000",
+    "metaimage": rb"(\w+ *=[^\n]*\n)*NDims *=",
+    "gis.jpeg2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "gis.vrt": rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<VRTDataset",
+    "gis.netcdf": rb"CDF[\1\2\5]",
 }
+
+Values = Literal["measured", "stored", "shown"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to read a file.
+
+    `values` are "measured" for analysis: a photograph in its colours, and a measurement in its
+    physical scale, whatever its display table. "stored" gives any palette's indices, for masks.
+    "shown" is what a viewer shows, on which the models of format 1 were trained.
+
+    `pages` says what the pages of a stack are, where the file does not, or says it wrongly.
+    """
+
+    values: Values = "measured"
+    pages: tuple[str, ...] = ()
 
 
 def identify(path: Path) -> str | None:
     """The name of the module that reads this file, or None if it is no image."""
     with path.open("rb") as file:
-        start = file.read(348)
+        start = file.read(_HEADER_BYTES)
     # A camera's raw file passes for a TIFF, whose first page is only a thumbnail.
     if path.suffix.lower() in FOREIGN_SUFFIXES:
         return None
-    if start.startswith(b"\x1f\x8b"):
-        return "nifti" if path.name.lower().endswith(".nii.gz") else None
+    if start.startswith(b"\x89HDF"):  # Many formats are HDF5 inside.
+        return "gis.netcdf" if path.suffix.lower() in (".nc", ".nc4") else None
+    if start.startswith(GZIP):
+        with suppress(zlib.error):
+            start = zlib.decompressobj(wbits=31).decompress(start, _HEADER_BYTES)
+        is_nifti = re.match(_SIGNATURES["nifti"], start, re.DOTALL)
+        return "nifti" if is_nifti or path.name.lower().endswith(".nii.gz") else None
     matches = (name for name, magic in _SIGNATURES.items() if re.match(magic, start, re.DOTALL))
     return next(matches, None)
 
 
-def check_size(path: Path, shape: Sequence[int], channels: int = 1) -> None:
+def check_size(path: object, shape: Sequence[int], channels: int = 1) -> None:
     """Refuse from the header alone what is too large to decode whole."""
+    shape = [int(side) for side in shape]
     size = " x ".join(map(str, shape))
     if math.prod(shape[-2:]) > MAX_PIXELS or math.prod(shape) * channels > MAX_VALUES:
         raise InputError(
@@ -60,6 +93,13 @@ def check_size(path: Path, shape: Sequence[int], channels: int = 1) -> None:
         )
     if min(shape) < 1:
         raise InputError(f"{path} has no pixels: its size is {size}")
+
+
+def check_part(header: Path, part: Path) -> Path:
+    """`part`, which `header` names, if it is a file on a disk."""
+    if not part.is_file():
+        raise InputError(f"{header} needs {part}, which is not a file on this machine")
+    return part
 
 
 @contextmanager

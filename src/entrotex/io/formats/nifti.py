@@ -1,38 +1,62 @@
 """NIfTI volumes, through nibabel."""
 
+import gzip
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
+from nibabel.arrayproxy import ArrayProxy
 
-from entrotex.arrays.bands import RGB, numbered
+from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.place import Place
-from entrotex.errors import InputError
-from entrotex.io.decoding import rescaled
-from entrotex.io.formats import check_size
+from entrotex.io.formats import GZIP, Request, check_size
+from entrotex.io.formats.axes import GRID, arranged
+from entrotex.io.formats.decoding import rescaled
+
+_MILLIMETRES = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and micrometres.
+_QUATERNION = ("quatern_b", "quatern_c", "quatern_d")
 
 
-def read(path: Path, indices: bool) -> Image:
-    image = nibabel.load(path, mmap=False)
-    if not isinstance(image, nibabel.Nifti1Image):
-        raise InputError(f"{path} is not a NIfTI image")
-    columns, rows, slices, *more = (*image.shape, 1, 1)
-    check_size(path, (slices, rows, columns), math.prod(more))
-    stored: Any = image.dataobj
-    pixels = rescaled(stored.get_unscaled(), float(stored.slope), float(stored.inter))
+def read(path: Path, request: Request) -> Image:
+    with open_nifti(path) as file:
+        header = read_header(file)
+        shape: tuple[int, ...] = header.get_data_shape()
+        columns, rows, slices, *more = (*shape, 1, 1)
+        check_size(path, (slices, rows, columns), math.prod(more))
+        stored = ArrayProxy(file, header, mmap=False)
+        pixels = rescaled(stored.get_unscaled(), float(stored.slope), float(stored.inter))
+        file.read(1)  # Only at its end does gzip test the checksum.
     # NIfTI's first axis runs fastest, so reversing the axes copies nothing.
-    volumes = pixels.T.reshape(-1, *([slices] if slices > 1 else []), rows, columns)
+    volumes = pixels.T.reshape(-1, slices, rows, columns)
+    if volumes.dtype.names:
+        image = arranged(np.stack([volumes[0][name] for name in "RGB"]), ["channel", *GRID], RGB)
+    else:
+        image = arranged(volumes, ["channel", *GRID])
 
-    bands: tuple[str, ...] = ()
-    pixels = volumes[0]
-    if len(volumes) > 1:
-        bands, pixels = numbered(len(volumes)), np.moveaxis(volumes, 0, -1)
-    elif pixels.dtype.names:
-        bands, pixels = RGB, np.stack([pixels[name] for name in "RGB"], axis=-1)
-    placed = image.header["sform_code"] or image.header["qform_code"]
-    return Image(
-        pixels, bands=bands, place=Place(image.affine if placed else None, nifti=image.header)
-    )
+    placed = header["sform_code"] or header["qform_code"]
+    place = Place(header.get_best_affine() if placed else None, nifti=header)
+    axes = len(image.shape)
+    steps = place.steps(axes) or header["pixdim"][axes:0:-1].tolist()
+    scale = _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0)
+    return replace(image, place=place, spacing=tuple(step * scale for step in steps), unit="mm")
+
+
+def open_nifti(path: Path) -> Any:
+    """By its content: nibabel would go by the suffix."""
+    with path.open("rb") as file:
+        return gzip.open(path) if file.read(2) == GZIP else path.open("rb")
+
+
+def read_header(file: Any) -> Any:
+    is_second = file.read(8)[4:] == b"n+2\0"
+    file.seek(0)
+    header: Any = (nibabel.Nifti2Header if is_second else nibabel.Nifti1Header).from_fileobj(file)
+    # Rounding can leave a half turn a hair over unit length, which nibabel refuses.
+    length = math.hypot(*(header[part] for part in _QUATERNION))
+    for part in _QUATERNION if length > 1 else ():
+        header[part] = header[part] / length
+    return header

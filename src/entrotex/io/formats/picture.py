@@ -1,59 +1,88 @@
 """PNG, JPEG, WebP, BMP, GIF, HEIC, AVIF and PNM, through Pillow."""
 
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
-from PIL import ExifTags, UnidentifiedImageError
+from PIL import ExifTags
+from PIL.ImageFile import ImageFile
 
 from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.errors import InputError
-from entrotex.io.decoding import grey_if_colourless, upright
-from entrotex.io.formats import MAX_PIXELS, check_size
+from entrotex.io.formats import Request, check_size
+from entrotex.io.formats.axes import band_names
+from entrotex.io.formats.decoding import (
+    counts_as_alpha,
+    grey_if_colourless,
+    is_display_table,
+    upright,
+)
+from entrotex.io.formats.sidecars import is_placed_beside
 
-# Pillow's own limit is below the largest photographs that phones take.
-if PIL.Image.MAX_IMAGE_PIXELS is not None:
-    PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+_PLUGINS = {b"\x89P": "Png", b"\xff\xd8": "Jpeg", b"GI": "Gif", b"BM": "Bmp", b"RI": "WebP"}
 
 
-def read(path: Path, indices: bool) -> Image:
-    with _open(path) as image:
-        check_size(path, (image.height, image.width))
-        if indexed := indices and image.mode == "P":
-            pixels = excluding(np.array(image), np.asarray(image.convert("RGBA"))[..., 3] == 0)
-        else:
-            pixels = _decode_png(path) if image.format == "PNG" else _decode(image)
-            if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
-                pixels = without_alpha(pixels)
-            if pixels.ndim == 3 and (image.mode == "P" or image.format == "WEBP"):
-                pixels = grey_if_colourless(pixels)
+def read(path: Path, request: Request) -> Image:
+    with _open(path) as picture:
+        check_size(path, (picture.height, picture.width))
+        image = _decoded(picture, path, request)
         # Asked for EXIF that is not there, Pillow would decode a PNG again in search of it.
-        if "exif" in image.info or image.format != "PNG":
-            pixels = upright(pixels, image.getexif().get(ExifTags.Base.Orientation))
-    bands = RGB if pixels.ndim == 3 else ()
-    return Image(pixels, bands=bands, lossy=_is_lossy(image, path), indexed=indexed)
+        has_exif = "exif" in picture.info or picture.format != "PNG"
+        orientation = picture.getexif().get(ExifTags.Base.Orientation) if has_exif else None
+    image = replace(image, lossy=_is_lossy(picture, path))
+    if picture.format in ("PNG", "JPEG", "BMP", "GIF") and is_placed_beside(path):
+        from entrotex.io.formats.gis.rasters import placed_by_sidecars
+
+        # A GIS shows the rows as they are stored, and its files speak of those.
+        placed = placed_by_sidecars(image, path, picture.format, request)
+        if placed.place.affine is not None and request.values != "shown":
+            return placed
+        image = placed
+    return replace(image, values=upright(image.values, orientation))
 
 
-def _is_lossy(image: PIL.Image.Image, path: Path) -> bool:
-    if image.format == "WEBP":
-        return b"VP8L" not in path.read_bytes()
-    return image.format in ("JPEG", "MPO", "HEIF", "AVIF")
-
-
-def _open(path: Path) -> PIL.Image.Image:
+def _open(path: Path) -> ImageFile:
+    """By the format's own class. `Image.open` has a limit below what phones take, which can only
+    be raised for the whole process."""
     with path.open("rb") as file:
-        if file.read(8)[4:] == b"ftyp":
-            import pillow_heif
-
-            pillow_heif.register_heif_opener()
+        start = file.read(12)
+    plugin = _PLUGINS.get(start[:2], "Ppm")
     try:
-        return PIL.Image.open(path)
-    except PIL.Image.DecompressionBombError as error:
-        raise InputError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels") from error
-    except UnidentifiedImageError as error:
+        if start[4:8] == b"ftyp":
+            if not start.endswith((b"avif", b"avis")):
+                return _open_heic(path)
+            plugin = "Avif"
+        return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(path)
+    except SyntaxError as error:
         raise InputError(f"{path} is damaged or cut short: its header makes no sense") from error
+
+
+def _open_heic(path: Path) -> ImageFile:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError as error:
+        raise InputError(f"{path} is HEIC, which needs: pip install 'entrotex[heic]'") from error
+    return HeifImageFile(path)
+
+
+def _decoded(picture: ImageFile, path: Path, request: Request) -> Image:
+    if picture.mode == "P" and request.values != "shown":
+        is_table = is_display_table(np.reshape(picture.getpalette() or [], (-1, 3)), request)
+        if is_table or request.values == "stored":
+            clear = np.asarray(picture.convert("RGBA"))[..., 3] == 0
+            return Image(excluding(np.array(picture), clear), indexed=not is_table)
+
+    pixels = _decode_png(path) if picture.format == "PNG" else _decode(picture)
+    if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
+        if picture.mode in ("LA", "RGBA") and not counts_as_alpha(pixels[..., -1], request):
+            return Image(pixels, bands=band_names([None] * pixels.shape[2], RGB[: pixels.shape[2]]))
+        pixels = without_alpha(pixels)
+    if pixels.ndim == 3 and (picture.mode == "P" or picture.format == "WEBP"):
+        pixels = grey_if_colourless(pixels)
+    return Image(pixels, bands=RGB if pixels.ndim == 3 else ())
 
 
 def _decode_png(path: Path) -> np.ndarray:
@@ -63,10 +92,16 @@ def _decode_png(path: Path) -> np.ndarray:
     return imagecodecs.png_decode(path.read_bytes())
 
 
-def _decode(image: PIL.Image.Image) -> np.ndarray:
-    if image.mode.startswith("I"):
-        return np.asarray(image).astype(np.uint16)
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if image.has_transparency_data:
+def _decode(picture: ImageFile) -> np.ndarray:
+    if picture.mode.startswith("I"):
+        return np.asarray(picture).astype(np.uint16)
+    mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
+    if picture.has_transparency_data:
         mode += "A"
-    return np.array(image if image.mode == mode else image.convert(mode))
+    return np.array(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _is_lossy(picture: ImageFile, path: Path) -> bool:
+    if picture.format == "WEBP":
+        return b"VP8L" not in path.read_bytes()
+    return picture.format in ("JPEG", "HEIF", "AVIF")

@@ -2,68 +2,51 @@
 
 import math
 import struct
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from entrotex.arrays.bands import RGB, numbered
+from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import without_alpha
 from entrotex.errors import InputError
-from entrotex.io.decoding import grey_if_colourless, upright
-from entrotex.io.formats import MAX_PIXELS, check_size
+from entrotex.io.formats import MAX_PIXELS, Request, hyperstacks
+from entrotex.io.formats.axes import arranged, band_names
+from entrotex.io.formats.decoding import (
+    counts_as_alpha,
+    grey_if_colourless,
+    is_display_table,
+    rescaled,
+    upright,
+)
+from entrotex.io.formats.sidecars import is_placed_beside
 
 # Pixel scale, tie points, transformation, the three of GeoTIFF's keys, and rational polynomials.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
-_WORLD_FILES = (".tfw", ".TFW", ".tifw", ".wld")
+GDAL_METADATA, GDAL_NODATA, ORIENTATION = 42112, 42113, 274
+# A plain image of more pixels is read window by window too.
+STREAMED_PIXELS = MAX_PIXELS // 10
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITT_T4, COMPRESSION.CCITT_T6)
+_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 
 
-def read(path: Path, indices: bool) -> Image:
+def read(path: Path, request: Request) -> Image:
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         if not _is_complete(file):
             raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
         if _is_for_gdal(path, page):
-            from entrotex.io.formats import geotiff
+            from entrotex.io.formats.gis.rasters import read_raster
 
-            return geotiff.read(path, indices)
-        source = _image_in(file)
-        check_size(path, (page.imagelength, page.imagewidth), source.size // _area(page))
-        pixels = _in_order(path, source.asarray(), source.axes)
-        if not (indexed := indices and page.photometric == PHOTOMETRIC.PALETTE):
-            pixels = _as_shown(path, pixels, page)
-        pixels = np.moveaxis(upright(np.moveaxis(pixels, 0, 2), page.tags.valueof(274)), 2, 0)
-    count = pixels.shape[-1]
-    colour = count == 3 and page.photometric != PHOTOMETRIC.MINISBLACK
-    pixels = pixels[0] if len(pixels) == 1 else pixels
-    lossy = page.compression in _JPEG
-    if count == 1:
-        return Image(pixels[..., 0], lossy=lossy, indexed=indexed)
-    return Image(pixels, bands=RGB if colour else numbered(count), lossy=lossy)
-
-
-def _image_in(file: tifffile.TiffFile) -> Any:
-    """Pages of one size are a stack. Of a document with several sizes, viewers show the first."""
-    parts = [
-        part for part in file.series if not (part.keyframe.is_reduced or part.keyframe.is_mask)
-    ]
-    if len(parts) < 2:
-        return (parts or file.series)[0]
-    if len({(part.shape, part.dtype) for part in parts}) == 1 and len(parts[0].pages) == 1:
-        pages, first = [part.keyframe for part in parts], parts[0].keyframe
-        shape = (len(pages), *first.shape)
-        return tifffile.TiffPageSeries(pages, shape, first.dtype, f"I{first.axes}")
-    return file.pages.first if parts[0].kind == "generic" else parts[0]
-
-
-def _area(page: tifffile.TiffPage) -> int:
-    return max(page.imagelength * page.imagewidth, 1)
+            image = read_raster(path, "GTiff", request)
+        else:
+            image = _read_whole(path, file, request)
+        return image if image.place.affine is not None else hyperstacks.with_pixel_size(image, file)
 
 
 def _is_complete(file: tifffile.TiffFile) -> bool:
@@ -80,57 +63,85 @@ def _is_complete(file: tifffile.TiffFile) -> bool:
 
 
 def _is_for_gdal(path: Path, page: tifffile.TiffPage) -> bool:
-    """Georeferenced, or too large to read whole and stored just as it is shown."""
-    if any(tag in page.tags for tag in (*GEO_TAGS, GDAL_NODATA)):
+    """Georeferenced or scaled by GDAL's tags, or large and stored just as it is shown."""
+    if any(tag in page.tags for tag in (*GEO_TAGS, GDAL_NODATA)) or is_placed_beside(path):
         return True
-    if any(path.with_suffix(suffix).exists() for suffix in (*_WORLD_FILES, f"{path.suffix}.msk")):
+    if any(
+        f'role="{role}"' in page.tags.valueof(GDAL_METADATA, "") for role in ("scale", "offset")
+    ):
         return True
     plain = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-    plain &= page.tags.valueof(274, 1) == 1 and page.bitspersample >= 8
-    return plain and _area(page) > MAX_PIXELS // 10 and page.parent.series[0].size == page.size
+    plain &= page.tags.valueof(ORIENTATION, 1) == 1 and page.bitspersample >= 8
+    if not plain or page.imagelength * page.imagewidth <= STREAMED_PIXELS:
+        return False
+    return [part.size for part in hyperstacks.images_in(page.parent)] == [page.size]
 
 
-def _in_order(path: Path, pixels: np.ndarray, axes: str) -> np.ndarray:
-    """Always (slice, row, column, channel)."""
-    sizes = dict(enumerate(pixels.shape))
-    channels = [place for place, axis in enumerate(axes) if axis in "CS" and sizes[place] > 1]
-    slices = [place for place, axis in enumerate(axes) if axis not in "YXCS" and sizes[place] > 1]
-    if len(channels) > 1 or len(slices) > 1:
-        raise InputError(f"{path} has the axes {axes}; save one image or one stack to a file")
-    plane = [axes.index("Y"), axes.index("X")]
-    pixels = np.moveaxis(pixels, plane + channels, range(-2 - len(channels), 0))
-    return pixels.reshape(
-        -1, *(sizes[place] for place in plane), *[sizes[c] for c in channels] or [1]
-    )
+def _read_whole(path: Path, file: tifffile.TiffFile, request: Request) -> Image:
+    page = file.pages.first
+    pixels, axes = hyperstacks.read_pages(path, file, request)
+    pixels = upright(pixels, page.tags.valueof(ORIENTATION), row=-3)
+    indexed = False
+    if page.photometric != PHOTOMETRIC.PALETTE:
+        pixels = _decoded(path, pixels, page, request)
+    elif request.values == "shown" or not _is_tinted(file, request):
+        indexed = request.values == "stored"
+        pixels = pixels if indexed else _in_colours(pixels, page)
+    if request.values == "measured":
+        pixels = rescaled(pixels, *hyperstacks.calibration(file))
+
+    samples = pixels.shape[-1]
+    if samples == 1:
+        pixels, axes = pixels[..., 0], [*axes, "row", "column"]
+        count = pixels.shape[axes.index("channel")] if "channel" in axes else 1
+        bands = band_names(hyperstacks.channel_names(file, count))
+    else:
+        # A pixel's samples are its bands, so channels of several samples can only be frames.
+        axes = ["dye" if axis == "channel" else axis for axis in axes]
+        axes += ["row", "column", "channel"]
+        bands = band_names([None] * samples, () if page.photometric in _GREY else RGB[:samples])
+    return replace(arranged(pixels, axes, bands), lossy=page.compression in _JPEG, indexed=indexed)
 
 
-def _as_shown(path: Path, pixels: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
+def _palette(page: tifffile.TiffPage) -> np.ndarray:
+    assert page.colormap is not None
+    # The standard asks for 16-bit colours, which some programs fill with 8-bit ones.
+    return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+
+
+def _is_tinted(file: tifffile.TiffFile, request: Request) -> bool:
+    """Whether the palette is only a display table. From a microscope's software it always is."""
+    page = file.pages.first
+    is_microscopes = file.is_imagej or file.is_ome or file.is_lsm
+    return is_microscopes or page.bitspersample > 8 or is_display_table(_palette(page), request)
+
+
+def _in_colours(indices: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
+    colours = grey_if_colourless(_palette(page)[indices[..., 0].astype(np.uint16)])
+    return colours.reshape(*indices.shape[:-1], -1)
+
+
+def _decoded(
+    path: Path, pixels: np.ndarray, page: tifffile.TiffPage, request: Request
+) -> np.ndarray:
+    """Grey or RGB, from samples along the last axis."""
     kind = page.photometric
-    if kind == PHOTOMETRIC.PALETTE:
-        assert page.colormap is not None
-        # The standard asks for 16-bit colours, which some programs fill with 8-bit ones.
-        palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        colours = palette.astype(np.uint8)[pixels[..., 0].astype(np.uint16)]
-        return _with_channel(grey_if_colourless(colours))
-
     bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
     if bits < 8:
         pixels = (pixels.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8)
     white = {"u": 2 ** max(bits, 8) - 1, "i": -1}.get(pixels.dtype.kind, 1)
-    if page.extrasamples and page.extrasamples[-1] in _ALPHA:
-        pixels = _with_channel(without_alpha(pixels))
+    declares_alpha = page.extrasamples and page.extrasamples[-1] in _ALPHA
+    if declares_alpha and counts_as_alpha(pixels[..., -1], request):
+        pixels = without_alpha(pixels).reshape(*pixels.shape[:-1], -1)
 
-    if kind == PHOTOMETRIC.MINISWHITE:
+    is_document = request.values == "measured" and page.compression in _FAX
+    if kind == PHOTOMETRIC.MINISWHITE and (request.values == "shown" or is_document):
         return (white - pixels).astype(pixels.dtype)
     if kind == PHOTOMETRIC.SEPARATED and pixels.shape[-1] == 4:
         light = white - pixels.astype(np.float32)
         return (light[..., :3] * light[..., 3:] / white).round().astype(pixels.dtype)
     # The JPEG decoder has turned YCbCr into RGB already.
     decoded = kind == PHOTOMETRIC.YCBCR and page.compression in _JPEG
-    if decoded or kind in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
+    if decoded or kind in (*_GREY, PHOTOMETRIC.RGB):
         return pixels
     raise InputError(f"{path} stores colour as {PHOTOMETRIC(kind).name}; save it as RGB or grey")
-
-
-def _with_channel(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 4 else pixels[..., None]

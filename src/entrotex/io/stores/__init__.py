@@ -3,25 +3,33 @@
 A store is laid out empty, and then takes blocks in any order and from any thread.
 """
 
+import math
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
+import entrotex
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
+from entrotex.io.stores.classes import Colour, class_colours
 
-_MODULES = {".tif": "tiff", ".tiff": "tiff", ".nii": "nifti", ".nii.gz": "nifti", ".zarr": "zarr"}
+_MODULES = {
+    **{".tif": "tiff", ".tiff": "tiff", ".nii": "nifti", ".nii.gz": "nifti"},
+    **{".zarr": "zarr", ".png": "png"},
+}
 
 
 @dataclass(frozen=True)
 class Layout:
     """Maps called `names` on the grid of `image`, and the `settings` that made them.
 
-    They are written in blocks of the shape `block`, each of which is one Zarr chunk.
+    They are written in blocks of the shape `block`, each of which is one Zarr chunk. A map of
+    `classes` has a name for each value, and may have its own `colours`; 0 is no class.
     """
 
     image: Image
@@ -29,6 +37,16 @@ class Layout:
     settings: dict[str, Any]
     dtype: np.dtype
     block: tuple[int, ...]
+    classes: Mapping[int, str] = field(default_factory=dict)
+    colours: Mapping[int, Colour] = field(default_factory=dict)
+
+    @property
+    def nodata(self) -> float:
+        return math.nan if self.dtype.kind == "f" else 0
+
+    @property
+    def class_colours(self) -> dict[int, Colour]:
+        return class_colours(self.classes) | dict(self.colours)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,10 +55,17 @@ class Layout:
     @property
     def metadata(self) -> dict[str, Any]:
         """Everything but the pixels, for formats that hold JSON."""
-        affine, crs = self.image.place.affine, self.image.place.crs
-        placement = {"crs_wkt": crs.to_wkt()} if crs else {}
-        placement |= {} if affine is None else {"affine": affine.tolist()}
-        return {"bands": self.names, **self.settings, **placement}
+        image, place = self.image, self.image.place
+        facts = {
+            "classes": {str(value): name for value, name in self.classes.items()},
+            "crs_wkt": place.crs and place.crs.to_wkt(),
+            "affine": place.affine is not None and place.affine.tolist(),
+            "pixel_size": image.spacing and list(map(float, image.spacing)),
+            "pixel_unit": image.unit,
+            "entrotex": entrotex.__version__,
+        }
+        known = {name: fact for name, fact in facts.items() if fact}
+        return {"bands": self.names, **self.settings, **known}
 
 
 class Store(Protocol):
@@ -56,7 +81,7 @@ def store_format(target: Path) -> str:
     for suffix, module in _MODULES.items():
         if target.name.lower().endswith(suffix):
             return module
-    raise InputError(f"cannot write {target}: a map's name ends in {', '.join(_MODULES)} or .png")
+    raise InputError(f"cannot write {target}: a map's name ends in one of {', '.join(_MODULES)}")
 
 
 def create_store(path: Path, layout: Layout) -> AbstractContextManager[Store]:

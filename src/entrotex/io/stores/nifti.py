@@ -13,6 +13,11 @@ import numpy as np
 from entrotex.io.stores import Layout, Store
 from entrotex.io.stores.raw import RawStore
 
+_PLACEMENT = (
+    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("sform_code", "srow_x", "srow_y", "srow_z"),
+)
+
 
 @contextmanager
 def create(path: Path, layout: Layout) -> Iterator[Store]:
@@ -25,6 +30,7 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
     if compressed:
         with raw.open("rb") as source, gzip.GzipFile(path, "wb", 1, mtime=0) as packed:
             shutil.copyfileobj(source, packed, 2**20)
+        raw.unlink()
 
 
 def _header(layout: Layout) -> nibabel.Nifti1Header:
@@ -39,14 +45,16 @@ def _header(layout: Layout) -> nibabel.Nifti1Header:
     header = nibabel.Nifti1Header() if max(shape) < 2**15 else nibabel.Nifti2Header()
     header.set_data_shape(shape)
     header.set_data_dtype(layout.dtype)
-    header["descrip"] = " ".join(layout.names)[:79]
+    header["descrip"] = " ".join(layout.names).encode("ascii", "replace")[:79]
+    if layout.classes:
+        header.set_intent("label")
     comment = json.dumps(layout.metadata).encode()
     header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", comment))
     if original is not None:
         header["pixdim"][:4] = original["pixdim"][:4]
-        header.set_xyzt_units(original.get_xyzt_units()[0])
-        header.set_qform(*original.get_qform(coded=True))
-        header.set_sform(*original.get_sform(coded=True))
+        header["xyzt_units"] = original["xyzt_units"] % 8  # That of space alone.
+        for name in _PLACEMENT:
+            header[name] = original[name]
     elif image.place.affine is not None:
         header.set_xyzt_units(None if image.place.geo else "mm")
         header.set_qform(image.place.affine, "scanner")
@@ -54,4 +62,7 @@ def _header(layout: Layout) -> nibabel.Nifti1Header:
         # A qform cannot hold the shear of a tilted gantry.
         if not np.allclose(header.get_qform(), image.place.affine, atol=1e-3):
             header["qform_code"] = 0
+    elif image.spacing:
+        header["pixdim"][1 : len(image.spacing) + 1] = image.spacing[::-1]
+        header.set_xyzt_units({"µm": "micron", "mm": "mm"}.get(image.unit or ""))
     return header

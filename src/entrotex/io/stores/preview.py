@@ -45,7 +45,5 @@ class PreviewStore:
     @property
     def aspect(self) -> float:
         """A pixel's height over its width."""
-        if self.layout.image.place.affine is None:
-            return 1.0
-        width, height = np.linalg.norm(self.layout.image.place.affine[:3, :2], axis=0)
+        height, width = (self.layout.image.spacing or (1, 1))[-2:]
         return float(height / width) if width and height else 1.0

@@ -1,60 +1,120 @@
-"""Maps as the bands of a TIFF, which is a GeoTIFF if the image was one."""
+"""Maps as the bands of a TIFF. If the image has a place, that is a tiled, compressed GeoTIFF;
+otherwise it is in plain strips, which are all that ImageJ opens."""
 
 import io
+import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import tifffile
 
 from entrotex.io.formats.tiff import GDAL_METADATA, GDAL_NODATA, GEO_TAGS
 from entrotex.io.stores import Layout, Store
+from entrotex.io.stores.classes import palette, write_gis_notes
 from entrotex.io.stores.raw import RawStore
+from entrotex.io.stores.tiles import TILE, TileStore, factors, shrunk
+from entrotex.io.text import plain
 
 STRIP_BYTES = 2**16
+# A classic TIFF ends at 4 GB. This leaves room for overviews and for tiles that do not compress.
+CLASSIC_BYTES = 3 * 10**9
+_CENTIMETRES = {"µm": 1e-4, "mm": 0.1}
 
 
 @contextmanager
 def create(path: Path, layout: Layout) -> Iterator[Store]:
-    several = len(layout.names) > 1
-    tags = [
-        (GDAL_METADATA, "s", 0, _gdal_metadata(layout), True),
-        (GDAL_NODATA, "s", 0, "nan", True),
-    ]
-    is_volume = len(layout.image.shape) == 3
+    if not layout.image.place.geo:
+        yield _in_strips(path, layout)
+        return
+    _lay_out_tiles(path, layout)
+    with path.open("ab") as file:
+        store = TileStore(file, layout.shape, layout.dtype)
+        yield store
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        kind = tifffile.DATATYPE.LONG8 if tiff.is_bigtiff else tifffile.DATATYPE.LONG
+        for page, factor in zip(tiff.pages, store.offsets, strict=True):
+            for name, numbers in (("TileOffsets", store.offsets), ("TileByteCounts", store.sizes)):
+                page.aspage().tags[name].overwrite(numbers[factor].ravel().tolist(), dtype=kind)
+    if layout.classes:
+        write_gis_notes(path, layout.classes)
+
+
+def _in_strips(path: Path, layout: Layout) -> RawStore:
+    image = layout.image
+    is_volume = len(image.shape) == 3
+    # Nodata would mark a stack as a GeoTIFF, of which only the first page is read.
+    tags = [] if is_volume else _gdal_tags(layout)
+    axes = {"axes": "CZYX"[len(layout.names) == 1 :]} if is_volume else {}
+    resolution: dict[str, Any] = {}
+    if image.spacing and (unit := _CENTIMETRES.get(image.unit or "")):
+        per_centimetre = [1 / (step * unit) for step in image.spacing[:-3:-1]]
+        resolution = {"resolution": per_centimetre, "resolutionunit": "centimeter"}
     placed = tifffile.imwrite(
         path,
-        shape=layout.shape if several else layout.image.shape,
-        dtype=layout.dtype,
-        photometric="minisblack",
-        planarconfig="separate" if several and not is_volume else None,
-        rowsperstrip=max(STRIP_BYTES // (layout.shape[-1] * layout.dtype.itemsize), 1),
-        metadata=layout.metadata,
-        # Nodata would mark a stack as a GeoTIFF, of which only the first page is read.
-        extratags=[] if is_volume else tags + _geo_tags(layout.image.place.geo),
+        **_pixel_format(layout, image.shape),
+        **resolution,
+        rowsperstrip=max(STRIP_BYTES // (image.shape[-1] * layout.dtype.itemsize), 1),
+        metadata=layout.metadata | axes,
+        extratags=tags,
         returnoffset=True,
     )
     assert placed is not None
-    yield RawStore(path, placed[0], layout.shape, layout.dtype)
+    return RawStore(path, placed[0], layout.shape, layout.dtype)
 
 
-def _gdal_metadata(layout: Layout) -> bytes:
+def _lay_out_tiles(path: Path, layout: Layout) -> None:
+    """The pages of the map and its overviews, with no tile in them yet."""
+    grid = layout.image.shape
+    padded = len(layout.names) * math.prod(shrunk(grid, TILE)) * TILE**2 * layout.dtype.itemsize
+    with tifffile.TiffWriter(path, bigtiff=padded > CLASSIC_BYTES) as tiff:
+        for factor in factors(grid):
+            shape = shrunk(grid, factor)
+            tiles = len(layout.names) * math.prod(shrunk(shape, TILE))
+            tags = _gdal_tags(layout)
+            tiff.write(
+                repeat(b"", tiles),
+                **_pixel_format(layout, shape),
+                tile=(TILE, TILE),
+                compression="zlib",
+                subfiletype=int(factor > 1),
+                description=json.dumps(layout.metadata) if factor == 1 else None,
+                metadata=None,
+                extratags=tags + _geo_tags(layout.image.place.geo) if factor == 1 else tags[:1],
+            )
+
+
+def _pixel_format(layout: Layout, grid: tuple[int, ...]) -> dict[str, Any]:
+    options: dict[str, Any] = {"shape": grid, "dtype": layout.dtype, "photometric": "minisblack"}
+    if len(layout.names) > 1:
+        options["shape"] = (len(layout.names), *grid)
+        options["planarconfig"] = "separate" if len(grid) == 2 else None
+    elif layout.classes and layout.dtype in (np.uint8, np.uint16):
+        colours = palette(layout.class_colours, 256**layout.dtype.itemsize)
+        options |= {"photometric": "palette", "colormap": colours.T * np.uint16(257)}
+    return options
+
+
+def _gdal_tags(layout: Layout) -> list[Any]:
+    """The nodata value; then the settings and the bands' names."""
     root = ElementTree.Element("GDALMetadata")
-    for name, value in layout.settings.items():
-        ElementTree.SubElement(root, "Item", name=name).text = str(value)
+    classes = {f"class_{value}": name for value, name in layout.classes.items()}
+    for name, value in (layout.settings | classes).items():
+        ElementTree.SubElement(root, "Item", name=name).text = plain(value)
     for band, name in enumerate(layout.names):
         role = {"name": "DESCRIPTION", "sample": str(band), "role": "description"}
-        ElementTree.SubElement(root, "Item", role).text = name
-    return ElementTree.tostring(root)
+        ElementTree.SubElement(root, "Item", role).text = plain(name)
+    texts = {GDAL_NODATA: str(layout.nodata).encode(), GDAL_METADATA: ElementTree.tostring(root)}
+    return [(tag, "s", 0, text, True) for tag, text in texts.items()]
 
 
-def _geo_tags(geo: dict[str, Any] | None) -> list[Any]:
-    """GDAL spells the placement out for one pixel. It does not write the map itself, because it
-    may report a full disk only in its log."""
-    if geo is None:
-        return []
+def _geo_tags(geo: Any) -> list[Any]:
+    """GDAL spells the placement out, for a file of one pixel."""
     import rasterio
 
     with rasterio.MemoryFile() as memory:

@@ -1,0 +1,28 @@
+"""DICOM files and series, through pydicom."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from entrotex.arrays.image import Image
+from entrotex.errors import InputError
+from entrotex.io.formats import Request, check_size, identify, reading
+from entrotex.io.formats.dicom.frames import Frame, page_axis, read_dataset, read_frames
+from entrotex.io.formats.dicom.stacking import stack
+
+
+def read(path: Path, request: Request) -> Image:
+    scan = read_dataset(path)
+    axis = request.pages[0] if request.pages else page_axis(scan)
+    return stack(path, read_frames(path, scan, request), axis, request)
+
+
+def read_series(name: Path, files: Sequence[Path], request: Request) -> Image:
+    """The volume that one group from `series.series_among` makes."""
+    frames: list[Frame] = []
+    for path in files:
+        with reading(path):
+            if identify(path) != "dicom":
+                raise InputError(f"{name} is an incomplete series: {path} is empty or damaged")
+            frames += read_frames(path, read_dataset(path), request)
+        check_size(name, (len(files), *frames[0].pixels.shape[:2]))
+    return stack(name, frames, None, request)

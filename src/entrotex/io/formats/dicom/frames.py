@@ -1,0 +1,119 @@
+"""The frames of one DICOM file: their real values, their places, and what tells them apart."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.pixels import apply_color_lut, apply_modality_lut
+
+from entrotex.arrays.validity import excluding
+from entrotex.errors import InputError
+from entrotex.io.formats import Request, check_size
+from entrotex.io.formats.axes import LPS_TO_RAS, scan_affine
+from entrotex.io.formats.decoding import rescaled
+from entrotex.io.formats.dicom.codecs import stored_frames
+
+_FILM_ATTRIBUTES = ("FrameTime", "FrameTimeVector", "CineRate")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`scan` is the header of its file, in which it is frame `index`."""
+
+    pixels: np.ndarray
+    affine: np.ndarray | None
+    scan: pydicom.Dataset
+    index: int
+
+    def get(self, group: str, attribute: str) -> Any:
+        return holder(self.scan, self.index, group).get(attribute)
+
+
+def read_dataset(path: Path, pixels: bool = True) -> pydicom.Dataset:
+    scan = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+    scan.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+    return scan
+
+
+def read_frames(path: Path, scan: pydicom.Dataset, request: Request) -> list[Frame]:
+    held = [name for kind in ("", "Float", "DoubleFloat") if (name := f"{kind}PixelData") in scan]
+    if not held:
+        raise InputError(f"{path} holds no image: it is a report or a plan, or it is cut short")
+    check_size(path, (frame_count(scan), scan.Rows, scan.Columns))
+    if "TotalPixelMatrixColumns" in scan and frame_count(scan) > 1:
+        raise InputError(f"{path} holds the tiles of a whole slide; save it as a tiled TIFF")
+    frames = [
+        Frame(_values(stored, scan, index, request), frame_affine(scan, index), scan, index)
+        for index, stored in enumerate(stored_frames(scan))
+    ]
+    del scan[held[0]]
+    return frames
+
+
+def frame_count(scan: pydicom.Dataset) -> int:
+    return int(scan.get("NumberOfFrames") or 1)
+
+
+def page_axis(scan: pydicom.Dataset) -> str:
+    """What the frames of a file are, if they have no places that say so."""
+    if "SliceVector" in scan:
+        return "depth"
+    if scan.get("Modality") == "NM":  # Detectors, energy windows or projections.
+        return "view"
+    is_film = any(name in scan for name in _FILM_ATTRIBUTES) or scan.get("Modality") in ("US", "XA")
+    return "time" if is_film or frame_affine(scan, 0) is not None else "depth"
+
+
+def holder(scan: pydicom.Dataset, index: int, group: str) -> pydicom.Dataset:
+    """Where a frame's attributes are: enhanced files keep them in groups, classic ones on top."""
+    own = scan.get("PerFrameFunctionalGroupsSequence", [])[index : index + 1]
+    for groups in (*own, *scan.get("SharedFunctionalGroupsSequence", [])):
+        if groups.get(group):
+            return groups.get(group)[0]
+    return scan
+
+
+def frame_affine(scan: pydicom.Dataset, index: int) -> np.ndarray | None:
+    position = holder(scan, index, "PlanePositionSequence").get("ImagePositionPatient")
+    cosines = holder(scan, index, "PlaneOrientationSequence").get("ImageOrientationPatient")
+    measures = holder(scan, index, "PixelMeasuresSequence")
+    if not (position and cosines and measures.get("PixelSpacing")):
+        return None
+    between_rows, between_columns = map(float, measures.PixelSpacing)
+    steps = np.array(cosines, float).reshape(2, 3) * [[between_columns], [between_rows]]
+    if not np.cross(*steps).any():
+        return None
+    affine = scan_affine(steps, position)
+    if scan.get("GridFrameOffsetVector") and frame_count(scan) > 1:  # The planes of a dose.
+        offsets = scan.GridFrameOffsetVector
+        affine[:3, 3] += affine[:3, 2] * float(offsets[index] - offsets[0])
+    affine[:3, 2] *= float(measures.get("SliceThickness") or 1) or 1
+    return LPS_TO_RAS @ affine
+
+
+def _values(stored: np.ndarray, scan: pydicom.Dataset, index: int, request: Request) -> np.ndarray:
+    if scan.PhotometricInterpretation == "PALETTE COLOR" and request.values != "stored":
+        return apply_color_lut(stored, scan)[..., :3]
+    if stored.ndim == 3 or scan.PhotometricInterpretation == "PALETTE COLOR":
+        return stored
+
+    pixels = stored
+    if scan.PhotometricInterpretation == "MONOCHROME1" and request.values == "shown":
+        pixels = (-1 if scan.PixelRepresentation else 2**scan.BitsStored - 1) - stored
+    if scan.get("ModalityLUTSequence"):
+        pixels = apply_modality_lut(pixels, scan)
+    else:
+        scale = holder(scan, index, "PixelValueTransformationSequence")
+        slope = scale.get("RescaleSlope") or 1
+        if request.values == "measured":
+            slope = scan.get("DoseGridScaling") or slope
+        pixels = rescaled(pixels, float(slope), float(scale.get("RescaleIntercept") or 0))
+
+    # Padding, as around a CT's round field of view, is DICOM's nodata.
+    padding = [scan.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    if not isinstance(padding[0], int):
+        return pixels
+    limits = np.array([limit for limit in padding if isinstance(limit, int)]).astype(stored.dtype)
+    return excluding(pixels, (limits.min() <= stored) & (stored <= limits.max()))

@@ -1,0 +1,100 @@
+"""Sort the DICOM files of some folders into series, single images, and what only lies beside."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Hashable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydicom import uid
+
+from entrotex.errors import InputError
+from entrotex.io.formats import identify, reading
+from entrotex.io.formats.dicom.frames import frame_count, read_dataset
+
+Role = Literal["slice", "image", "structures", "dose", "other", "damaged"]
+
+# A segmentation as a map of labels has a class that pydicom does not name yet.
+STRUCTURE_CLASSES = (
+    uid.RTStructureSetStorage,
+    uid.SegmentationStorage,
+    "1.2.840.10008.5.1.4.1.1.66.7",
+)
+
+
+def series_among(files: Sequence[Path], structures: bool = False) -> list[list[Path]]:
+    """Group the slices of each volume. Other images stay alone, and reports or plans drop out.
+
+    So do doses, if there are images. With `structures`, those are wanted, and images only if
+    there are none. A file that looks like a damaged slice joins the series of its folder, which
+    then cannot be read short.
+    """
+    found: dict[Role, dict[Hashable, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for path in files:
+        try:
+            with reading(path):
+                role, key = _role(path)
+        except InputError:
+            role, key = "damaged", path
+        found[role][key].append(path)
+    series = list(found["slice"].values())
+    for group in series:
+        group += _damaged_beside(group, found["damaged"])
+    claimed = {path for group in series for path in group}
+    loose = [group for group in found["damaged"].values() if group[0] not in claimed]
+    images = [*series, *found["image"].values()] or [*found["dose"].values()]
+    return ([*found["structures"].values()] if structures else []) or images + loose
+
+
+def holds_structures(path: Path) -> bool:
+    with suppress(InputError), reading(path):
+        return _role(path)[0] == "structures"
+    return False
+
+
+def frames_of_reference(path: Path) -> set[str]:
+    """What names the patient's coordinates in which a scan or its structures lie."""
+    with suppress(InputError), reading(path):
+        scan = read_dataset(path, pixels=False)
+        holders = [scan, *scan.get("ReferencedFrameOfReferenceSequence", [])]
+        return {each.FrameOfReferenceUID for each in holders if each.get("FrameOfReferenceUID")}
+    return set()
+
+
+def _role(path: Path) -> tuple[Role, Hashable]:
+    scan = read_dataset(path, pixels=False)
+    kind = scan.get("SOPClassUID") or scan.file_meta.MediaStorageSOPClassUID
+    if kind in STRUCTURE_CLASSES:
+        return "structures", path
+    if kind == uid.RTDoseStorage:
+        return "dose", path
+    if "Rows" not in scan:
+        return "damaged" if "Image Storage" in kind.name else "other", path
+    if not scan.get("ImagePositionPatient") or frame_count(scan) > 1:
+        return "image", path
+    orientation = tuple(np.round(np.array(scan.ImageOrientationPatient, float), 2))
+    return "slice", (path.parent, scan.SeriesInstanceUID, scan.Rows, scan.Columns, orientation)
+
+
+def _damaged_beside(series: list[Path], damaged: Container[Hashable]) -> list[Path]:
+    """The files in a series' folder that are damaged DICOM, or are named like it and are none."""
+    members, patterns = set(series), set(map(_pattern, series))
+
+    def is_lost_slice(path: Path) -> bool:
+        is_named_alike = _pattern(path) in patterns or path.suffix.lower() == ".dcm"
+        if path.name.startswith(".") or not is_named_alike:
+            return False
+        try:
+            return not path.is_dir() and (not path.is_file() or identify(path) is None)
+        except OSError:
+            return True
+
+    others = (path for path in sorted(series[0].parent.iterdir()) if path not in members)
+    return [path for path in others if path in damaged or is_lost_slice(path)]
+
+
+def _pattern(path: Path) -> str:
+    """IM0012 and IM7 are named alike."""
+    return re.sub(r"\d+", "#", path.name)

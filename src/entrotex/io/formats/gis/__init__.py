@@ -1,0 +1,1 @@
+"""Rasters through GDAL. They are read window by window, so size is no limit."""

@@ -1,0 +1,106 @@
+"""What the bands of a GeoTIFF or another of GDAL's rasters mean, and where they lie."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, Compression
+from rasterio.windows import Window
+
+from entrotex.arrays.bands import RGB
+from entrotex.arrays.image import Image
+from entrotex.arrays.place import Place
+from entrotex.arrays.regions import Region
+from entrotex.arrays.storage import Read
+from entrotex.arrays.validity import excluding
+from entrotex.io.formats import Request
+from entrotex.io.formats.axes import band_names
+from entrotex.io.formats.decoding import counts_as_alpha
+from entrotex.io.formats.gis.bands import bands_of, on_disk
+from entrotex.io.formats.gis.gdal import Dataset, offline
+from entrotex.io.formats.sidecars import sidecars
+from entrotex.io.windows import read_through
+
+# Of a larger raster, three stripes of this many pixels show whether a band is alpha.
+ALPHA_SAMPLE_PIXELS = 1 << 19
+
+
+def read_raster(path: Path, driver: str, request: Request) -> Image:
+    dataset = Dataset(path.absolute(), driver)
+    with dataset.open() as file, offline():
+        every = bands_of(dataset, file, scaled=request.values == "measured")
+        roles = dict(zip(every, file.colorinterp, strict=True))
+        alpha = [
+            band
+            for band in every[1:]
+            if roles[band] == ColorInterp.alpha
+            and counts_as_alpha(_sample(file, band.number), request)
+        ]
+        bands = [band for band in every if band not in alpha]
+        in_colour = [band for colour in RGB for band in bands if roles[band].name == colour]
+        if request.values == "shown" and [roles[band].name for band in in_colour] == list(RGB):
+            bands = in_colour
+        values, descriptions = on_disk(file, bands, alpha), file.descriptions
+        names = band_names(
+            [descriptions[band.number - 1] for band in bands],
+            [roles[band].name if band in in_colour else None for band in bands],
+        )
+        # In a GIS a palette colours classes or heights, which are the measurement.
+        if request.values == "shown" and roles[every[0]] == ColorInterp.palette:
+            palette = np.array(list(file.colormap(1).values()), np.uint8)[:, :3]
+            values = read_through(values, partial(_read_colours, palette))
+            values, names = replace(values, bands=(0, 1, 2), dtype=palette.dtype), RGB
+        lossy = file.compression == Compression.jpeg
+        return placed(Image(values, bands=names if names[1:] else (), lossy=lossy), file, path)
+
+
+def placed_by_sidecars(image: Image, path: Path, driver: str, request: Request) -> Image:
+    """A picture that was decoded elsewhere, with the place and nodata that GDAL finds for it."""
+    dataset = Dataset(path, driver)
+    with dataset.open() as file, offline():
+        if request.values != "shown" and any(band.has_mask for band in bands_of(dataset, file)):
+            image = replace(image, values=excluding(image.values, file.dataset_mask() == 0))
+        return placed(image, file, path)
+
+
+def placed(image: Image, file: Any, path: Path) -> Image:
+    points, points_crs = file.gcps
+    if points and file.transform.is_identity:
+        return replace(
+            image, place=Place(geo={"crs": points_crs, "gcps": points, "rpcs": file.rpcs})
+        )
+    crs = file.crs or _crs_beside(path)
+    if file.transform.is_identity:
+        geo = {"crs": crs, "transform": None, "rpcs": file.rpcs}
+        return replace(image, place=Place(geo=geo if crs or file.rpcs else None))
+    a, b, c, d, e, f = file.transform[:6]
+    affine = np.array([[a, b, 0, c], [d, e, 0, f], [0, 0, 1, 0], [0, 0, 0, 1]])
+    place = Place(affine, {"crs": crs, "transform": file.transform, "rpcs": file.rpcs})
+    unit = None if not crs else "degree" if crs.is_geographic else crs.linear_units
+    return replace(image, place=place, unit=unit)
+
+
+def _crs_beside(path: Path) -> CRS | None:
+    """ArcGIS and QGIS heed a .prj file beside a world file, though GDAL does not."""
+    for sidecar in sidecars(path):
+        if sidecar.suffix.lower() == ".prj":
+            return CRS.from_wkt(sidecar.read_text(encoding="utf-8-sig", errors="replace"))
+    return None
+
+
+def _sample(file: Any, band: int) -> np.ndarray:
+    rows = max(ALPHA_SAMPLE_PIXELS // file.width, 1)
+    if 4 * rows >= file.height:
+        return file.read(band)
+    tops = (file.height * quarter // 4 for quarter in (1, 2, 3))
+    return np.vstack([file.read(band, window=Window(0, top, file.width, rows)) for top in tops])
+
+
+def _read_colours(
+    palette: np.ndarray, read: Read, region: Region, bands: tuple[int, ...]
+) -> np.ndarray:
+    indices = read(region, (0,))[..., 0]
+    return excluding(palette[:, bands][np.asarray(indices)], np.ma.getmaskarray(indices))

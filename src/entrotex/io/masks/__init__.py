@@ -1,0 +1,87 @@
+"""Masks and regions on an image's grid, from images, structure sets and polygons."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.validity import included
+from entrotex.io.formats import POLYGON_SUFFIXES, Values, reading
+from entrotex.io.masks.cutting import Labels, Region
+from entrotex.io.masks.label_images import LabelImage, by_frame, frame_key
+from entrotex.io.masks.marks import as_marks
+from entrotex.io.sources import Source
+
+__all__ = ["Labels", "Region", "open_classes", "open_labels", "open_mask", "open_masked"]
+
+
+def open_masked(
+    source: Source, mask: Source | None, region: str | None = None, values: Values = "measured"
+) -> Image:
+    """The image of `source`, with the pixels outside `mask`, or its one `region`, excluded."""
+    image = source.open(values)
+    if mask is None:
+        return image
+    masks = _masks_by_frame(mask, image, source, region)
+    if () in masks:
+        return replace(image, mask=masks[()])
+    # An Image has one mask, so those of single frames go into its values.
+    outside = np.array([~included(masks[frame_key(frame)]) for frame, _ in image.frames()])
+    outside = outside.reshape(*image.values.shape[: len(image.frame_axes)], *image.shape)
+    excluded = np.ma.getmaskarray(image.values) | (outside[..., None] if image.bands else outside)
+    return replace(image, values=np.ma.MaskedArray(image.values, excluded, fill_value=0))
+
+
+def open_mask(source: Source, image: Image, image_source: Source) -> Any:
+    """Pixels on the image's grid that are not zero inside the mask; of its first frame."""
+    return next(iter(_masks_by_frame(source, image, image_source, None).values()))
+
+
+def open_labels(
+    source: Source, image: Image, image_source: Source, region: str | None = None
+) -> Labels:
+    """The regions that `source` marks on `image`: all, or the one that is called `region`."""
+    drawn = _drawn(source, image, image_source, region)
+    return drawn or LabelImage.open(source, image, image_source, region)
+
+
+def open_classes(
+    source: Source, image: Image, image_source: Source, column: str | None = None
+) -> tuple[Any, dict[int, str]]:
+    """A class for each pixel, 0 for none, and the names of any classes that are no plain numbers.
+
+    Those are numbered within this file alone. Polygons have their class in `column`.
+    """
+    return open_labels(source, image, image_source).classes(column)
+
+
+def _masks_by_frame(
+    source: Source, image: Image, image_source: Source, region: str | None
+) -> dict[tuple[int, ...], Any]:
+    if drawn := _drawn(source, image, image_source, region):
+        return {(): drawn.mask()}
+    if region is not None:
+        return LabelImage.open(source, image, image_source, region).masks()
+    return by_frame(as_marks(source), source, image, image_source)
+
+
+def _drawn(source: Source, image: Image, image_source: Source, region: str | None) -> Any:
+    """The polygons or the named structures in `source`; None if it is a plain image."""
+    with source.unchanged(), reading(source.name):
+        if not source.format and source.name.suffix.lower() in (*POLYGON_SUFFIXES, ".json"):
+            from entrotex.io.masks.polygons import Polygons
+
+            return Polygons.open(source, image, image_source.name, region)
+        if source.format not in ("dicom", "nrrd") or len(source.files) > 1:
+            return None
+        from entrotex.io.masks.structures import open_structures
+
+        return open_structures(source, image, image_source, region)
+
+
+def read_regions(source: Source, image: Image, image_source: Source) -> Any:
+    """The earlier form of `open_labels`, until the tables have moved to that."""
+    for each in open_labels(source, image, image_source).regions(image, {}, reach=None):
+        yield SimpleNamespace(label=each.label, box=each.box, inside=each.image.mask)

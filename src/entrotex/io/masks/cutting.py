@@ -1,0 +1,123 @@
+"""Cut a region out of an image, at a cost that follows its own size and not the image's."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.place import Place
+from entrotex.arrays.regions import Region as Box
+from entrotex.arrays.regions import corner_of, relative_to, shape_of
+from entrotex.arrays.storage import OnDisk
+from entrotex.arrays.validity import included
+from entrotex.io.formats import check_size
+from entrotex.io.masks.packing import packed
+
+MAX_REGIONS = 1_000_000
+# A region is scattered if its box is so large, and has so many pixels for each of the region's.
+SCATTERED_BOX, SCATTERED_RATIO = 1 << 14, 32
+
+
+@dataclass(frozen=True)
+class Region:
+    """What a label marks. `image` is in memory, and its mask leaves only the region's pixels.
+
+    It was cut at `box`, unless the region's scattered parts were packed together. `number` gives
+    the regions' order, and `attributes` are a polygon's.
+    """
+
+    label: int | str
+    number: int
+    image: Image
+    box: Box | None
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Labels(Protocol):
+    def regions(
+        self, image: Image, frame: Mapping[str, int], reach: int | None = 1, margin: int = 0
+    ) -> Iterator[Region]:
+        """The regions of `image`, which is that `frame`, in the order that is fastest to read.
+
+        Parts that lie further apart than `reach` may be moved closer, within their slices; with
+        None nothing moves. A box gets a `margin`, as far as the image goes.
+        """
+
+    def classes(self, column: str | None) -> tuple[Any, dict[int, str]]:
+        """As `open_classes` gives them."""
+
+
+class Patch(NamedTuple):
+    """Some pixels of a region: `inside` marks them within `box`."""
+
+    box: Box
+    inside: np.ndarray
+
+
+class Pixels(NamedTuple):
+    """Some pixels of a region, listed: `places` has a row for each axis of the grid."""
+
+    places: np.ndarray
+    values: np.ndarray
+    valid: np.ndarray
+
+
+def is_scattered(box: Box, pixels: float) -> bool:
+    return math.prod(shape_of(box)) > max(SCATTERED_BOX, SCATTERED_RATIO * pixels)
+
+
+@contextmanager
+def kept_open(image: Image) -> Iterator[Image]:
+    """For reading many windows of a raster and of its mask."""
+    with ExitStack() as files:
+        arrays: dict[str, Any] = {
+            name: files.enter_context(array.kept_open())
+            for name in ("values", "mask")
+            if isinstance(array := getattr(image, name), OnDisk)
+        }
+        yield replace(image, **arrays)
+
+
+def check_fits(name: str, box: Box, image: Image) -> None:
+    check_size(name, shape_of(box), image.band_count)
+
+
+def cut(image: Image, patch: Patch, margin: int = 0) -> tuple[Image, Box]:
+    box, inside = patch
+    if margin:
+        box = tuple(
+            slice(max(side.start - margin, 0), min(side.stop + margin, size))
+            for side, size in zip(box, image.shape, strict=True)
+        )
+        inside = np.zeros(shape_of(box), bool)
+        inside[relative_to(patch.box, box)] = patch.inside
+    part = image.crop(box).loaded()
+    return replace(part, mask=inside if part.mask is None else inside & included(part.mask)), box
+
+
+def gather(image: Image, box: Box, places: tuple[np.ndarray, ...]) -> Pixels:
+    """The pixels at `places` within `box`."""
+    part = image.crop(box).loaded()
+    valid = np.ones(len(places[0]), bool) if part.mask is None else included(part.mask[places])
+    on_grid = np.array(places, np.int32) + np.array(corner_of(box), np.int32)[:, None]
+    return Pixels(on_grid, part.values[places], valid)
+
+
+def assemble(name: str, image: Image, parts: Sequence[Pixels], reach: int) -> Image:
+    """A small image in which the pixels have the same neighbours as in `image`."""
+    places = packed(np.concatenate([part.places for part in parts], axis=1), reach)
+    shape, index = tuple((places.max(axis=1) + 1).tolist()), tuple(places)
+    check_size(name, shape, image.band_count)
+    bands = (image.band_count,) if image.bands else ()
+    values, inside = np.zeros(shape + bands, image.dtype), np.zeros(shape, bool)
+    values[index] = np.concatenate([np.asarray(part.values) for part in parts])
+    inside[index] = np.concatenate([part.valid for part in parts])
+    if any(np.ma.isMaskedArray(part.values) for part in parts):
+        missing = np.zeros(values.shape, bool)
+        missing[index] = np.concatenate([np.ma.getmaskarray(part.values) for part in parts])
+        values = np.ma.MaskedArray(values, missing, fill_value=0)
+    return replace(image, values=values, mask=inside, place=Place())

@@ -1,0 +1,129 @@
+"""Named regions of a scan, which may overlap: from RTSTRUCT, DICOM SEG or 3D Slicer's NRRD."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import bounding_box, whole
+from entrotex.errors import InputError
+from entrotex.io.formats import reading
+from entrotex.io.masks.cutting import Patch, Region, cut
+from entrotex.io.masks.grids import on_grid
+from entrotex.io.sources import Source
+
+MOST_NAMES_SHOWN = 12
+
+
+class Structure(NamedTuple):
+    """`number` is the file's own. `draw` marks the structure on the image's whole grid."""
+
+    name: str
+    number: int
+    draw: Callable[[], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Structures:
+    name: Path
+    structures: list[Structure]
+
+    def mask(self) -> np.ndarray:
+        # A tumour, a lung and the body's outline together are nobody's region.
+        if len(self.structures) > 1:
+            raise InputError(
+                f"{self.name} holds {_listed(self.structures)}; choose one with `region`, "
+                "or give the file as `labels` for a row for each"
+            )
+        return self._draw(self.structures[0])
+
+    def regions(
+        self, image: Image, frame: Mapping[str, int], reach: int | None = 1, margin: int = 0
+    ) -> Iterator[Region]:
+        for number, structure in enumerate(self.structures):
+            inside = self._draw(structure)
+            box = bounding_box(inside) or whole((1,) * inside.ndim)
+            yield Region(
+                structure.name, number, *cut(image, Patch(box, inside[box].copy()), margin)
+            )
+
+    def classes(self, column: str | None) -> tuple[Any, dict[int, str]]:
+        """Where structures overlap, the smaller is the class."""
+        names = dict(enumerate((structure.name for structure in self.structures), 1))
+        sizes = [np.count_nonzero(self._draw(structure)) for structure in self.structures]
+        classes: Any = np.min_scalar_type(len(names)).type(0)
+        for index in np.argsort(sizes)[::-1].tolist():
+            classes = np.where(self._draw(self.structures[index]), index + 1, classes)
+        return classes, names
+
+    def _draw(self, structure: Structure) -> np.ndarray:
+        with reading(self.name):
+            return structure.draw()
+
+
+def open_structures(
+    source: Source, image: Image, image_source: Source, region: str | None
+) -> Structures | None:
+    """None if `source` is a plain image."""
+    if source.format == "nrrd":
+        structures = _slicer_segments(source, image, image_source)
+    else:
+        from entrotex.io.masks.dicom_structures import read_structures
+
+        structures = read_structures(source, image, image_source)
+    if structures is None:
+        return None
+    if not structures:
+        raise InputError(f"{source.name} holds no outlined structure")
+    names = [structure.name for structure in structures]
+    structures = [
+        each if names.count(each.name) == 1 else each._replace(name=f"{each.name} {each.number}")
+        for each in structures
+    ]
+    return Structures(source.name, _chosen(source.name, structures, region))
+
+
+def _chosen(name: Path, structures: list[Structure], region: str | None) -> list[Structure]:
+    if region is None:
+        return structures
+    chosen = (
+        [each for each in structures if each.name == region]
+        or [each for each in structures if each.name.casefold() == region.casefold()]
+        or [each for each in structures if str(each.number) == region]
+    )
+    if not chosen:
+        raise InputError(f"{name} has no region {region!r}; it holds {_listed(structures)}")
+    return chosen
+
+
+def _listed(structures: list[Structure]) -> str:
+    names = ", ".join(repr(each.name) for each in structures[:MOST_NAMES_SHOWN])
+    others = len(structures) - MOST_NAMES_SHOWN
+    return f"{names} and {others} more" if others > 0 else names
+
+
+def _slicer_segments(source: Source, image: Image, image_source: Source) -> list[Structure] | None:
+    """Each segment is one value in one of the file's layers, which are its bands."""
+    from entrotex.io.formats.nrrd import read_header
+
+    with source.files[0].open("rb") as file:
+        header = read_header(file)
+    if "Segment0_Name" not in header:
+        return None
+    layers = source.load("stored")
+
+    def draw(layer: int, value: int) -> np.ndarray:
+        return on_grid(layers.band(layer + 1), source.name, image, image_source.name) == value
+
+    segments: list[Structure] = []
+    while (prefix := f"Segment{len(segments)}_") + "Name" in header:
+        # Before segments could share a layer, each had its own, and the value 1.
+        layer = int(header.get(prefix + "Layer", len(segments)))
+        value = int(header.get(prefix + "LabelValue", 1))
+        name = header[prefix + "Name"]
+        segments.append(Structure(name, len(segments) + 1, partial(draw, layer, value)))
+    return segments
