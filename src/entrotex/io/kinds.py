@@ -40,7 +40,9 @@ def kind_of(path: Path) -> str:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             return "model" if "model.npy" in archive.namelist() else "archive or workbook"
     with path.open("rb") as file:
-        start = file.read(256)
+        start = file.read(1024)
+    if path.suffix.lower() == ".svg":
+        return "map" if b"<dc:title>entrotex<" in start else "drawing that entrotex did not make"
     if start.startswith(b"<!DOCTYPE html>"):
         return "page"
     if _TYPED_HEADER.match(start):
