@@ -33,6 +33,12 @@ def tiles(count, start=0, side=64, names=NAMES):
     return images, [name for name, _, _ in chosen]
 
 
+def every_other_tile():
+    """Training tiles from all over the photographs, whose perspective changes down the page."""
+    images, labels = tiles(64)
+    return images[::2], labels[::2]
+
+
 def folder_of_tiles(folder, count, start=0, names=NAMES):
     for index, (image, label) in enumerate(zip(*tiles(count, start, names=names), strict=True)):
         (folder / label).mkdir(parents=True, exist_ok=True)

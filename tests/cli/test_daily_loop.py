@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import rasterio
 from made_files import UTM, geotiff, noise, picture
-from textures import folder_of_tiles, photograph, tiles
+from textures import every_other_tile, folder_of_tiles, photograph
 
 import entrotex as et
 
@@ -21,7 +21,7 @@ import entrotex as et
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "a.model"
-    et.TextureClassifier("entropy").fit(*tiles(16)).save(path)
+    et.TextureClassifier("entropy").fit(*every_other_tile()).save(path)
     return path
 
 
@@ -47,6 +47,13 @@ def test_a_corrected_table_joins_the_first_folder(cli):
     assert "24 images in 4 classes" in printed
     assert "Input: grey, 8-bit pixels, about 64 x 64." in printed
     assert et.load("b.model").classes_.tolist() == ["brick", "grass", "gravel", "pebbles"]
+
+
+def test_train_lists_what_to_label_next(cli):
+    printed = cli("train known -o b.model --recipe entropy --unlabelled new").out
+    assert "Unlabelled: 12 images were used." in printed
+    listed = printed.partition("Label these next:\n")[2].split()
+    assert listed and all(Path(name).is_relative_to("new") for name in listed)
 
 
 def test_train_says_which_bands_it_used(cli):
@@ -95,7 +102,7 @@ def test_one_verdict_for_each_group(cli):
 
 
 def test_sorted_copies_lose_nothing_and_stay_in_their_folder(cli):
-    images, labels = tiles(16)
+    images, labels = every_other_tile()
     names = {"brick": "../up", "grass": "..", "gravel": "gravel"}
     et.TextureClassifier("entropy").fit(images, [names[each] for each in labels]).save("a.model")
     picture(Path("new/blank.png"), np.zeros((64, 64), np.uint8))
@@ -155,9 +162,9 @@ def test_evaluate_by_group_with_predictions_and_figures(cli):
     assert scores["method"]["Seed"] == "7"
     for name in ("confusion", "learning-curve", "reliability"):
         assert ElementTree.parse(f"figures/{name}.svg").getroot().tag.endswith("svg")
-    printed = cli(f"{line} --figures figures").out
+    printed = cli(f"{line} --unlabelled new").out
     assert "it counts images, not groups, and took 1.0 groups a class" in printed
-    assert "Accuracy by group" in printed
+    assert "Accuracy by group" in printed and "Without unlabelled" in printed
 
 
 @pytest.mark.parametrize(
@@ -170,6 +177,7 @@ def test_evaluate_by_group_with_predictions_and_figures(cli):
         ("predict a.model new --sort a.model", "cannot make the folder"),
         ("predict a.model new/brick/row0_0.png -o new/brick/row0_1.png", "cannot write"),
         ("train known -o new/brick/row0_0.png", "would replace an image"),
+        ("train known -o b.model --recipe mr4 --unlabelled new", "learn from --unlabelled"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, line, message):

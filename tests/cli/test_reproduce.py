@@ -28,7 +28,7 @@ def test_paper_b(cli, data, tmp_path):
 
 
 def test_paper_a_marks_what_is_missing(cli, tmp_path, monkeypatch):
-    def grey_for_a_network(collection, backbone):
+    def grey_for_a_network(collection, backbone, network):
         return [np.array([[Image.open(path).getpixel((0, 0))] for path in collection.paths])] * 6
 
     monkeypatch.setattr(tsallis_cnn, "_branches", grey_for_a_network)

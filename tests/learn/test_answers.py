@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 from PIL import Image
 from skimage import data
-from textures import photograph, tiles
+from textures import every_other_tile, photograph, tiles
 
 import entrotex as et
 from entrotex.learn.classify import parts
 from entrotex.learn.classify.prediction import CutOffs
 
-FRESH, TRUTH = tiles(2, start=20)
+FRESH, TRUTH = (each[1::32] for each in tiles(64))
 
 
 @pytest.fixture(scope="module")
 def model():
-    return et.TextureClassifier("entropy").fit(*tiles(16))
+    return et.TextureClassifier("entropy").fit(*every_other_tile())
 
 
 def test_each_status_has_its_reason():
@@ -58,6 +58,7 @@ def compressed(tile):
     [
         (lambda tile: tile // 4, "darker"),
         (lambda tile: tile // 3 + 170, "brighter"),
+        (compressed, "more compressed"),
         (lambda tile: tile.repeat(8, 0).repeat(8, 1)[:100, :100], "larger"),
         (lambda tile: tile[::4, ::4], "smaller"),
     ],
@@ -97,7 +98,12 @@ def test_another_depth_is_otherwise_never_ok(model):
 
 
 def strip(names):
-    return np.hstack([tiles(1, start, names=[name])[0][0] for start, name in enumerate(names, 20)])
+    return np.hstack(
+        [
+            tiles(1, start, names=[name])[0][0]
+            for start, name in zip(range(1, 64, 2), names, strict=False)
+        ]
+    )
 
 
 @pytest.mark.parametrize("turned", [False, True])

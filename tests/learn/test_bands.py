@@ -54,6 +54,16 @@ def test_the_fourth_band_of_a_colour_geotiff_is_used(tmp_path):
     assert model.assess(map(et.read_image, paths[10:])) == model.assess(paths[10:])
 
 
+def test_infrared_is_no_alpha(tmp_path):
+    images, labels = collection(["plain", "smooth"], 10, count=4)
+    images = [(each // 8 - (100, 100, 100, 180)).clip(0, 255).astype(np.uint8) for each in images]
+    assert any((each[..., 3] == 0).any() for each in images)
+    paths = [geotiff(tmp_path / f"{i}.tif", np.moveaxis(t, 2, 0)) for i, t in enumerate(images)]
+    model = et.TextureClassifier("entropy").fit(paths[:10], labels[:10])
+    assert model.model_.profile.describe().startswith("all 4 bands")
+    assert model.assess(paths) == model.assess(map(et.read_image, paths)) == model.assess(images)
+
+
 def test_chosen_bands_are_the_only_ones_seen(tmp_path):
     images, labels = collection(["plain", "smooth"], 3)
     et.TextureClassifier("entropy", band=4).fit(images, labels).save(tmp_path / "a.model")

@@ -10,6 +10,7 @@ from entrotex.cli.terminal import say
 
 def command(
     sources: learning.Sources,
+    unlabelled: learning.Unlabelled = None,
     recipe: learning.Recipe = None,
     protocol: Annotated[
         str | None,
@@ -66,6 +67,7 @@ def command(
             task,
             "evaluate",
             sources,
+            unlabelled=unlabelled,
             recipe=recipe,
             protocol=protocol,
             shots=shots,

@@ -11,6 +11,7 @@ from entrotex.cli.terminal import say
 def command(
     sources: learning.Sources,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    unlabelled: learning.Unlabelled = None,
     recipe: learning.Recipe = None,
     backbone: learning.Backbone = None,
     groups: learning.Groups = None,
@@ -33,6 +34,7 @@ def command(
             "train",
             sources,
             output,
+            unlabelled=unlabelled,
             recipe=recipe,
             backbone=backbone,
             groups=groups,

@@ -21,6 +21,7 @@ from entrotex.learn.extraction.batch import Measured
 from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extraction.store import FeatureStore
 from entrotex.learn.heads.contract import TrainingSet
+from entrotex.learn.heads.next_labels import worth_labelling
 from entrotex.learn.heads.threads import SMALL_ROWS, serial_if_small
 from entrotex.learn.heads.trainable import as_head
 from entrotex.learn.inputs import copies
@@ -108,7 +109,10 @@ class Study:
         split, store = Split(np.arange(len(self.y)), NONE), self._store_for(self.profile)
         training = self._training_set(store, split, self.augmentations_for(len(self.y)), self.pool)
         model, kept = self._train(training, self.profile, store)
-        return model, NONE
+        if self.pool is None or training.unlabelled is None:
+            return model, NONE
+        rows = worth_labelling(training.narrowed(kept), model.head, MOST_TO_LABEL)
+        return model, self.pool.places[self.pool.usable(*split)[rows]]
 
     def trials(
         self,

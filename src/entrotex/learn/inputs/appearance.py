@@ -8,7 +8,8 @@ import numpy as np
 from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.traits import Traits
 
-Limits = dict[str, list[float]]  # The least and the greatest of each aspect.
+Limits = dict[str, list[float]]  # The usual span of each aspect.
+USUAL = (0.05, 0.95)  # As quantiles, so that one blank frame in training hides nothing.
 
 
 class _Aspect(NamedTuple):
@@ -39,17 +40,17 @@ def aspects(traits: Traits, conversion: Conversion) -> dict[str, float]:
 
 def limits_of(images: Sequence[dict[str, float]]) -> Limits:
     columns = {name: [each[name] for each in images] for name in _ASPECTS}
-    return {name: [min(values), max(values)] for name, values in columns.items()}
+    return {name: np.quantile(values, USUAL).tolist() for name, values in columns.items()}
 
 
 def difference(image: dict[str, float], limits: Limits) -> str | None:
     """Such as "it is darker and smaller than the training images"."""
     words = []
-    for name, (least, greatest) in limits.items():
+    for name, (low, high) in limits.items():
         below, above, factor = _ASPECTS[name]
-        if below and image[name] * factor < least:
+        if below and image[name] * factor < low:
             words.append(below)
-        if above and image[name] > greatest * factor:
+        if above and image[name] > high * factor:
             words.append(above)
     if not words:
         return None

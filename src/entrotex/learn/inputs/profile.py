@@ -48,6 +48,17 @@ class Profile:
         cls, images: Sequence[Snapshot], value_range: Range | None = None, band: Any = None
     ) -> "Profile":
         traits, names = [each.traits for each in images], [each.name for each in images]
+        return cls.from_traits(traits, names, value_range, band)
+
+    @classmethod
+    def from_traits(
+        cls,
+        traits: Sequence[Traits],
+        names: Sequence[str],
+        value_range: Range | None = None,
+        band: Any = None,
+    ) -> "Profile":
+        """`names` are what messages call the images."""
         bands = Bands.learn(traits, names, band)
         indices = [bands.find(each)[0] for each in traits]
         depth = Depth.learn(traits, indices, names, checked_range(value_range))
