@@ -162,7 +162,7 @@ def test_evaluate_by_group_with_predictions_and_figures(cli):
     assert scores["method"]["Seed"] == "7"
     for name in ("confusion", "learning-curve", "reliability"):
         assert ElementTree.parse(f"figures/{name}.svg").getroot().tag.endswith("svg")
-    printed = cli(f"{line} --unlabelled new").out
+    printed = cli(f"{line} --figures figures --unlabelled new").out
     assert "it counts images, not groups, and took 1.0 groups a class" in printed
     assert "Accuracy by group" in printed and "Without unlabelled" in printed
 

@@ -47,6 +47,8 @@ class Format1Profile(Profile):
 class Format1Sample(Sample):
     value_range: Range | None = None
 
+    values = "shown"
+
     def arrays(self) -> list[np.ndarray]:
         return [*super().arrays(), np.array(self.value_range or ())]
 
@@ -54,8 +56,6 @@ class Format1Sample(Sample):
         image = self.open_whole()
         if isinstance(self.image, Source):
             image = self.image.loaded(next(image.frames())[1])
-            if {*RGB} <= {*image.bands}:
-                image = image.select([image.bands.index(colour) + 1 for colour in RGB])
         elif image.dtype == np.uint8 and image.band_count in (2, 4):  # The last was always alpha.
             bands = RGB if image.band_count == 4 else ()
             image = replace(image, values=without_alpha(image.loaded().values), bands=bands)

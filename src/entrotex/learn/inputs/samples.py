@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import PIL.Image
@@ -15,7 +15,8 @@ from entrotex.arrays.regions import bounding_box, corner_of
 from entrotex.arrays.unwrapping import BAND_DIMENSIONS, MOST_COLOURS
 from entrotex.errors import InputError
 from entrotex.io.folders import find_images
-from entrotex.io.masks import open_mask
+from entrotex.io.formats import Values
+from entrotex.io.masks import open_mask, open_masked
 from entrotex.io.names import masks_among
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
@@ -36,14 +37,16 @@ class Sample:
     mask: Any = None
     problem: str | None = None
 
+    values: ClassVar[Values] = "measured"
+
+    @property
+    def sources(self) -> list[Source]:
+        return [part for part in (self.image, self.mask) if isinstance(part, Source)]
+
     @property
     def files(self) -> list[Path]:
         """All that its pixels are read from."""
-        sources = [part for part in (self.image, self.mask) if isinstance(part, Source)]
-        named = [file for source in sources for file in source.files]
-        # GDAL may keep a raster's nodata and mask beside it.
-        beside = (Path(f"{file}{suffix}") for file in named for suffix in (".aux.xml", ".msk"))
-        return [*named, *filter(os.path.isfile, beside)]
+        return [file for source in self.sources for file in source.parts()]
 
     def arrays(self) -> list[np.ndarray]:
         """All of its content that is in no file."""
@@ -62,7 +65,9 @@ class Sample:
             raise InputError(self.problem)
         with blamed(self.name):
             is_file = isinstance(self.image, Source)
-            image = self.image.open() if is_file else _from_memory(self.image)
+            if is_file and isinstance(self.mask, Source):
+                return open_masked(self.image, self.mask, values=self.values)
+            image = self.image.open(self.values) if is_file else _from_memory(self.image)
             if isinstance(self.mask, Source):
                 return image.masked(open_mask(self.mask, image, Source.file(Path(self.name))))
             if self.mask is None:
@@ -202,6 +207,4 @@ def _from_memory(data: Any) -> Image:
 def _stored_bytes(image: Any) -> int:
     if not isinstance(image, Source):
         return getattr(image, "nbytes", 0)
-    with suppress(OSError, ValueError):  # Reading it will say what is wrong.
-        return image.files[0].stat().st_size
-    return 0
+    return sum(stamp[0] for stamp in image.stamps if stamp)

@@ -10,7 +10,6 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
-from entrotex.io.folders import folder_fault
 from entrotex.io.formats import reading
 from entrotex.learn import cache
 from entrotex.learn.inputs.samples import Sample
@@ -35,18 +34,13 @@ class Snapshot:
         self._image: Image | None = None
         self.corner: tuple[int, ...] = (0, 0)
         self.fingerprint = np.empty(0)  # A survey takes it.
-        self._stamps, self.digest = self._version()
+        self.digest = _digest(sample)
 
     @property
     def image(self) -> Image:
         """In memory, cropped to the pixels that count."""
         if self._image is None:
-            stamps = self._stamped()
-            is_same = stamps == self._stamps or self._version()[1] == self.digest
-            image, self.corner = self.sample.read()
-            if not is_same or self._stamped() != stamps:
-                raise InputError(f"{self.name} changed while it was being read; try again")
-            self._image = image
+            self._image, self.corner = self.sample.read()
         return self._image
 
     @property
@@ -64,23 +58,25 @@ class Snapshot:
 
         return Traits(**json.loads(cache.cached(f"traits {self.digest}", measure).item()))
 
-    def _stamped(self) -> list[tuple[int, ...]]:
-        with reading(Path(self.name)):
-            states = [file.stat() for file in self.sample.files]
-        return [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in states]
 
-    def _version(self) -> tuple[list[tuple[int, ...]], str]:
-        sample, stamps = self.sample, self._stamped()
-        content = hashlib.sha256(type(sample).__name__.encode())
-        for file in sample.files:
-            with reading(file):
-                if file.is_dir():
-                    raise folder_fault(file)
-                if not file.is_file():
-                    raise InputError(f"{file} is not a file")
-                with file.open("rb") as stream:
-                    content.update(hashlib.file_digest(stream, "sha256").digest())
-        for array in sample.arrays():
-            content.update(f"{array.dtype.str} {array.shape}".encode())
-            content.update(np.ascontiguousarray(array).data)
-        return stamps, content.hexdigest()
+def _digest(sample: Sample) -> str:
+    content = hashlib.sha256(sample.values.encode())
+    for source in sample.sources:
+        if source.format is None and source is sample.image:
+            source.open()  # It says what is wrong.
+        # Reading the pixels is checked against the same version of the files.
+        with source.unchanged():
+            for file in source.parts():
+                content.update(_file_digest(file))
+    for array in sample.arrays():
+        content.update(f"{array.dtype.str} {array.shape}".encode())
+        content.update(np.ascontiguousarray(array).data)
+    return content.hexdigest()
+
+
+def _file_digest(file: Path) -> bytes:
+    with reading(file):
+        if file.exists() and not file.is_file():
+            raise InputError(f"{file} is not a file")
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
