@@ -202,7 +202,7 @@ def test_a_mistake_gets_one_line_and_writes_nothing(cli, arguments, cause):
 def test_too_large_a_job_is_refused_before_it_starts(cli, monkeypatch, side, cause):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=10**9))
     layout = {"tiled": True, "blockxsize": 4096, "blockysize": 4096, "sparse_ok": True}
-    rasterio.open("a.tif", "w", "GTiff", side, side, 1, dtype="int16", **layout, **UTM).close()
+    rasterio.open("a.tif", "w", "GTiff", side, side, 1, dtype="int16", **layout).close()
     assert cause in cli("map a.tif -o b.tif", status=1).err
     assert "too large to read whole" in cli("features a.tif", status=1).err
 

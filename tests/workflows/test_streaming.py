@@ -54,7 +54,7 @@ def test_every_border_streams(tmp_path, monkeypatch, border):
     monkeypatch.setattr("entrotex.arrays.blocks.BLOCK_VALUES", 1)
     image = noise(65, 33)
     cases = find_cases([geotiff(tmp_path / "a.tif", image)])
-    settings = MapSettings({"": EntropyMap(3, "gaussian", border=border)})
+    settings = MapSettings([("", EntropyMap(3, "gaussian", border))])
     assert write_maps(cases, [tmp_path / "b.tif"], settings) == []
     expected = et.entropy_map(image, 3, "gaussian", border=border)
     assert_array_equal(et.read_image(tmp_path / "b.tif"), expected)

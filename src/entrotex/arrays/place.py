@@ -1,5 +1,6 @@
 """Where an image's pixels lie in the world."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,21 @@ class Place:
         if self.affine is None:
             return None
         return tuple(np.linalg.norm(self.affine[:3, :axes], axis=0)[::-1].tolist())
+
+    def regridded(self, origins: Sequence[float], steps: Sequence[float]) -> "Place":
+        """For pixels whose centres start at `origins`, `steps` apart, among the old ones."""
+        if self.affine is None:
+            return Place()
+        change, axes = np.eye(4), len(steps)
+        change[range(axes), range(axes)] = steps[::-1]
+        change[:axes, 3] = origins[::-1]
+        if self.geo is None:
+            return Place(self.affine @ change)
+        # A raster's affine points at a pixel's corner, and a scan's at its centre.
+        change[:axes, 3] += (1 - np.array(steps[::-1])) / 2
+        affine = self.affine @ change
+        transform = type(self.geo["transform"])(*affine[:2, [0, 1, 3]].ravel().tolist())
+        return Place(affine, {"crs": self.crs, "transform": transform})
 
     @property
     def as_viewed(self) -> tuple[slice, slice]:

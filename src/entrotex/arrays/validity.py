@@ -7,6 +7,7 @@ import numpy as np
 
 # A band that no file calls alpha is one only if this share of it is opaque or clear.
 SOLID_SHARE = 0.9
+NEARLY_OPAQUE = 0.9
 
 
 def excluded_pixels(values: np.ndarray, mask: Any, has_bands: bool) -> np.ndarray | None:
@@ -59,7 +60,10 @@ def is_alpha(band: Any, declared: bool) -> bool:
     if shown.size < 3 or np.mean(shown == shown.max()) > 0.5:
         return True
     bends = np.abs(np.diff(shown.astype(np.float64), 2))
-    return bool(shown.max() == full and np.quantile(bends, 0.75) <= (1 if is_whole else 1 / 255))
+    return bool(
+        shown.max() >= NEARLY_OPAQUE * full
+        and np.quantile(bends, 0.75) <= (1 if is_whole else 1 / 255)
+    )
 
 
 def without_alpha(values: np.ndarray) -> np.ndarray:

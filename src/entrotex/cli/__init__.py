@@ -9,11 +9,12 @@ import typer
 
 from entrotex import __version__
 from entrotex.cli import demo, evaluate, features, inspect, map, predict, reproduce, train
+from entrotex.cli.command import Command
 from entrotex.cli.process import run
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in (demo, train, predict, evaluate, map, features, inspect, reproduce):
-    app.command(module.__name__.rpartition(".")[2])(module.command)
+    app.command(module.__name__.rpartition(".")[2], cls=Command)(module.command)
 
 
 @app.callback(invoke_without_command=True)

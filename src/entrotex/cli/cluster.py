@@ -19,6 +19,7 @@ Scheduler = Annotated[
         metavar="ADDRESS",
         help="Run on the Dask cluster at this address, such as tcp://head-node:8786. "
         "Its workers must see the files at the same paths.",
+        rich_help_panel="Machine",
     ),
 ]
 

@@ -1,69 +1,124 @@
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from entrotex.cli import options
+from entrotex.cli import learning, options
 from entrotex.cli.cluster import Scheduler, connected
-from entrotex.cli.terminal import progress_bar, warn
+from entrotex.cli.terminal import exit_with, progress_bar
+from entrotex.errors import InputError
+
+# All that a recipe's features take.
+_FOR_RECIPES = {"paths", "output", "recipe", "mask", "band", "value_range", "weights", "scheduler"}
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(help="Images, volumes, or folders of them.")],
+    context: typer.Context,
+    paths: options.Paths,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A .csv or .parquet table. [default: CSV on stdout]"),
     ] = None,
-    mask: options.Mask = None,
     labels: Annotated[
         Path | None,
-        typer.Option(help="A row for each non-zero value in this: a file or a folder, as --mask."),
+        typer.Option(help="A row for each label, structure or polygon in this; as --mask."),
     ] = None,
     feature: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Such as contrast. May be repeated. [default: all]"),
+        options.Names,
+        options.feature_option(
+            metavar="NAME",
+            help="Such as contrast or glrlm_tsallis. Repeats. [default: all of co-occurrence]",
+        ),
     ] = None,
-    band: options.Bands = None,
-    q: options.Order = 2.0,
+    recipe: Annotated[
+        str | None,
+        options.feature_option(
+            metavar="NAME", help="Instead, what a classifier sees: deep or entropy."
+        ),
+    ] = None,
+    family: options.Families = None,
+    names: options.Naming = "entrotex",
+    distance: options.Distances = None,
     offsets: options.Offsets = None,
-    aggregation: options.Aggregation = "averaged",
+    aggregation: options.Aggregations = None,
+    q: options.Order = 2.0,
+    mask: options.Mask = None,
+    region: options.Region = None,
+    band: options.Bands = None,
+    pages: options.Pages = None,
     levels: options.Levels = None,
     bin_width: options.BinWidth = None,
     value_range: options.ValueRange = None,
     percentiles: options.Percentiles = None,
-    range_from: options.RangeFrom = "run",
+    range_from: options.RangeFrom = None,
     like: options.Like = None,
+    resample: options.Resample = None,
+    interpolation: options.Interpolation = "linear",
+    resegment: options.Resegment = None,
+    outliers: options.Outliers = None,
     workers: options.Workers = None,
     scheduler: Scheduler = None,
+    weights: learning.Weights = None,
 ) -> None:
-    """Tabulate co-occurrence features, by image or by region."""
+    """Tabulate texture features, by image or by region."""
     from entrotex.io.tables import check_table_target, write_table
     from entrotex.workflows.cases import find_cases
-    from entrotex.workflows.tables import TableSettings, measure_cases
+    from entrotex.workflows.ranges import recorded_bins
+    from entrotex.workflows.rows import TableSettings
+    from entrotex.workflows.tables import measure_cases
 
-    bins = options.bin_rules(
-        range_from,
-        like,
-        levels=levels,
-        bin_width=bin_width,
-        value_range=value_range,
-        percentiles=percentiles,
-    )
-    settings = TableSettings(
-        options.names_in(feature) or ["all"],
-        options.offset_list(offsets),
-        aggregation,
-        q,
-        options.band_list(band),
-        bins,
-    )
+    if recipe:
+        _refuse_unused(context)
+        _write_recipe_table(paths, recipe, output, mask, weights, context.params)
+        return
+    features = options.names_in(feature) or ([] if family or names != "entrotex" else ["all"])
+    textures = options.texture_settings(context.params, features)
+    settings = TableSettings(textures, options.band_list(band), recorded_bins(like))
     with connected(scheduler), progress_bar() as monitor:
-        cases = find_cases(paths, mask, labels)
-        check_table_target(output, (path for case in cases for path in case.files))
+        cases = find_cases(paths, mask, labels, region, pages)
+        if output:
+            check_table_target(output, [*paths, *(file for case in cases for file in case.files)])
         rows, faults = measure_cases(cases, settings, workers=workers, monitor=monitor)
-    for fault in faults:
-        warn(fault)
     if rows:
         write_table(rows, output)
-    if faults:
-        raise typer.Exit(1)
+    exit_with(faults)
+
+
+def _refuse_unused(context: typer.Context) -> None:
+    for option in context.command.params:
+        value = context.params[str(option.name)]
+        if option.name not in _FOR_RECIPES and value and value != option.default:
+            raise InputError(f"{option.opts[0]} does not apply to the features of a --recipe")
+
+
+def _write_recipe_table(
+    paths: list[Path],
+    recipe: str,
+    output: Path | None,
+    mask: Path | None,
+    weights: Path | None,
+    given: Mapping[str, Any],
+) -> None:
+    from entrotex.io.tables import check_table_target, table_writer
+    from entrotex.workflows.recipe_features import recipe_table
+
+    check_table_target(output, paths)
+    bands = options.band_list(given["band"])
+    faults: list[InputError] = []
+    with learning.machine(weights, given["scheduler"]) as machine:
+        columns, rows = recipe_table(
+            paths,
+            recipe,
+            masks=mask,
+            band=None if isinstance(bands, str) or not bands else bands,
+            value_range=given["value_range"],
+            **machine,
+        )
+        with table_writer(columns, output) as write:
+            for row in rows:
+                if isinstance(row, InputError):
+                    faults.append(row)
+                else:
+                    write(row)
+    exit_with(faults)

@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
+from entrotex.cli import options
 from entrotex.cli.terminal import plain
 
 
 def command(
-    image: Annotated[Path, typer.Argument(help="An image. Of a volume, the middle slice is used.")],
+    image: Annotated[Path, typer.Argument(help="An image. Of a volume, one slice is used.")],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="The page. [default: the image's name, as .html]"),
@@ -15,9 +16,11 @@ def command(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the numbers, and write no page without -o.")
     ] = False,
-    mask: Annotated[Path | None, typer.Option(help="Count only where this is not zero.")] = None,
+    mask: options.Mask = None,
+    region: options.Region = None,
+    pages: options.Pages = None,
     band: Annotated[
-        int | None, typer.Option(metavar="N", help="Use this band, counted from 1.")
+        int | None, options.pixel_option(metavar="N", help="A band, counted from 1.")
     ] = None,
 ) -> None:
     """Show one image's period, lattice, entropy maps and polar maps on an HTML page."""
@@ -29,7 +32,8 @@ def command(
 
     if output is None and not as_json:
         output = Path(f"{image.absolute().stem}.html")
-    inspection = inspect(Case(one_source(image), one_source(mask) if mask else None), band, output)
+    case = Case(one_source(image, pages), mask and one_source(mask, masks=True), region=region)
+    inspection = inspect(case, band, output)
     if as_json:
         print(json.dumps(inspection.numbers, indent=2, allow_nan=False))
     else:

@@ -2,13 +2,16 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import typer
+
+from entrotex.errors import InputError
 from entrotex.io.text import plain
 from entrotex.progress import SILENT, Monitor
 
-__all__ = ["plain", "progress_bar", "say", "warn"]
+__all__ = ["exit_with", "plain", "progress_bar", "say", "warn"]
 
 # The options that are not spelled as the library's arguments are.
 _OPTIONS = {"offsets": "offset", "features": "feature", "families": "family", "masks": "mask"}
@@ -31,6 +34,14 @@ def _with_options(line: object) -> str:
         return "--" + _OPTIONS.get(argument[1], argument[1]).replace("_", "-")
 
     return re.sub(r"(?<![^\s(])`([a-z][a-z_0-9]*)`", option, plain(line))
+
+
+def exit_with(faults: Sequence[InputError]) -> None:
+    """Name each entry of a batch that was lost. If any was, the exit status is 1."""
+    for fault in faults:
+        warn(fault)
+    if faults:
+        raise typer.Exit(1)
 
 
 @contextmanager

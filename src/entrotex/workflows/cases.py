@@ -1,23 +1,31 @@
 """An image on disk, with the mask and the labels that go with it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from entrotex.arrays.image import Image
-from entrotex.errors import InputError
-from entrotex.io.masks import open_masked
+from entrotex.errors import InputError, attempt
+from entrotex.io.cohort import is_cohort, read_cohort
+from entrotex.io.masks import Labels, open_labels, open_masked
 from entrotex.io.pairing import Companions
-from entrotex.io.sources import Source, find_sources
+from entrotex.io.sources import Source, find_sources, one_source
 
 
 @dataclass(frozen=True)
 class Case:
-    """The files of one image. In place of a mask or labels stands the reason if none was found."""
+    """The files of one image. In place of a mask or labels stands the reason if none was found.
+
+    `region` names the one label or structure that is wanted: of the labels if there are any, and
+    else of the mask. `columns` are the user's own cells, which its rows keep.
+    """
 
     image: Source
     mask: Source | InputError | None = None
     labels: Source | InputError | None = None
+    region: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> Path:
@@ -26,26 +34,67 @@ class Case:
     @property
     def files(self) -> list[Path]:
         parts = (self.image, self.mask, self.labels)
-        return [path for part in parts if isinstance(part, Source) for path in part.files]
+        return [path for part in parts if isinstance(part, Source) for path in part.parts()]
 
     def open(self) -> Image:
         """The image under its mask."""
-        for part in (self.mask, self.labels):
-            if isinstance(part, InputError):
-                raise part
-        assert not isinstance(self.mask, InputError)
-        return open_masked(self.image, self.mask)
+        mask, labels = _found(self.mask), _found(self.labels)
+        return open_masked(self.image, mask, None if labels else self.region)
+
+    def open_labels(self, image: Image) -> Labels | None:
+        labels = _found(self.labels)
+        return labels and open_labels(labels, image, self.image, self.region)
 
 
 def find_cases(
-    paths: Sequence[Path], mask: Path | None = None, labels: Path | None = None
+    paths: Sequence[Path],
+    mask: Path | None = None,
+    labels: Path | None = None,
+    region: str | None = None,
+    pages: str | None = None,
 ) -> list[Case]:
-    """The images at `paths`, less the masks and labels that lie among them, each with its own."""
-    images = find_sources(paths)
+    """The images at `paths`, less the masks and labels that lie among them, each with its own.
+
+    A path may also be the table of a cohort. `pages` says what the pages of a stack are.
+    """
+    tables = [path for path in paths if is_cohort(path)]
+    if tables and (mask or labels):
+        raise InputError(f"{tables[0]} names each image's mask, so leave out `mask` and `labels`")
+    if region is not None and not (tables or mask or labels):
+        raise InputError("`region` chooses within a mask; give `mask` or `labels` too")
+    cohorts = [case for table in tables for case in _cohort(table, region, pages)]
+
+    images = find_sources([path for path in paths if not is_cohort(path)], pages)
     kinds = [Companions(path, images) if path else None for path in (mask, labels)]
     theirs = {source.files[0].resolve() for kind in kinds if kind for source in kind.sources}
     if theirs:
         # A lone image that is its own mask is meant so: that leaves out its zeros.
         images = [image for image in images if image.files[0].resolve() not in theirs] or images
     masks, regions = (kind.pair(images) if kind else [None] * len(images) for kind in kinds)
-    return list(map(Case, images, masks, regions))
+    return cohorts + [Case(*files, region) for files in zip(images, masks, regions, strict=True)]
+
+
+def _cohort(table: Path, region: str | None, pages: str | None) -> list[Case]:
+    cases = []
+    for subject in read_cohort(table):
+        image = _source(subject.image, pages, masks=False)
+        mask = _source(subject.mask, pages, masks=True)
+        if isinstance(image, InputError):
+            cases.append(Case(Source.file(table), image))
+        else:
+            wanted = subject.region or region
+            columns = subject.columns | ({"region": wanted} if wanted else {})
+            cases.append(Case(image, mask, None, wanted, columns))
+    return cases
+
+
+def _source(path: Path | InputError, pages: str | None, masks: bool) -> Source | InputError:
+    if isinstance(path, InputError):
+        return path
+    return attempt(path, partial(one_source, path, pages, masks))
+
+
+def _found(source: Source | InputError | None) -> Source | None:
+    if isinstance(source, InputError):
+        raise source
+    return source

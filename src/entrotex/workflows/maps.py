@@ -2,19 +2,18 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from entrotex import __version__
-from entrotex.arrays.blocks import Block, block_shape, map_blocks
-from entrotex.arrays.image import Image
+from entrotex.arrays.binning import Binning
+from entrotex.arrays.blocks import block_shape
 from entrotex.arrays.quantization import Quantization
-from entrotex.arrays.validity import included
 from entrotex.errors import InputError, attempt, concerning
 from entrotex.io.output import check_target, whole_file
 from entrotex.io.sources import Source
@@ -22,10 +21,12 @@ from entrotex.io.stores import Layout, store_format
 from entrotex.io.stores.preview import PreviewStore
 from entrotex.parallel import worker_count
 from entrotex.progress import SILENT, Monitor
-from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
+from entrotex.texture.preparation.pipeline import Grid
+from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands
 from entrotex.workflows.cases import Case
-from entrotex.workflows.map_operators import EntropyMap, TextureOperator, WindowMaps
-from entrotex.workflows.ranges import BinRules, Kind, Spans, pooled
+from entrotex.workflows.map_inputs import BandReader, includes_any, resampled
+from entrotex.workflows.map_operators import BandLevels, EntropyMap, TextureOperator, WindowMaps
+from entrotex.workflows.ranges import Kind, Spans, pooled, with_bins_like
 from entrotex.workflows.streaming import check_room, stream, write_layers
 
 # With fewer blocks than this for each thread, the threads share each block's tiles too.
@@ -34,12 +35,28 @@ BLOCKS_PER_THREAD = 2
 
 @dataclass(frozen=True)
 class MapSettings:
-    """What to map. `maps` holds each window's maps under the suffix of their names."""
+    """What to map.
 
-    maps: Mapping[str, WindowMaps] = field(default_factory=lambda: {"": EntropyMap()})
+    Parameters
+    ----------
+    maps : list of (str, EntropyMap or FeatureMaps)
+        A suffix for its layers, and maps that differ only in radius, distance or aggregation.
+    bands : list of int, or "all"
+        By default, the only band or the grey of a colour image.
+    like : dict
+        The bins of each band in an earlier output, from `recorded_bins`.
+    dtype : float64 or float32
+    """
+
+    maps: Sequence[tuple[str, WindowMaps]] = (("", EntropyMap()),)
     bands: Bands = ()
-    bins: BinRules = BinRules()
+    like: Mapping[Band, Binning] = field(default_factory=dict)
     dtype: type = np.float64
+
+    @property
+    def common(self) -> WindowMaps:
+        """For preparing and binning, in which all the `maps` agree."""
+        return self.maps[0][1]
 
 
 def write_maps(
@@ -58,152 +75,133 @@ def write_maps(
     for target in targets:
         if os.path.realpath(target) in inputs:
             raise InputError(f"cannot write {target}: it is an input; choose another name")
-    jobs = [
-        _Job(case, target, settings, workers, monitor)
-        for case, target in zip(cases, targets, strict=True)
-    ]
-    faults, shared = [], None
-    if len(jobs) > 1 and settings.bins.range_from == "run":
-        surveys = [attempt(job.case.name, job.survey) for job in jobs]
+
+    def survey(case: Case, target: Path) -> Spans:
+        return _Job(case, target, settings, workers, monitor).spans()
+
+    def write(case: Case, target: Path, spans: Spans | None) -> None:
+        job = _Job(case, target, settings, workers, monitor)
+        job.write(job.spans() if spans is None else spans)
+
+    jobs, faults, shared = list(zip(cases, targets, strict=True)), [], None
+    texture = settings.common.texture
+    if len(jobs) > 1 and not (texture.own_bins or texture.range_from == "image"):
+        surveys = [attempt(job[0].name, partial(survey, *job)) for job in jobs]
         faults = [each for each in surveys if isinstance(each, InputError)]
         jobs = [job for job, each in zip(jobs, surveys, strict=True) if isinstance(each, dict)]
         shared = pooled(each for each in surveys if isinstance(each, dict))
-    outcomes = (attempt(job.case.name, partial(job.write, shared)) for job in jobs)
+    outcomes = (attempt(job[0].name, partial(write, *job, shared)) for job in jobs)
     return faults + [fault for fault in outcomes if fault]
 
 
-@dataclass(frozen=True)
 class _Job:
-    case: Case
-    target: Path
-    settings: MapSettings
-    workers: int | None
-    monitor: Monitor
+    """An opened case, with only the bands that are mapped. Opening it makes the quick checks."""
 
-    @property
-    def is_picture(self) -> bool:
-        return self.target.suffix.lower() == ".png"
+    def __init__(
+        self, case: Case, target: Path, settings: MapSettings, workers: int | None, monitor: Monitor
+    ) -> None:
+        self.case, self.target, self.settings = case, target, settings
+        self.run: dict[str, Any] = {"workers": workers, "monitor": monitor}
+        check_target(target, case.files, "map")
+        store_format(target)
+        image = case.open()
+        self.dtype = image.dtype
+        with concerning(case.name):
+            self.bands = chosen_bands(image, settings.bands)
+            self.windows = [maps.window(image) for _, maps in settings.maps]
+            resampling = Grid(image, settings.common.texture).resampling
+        self.names = [
+            name + suffix + band_suffix(band, settings.bands) + _frame_suffix(when)
+            for when, _ in image.frames()
+            for band in self.bands
+            for suffix, maps in settings.maps
+            for name in maps.names
+        ]
+        if len(set(self.names)) < len(self.names):
+            raise InputError(
+                "each `aggregation` would give maps of the same name; run one at a time"
+            )
+        check_room(target, image, len(self.names), np.dtype(settings.dtype))
+        if isinstance(case.mask, Source) and not (image.mask is None or includes_any(image.mask)):
+            raise InputError(f"{case.mask.name} includes no pixels; non-zero ones are mapped")
+        if resampling:
+            image = case.image.loaded(image)
+            with concerning(case.name):
+                self.image = resampled(image, self.bands, resampling)
+        else:
+            self.image = image.select([b for b in self.bands if b]) if settings.bands else image
 
-    def open(self) -> Image:
-        """The masked image, once all that can be refused quickly has been."""
-        check_target(self.target, self.case.files, "map")
-        if not self.is_picture:
-            store_format(self.target)
-        image = self.case.open()
-        with concerning(self.case.name):
-            layers = len(self._names(image))
-            self._halo(image)
-        check_room(self.target, (layers, *image.shape), np.dtype(self.settings.dtype))
-        if isinstance(self.case.mask, Source) and not self._includes_any(image.mask):
-            raise InputError(f"{self.case.mask.name} includes no pixels; non-zero ones are mapped")
-        return image
-
-    def survey(self) -> Spans:
-        return self._spans(self.open())
-
-    def _spans(self, image: Image) -> Spans:
+    def spans(self) -> Spans:
         """The range of each band, which takes a pass over an image that is not 8-bit."""
-        spans = []
-        for _, frame in image.frames():
-            for band in chosen_bands(image, self.settings.bands):
-                fold = partial(self._fold, frame if band is None else frame.band(band))
-                span = self.settings.bins.of_band(band).span(frame, fold)
-                spans.append({Kind.of(band, image.dtype): span})
-        return pooled(spans)
+        return {
+            Kind.of(band, self.dtype): reader.span(self._limits[band])
+            for band, reader in self._readers.items()
+        }
 
-    def write(self, shared: Spans | None) -> None:
-        image = self.open()
-        spans = shared or self._spans(image)
+    def write(self, spans: Spans) -> None:
+        image, readers = self.image, self._readers
         with concerning(self.case.name):
-            bins = self._bins(image, spans)
-        names, halo = self._names(image), self._halo(image)
-        block = block_shape(image.shape, len(names), halo)
-        threads = worker_count(self.workers)
+            bins = {
+                band: self.settings.common.bins(spans[Kind.of(band, self.dtype)], reader.texture)
+                for band, reader in readers.items()
+            }
+        halo = tuple(map(max, zip(*(window.radii for window in self.windows), strict=True)))
+        if self.windows[0].border == "wrap":
+            halo = image.shape  # A window at one edge looks at the other.
+        block = block_shape(image.shape, len(self.names), halo)
+        threads = worker_count(self.run["workers"])
         is_small = math.prod(image.shape) < BLOCKS_PER_THREAD * threads * math.prod(block)
         operator = TextureOperator(
-            list(self.settings.maps.values()),
-            bins,
-            names,
+            [maps for _, maps in self.settings.maps],
+            {readers[band].band: BandLevels(self._limits[band], bins[band]) for band in bins},
+            self.names,
             halo,
             workers=threads if is_small else 1,
         )
-        dtype = np.dtype(self.settings.dtype)
-        if None not in bins:  # Read only the bands that are mapped.
-            image = image.select([band for band in bins if band])
-            operator = replace(operator, bins=dict(enumerate(bins.values(), 1)))
-        layout = Layout(image, names, self._record(bins), dtype, block)
-        run: dict[str, Any] = {"workers": self.workers, "monitor": self.monitor}
-        if not self.is_picture:
-            write_layers(operator, layout, self.target, self.case.files, **run)
-            return
+        layout = Layout(image, self.names, self._record(bins), np.dtype(self.settings.dtype), block)
+        if self.target.suffix.lower() == ".png":
+            self._draw(operator, layout)
+        else:
+            write_layers(operator, layout, self.target, self.case.files, **self.run)
 
+    def _draw(self, operator: TextureOperator, layout: Layout) -> None:
         from entrotex.report.map_picture import save_map_picture
 
+        image = self.image
         preview = PreviewStore(layout, image.plane_shown() if len(image.shape) == 3 else 0)
+        settings = preview.settings | {"entrotex": __version__}
         with whole_file(self.target, self.case.files) as draft:
-            stream(operator, layout, preview, **run)
-            save_map_picture(preview.maps, draft, preview.settings, preview.aspect)
+            stream(operator, layout, preview, **self.run)
+            save_map_picture(preview.maps, draft, settings, preview.aspect)
 
-    def _names(self, image: Image) -> list[str]:
-        bands = self.settings.bands
-        return [
-            name + suffix + band_suffix(band, bands) + "".join(f"_{k}{n}" for k, n in at.items())
-            for at, _ in image.frames()
-            for band in chosen_bands(image, bands)
-            for suffix, maps in self.settings.maps.items()
-            for name in maps.names
-        ]
+    @cached_property
+    def _readers(self) -> dict[Band, BandReader]:
+        """By each band's number in the file."""
+        readers, texture = {}, self.settings.common.texture
+        for place, band in enumerate(self.bands, 1):
+            binning = with_bins_like(texture.binning, self.settings.like, band)
+            own = replace(texture, **vars(binning))
+            readers[band] = BandReader(self.image, band and place, own, **self.run)
+        return readers
 
-    def _halo(self, image: Image) -> tuple[int, ...]:
-        windows = [maps.window(image) for maps in self.settings.maps.values()]
-        if any(window.border == "wrap" for window in windows):
-            return image.shape  # A window at one edge looks at the other.
-        return tuple(map(max, zip(*(window.radii for window in windows), strict=True)))
-
-    def _bins(self, image: Image, spans: Spans) -> dict[Band, Quantization]:
-        levels = next(iter(self.settings.maps.values())).default_levels
-        return {
-            band: Quantization.spanning(
-                spans[Kind.of(band, image.dtype)], self.settings.bins.of_band(band), levels
-            )
-            for band in chosen_bands(image, self.settings.bands)
-        }
+    @cached_property
+    def _limits(self) -> dict[Band, Any]:
+        return {band: reader.limits() for band, reader in self._readers.items()}
 
     def _record(self, bins: dict[Band, Quantization]) -> dict[str, Any]:
         """The settings. One that differs between the maps is listed for each."""
-        records = [maps.record() for maps in self.settings.maps.values()]
+        records = [maps.record() for _, maps in self.settings.maps]
         record = {}
         for name in records[0]:
             values = [each[name] for each in records]
-            record[name] = values[0] if values.count(values[0]) == len(values) else values
+            if name not in ("levels", "bin_width", "value_range"):
+                record[name] = values[0] if values.count(values[0]) == len(values) else values
         for band, quantization in bins.items():
             suffix = band_suffix(band, self.settings.bands)
             own = {"band": None if suffix else band, **quantization.attrs()}
             record |= {name + suffix: value for name, value in own.items()}
-        record["entrotex"] = __version__
         return {name: value for name, value in record.items() if value is not None}
 
-    def _fold(self, image: Image, summarize: Callable, combine: Callable) -> Any:
-        """Like `Image.fold` of its grey, block by block."""
-        task = partial(_fold_block, summarize, combine)
-        blocks = map_blocks(
-            task,
-            image,
-            block_shape(image.shape),
-            workers=self.workers,
-            monitor=self.monitor,
-            description="Reading",
-        )
-        return reduce(combine, (summary for _, summary in blocks))
 
-    def _includes_any(self, mask: Any) -> bool:
-        blocks = map_blocks(_has_marks, Image(mask), block_shape(mask.shape), workers=1)
-        return any(marked for _, marked in blocks)
-
-
-def _fold_block(summarize: Callable, combine: Callable, block: Block) -> Any:
-    return one_band(block.image, None).fold(summarize, combine)
-
-
-def _has_marks(block: Block) -> bool:
-    return bool(included(block.image.values).any())
+def _frame_suffix(when: Mapping[str, int]) -> str:
+    return "".join(f"_{axis}{number}" for axis, number in when.items())

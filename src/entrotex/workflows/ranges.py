@@ -2,20 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from entrotex.arrays.binning import ALL_VALUES, Binning
+from entrotex.arrays.binning import Binning
 from entrotex.arrays.value_range import Range, union
 from entrotex.errors import InputError
 from entrotex.io.settings import read_settings
 from entrotex.workflows.bands import Band
-
-Scope = Literal["run", "image", "region"]
 
 # Integers and floats measure the same thing if neither's range is this many times the other's.
 SAME_SCALE = 10
@@ -59,48 +57,27 @@ def _on_one_scale(first: Range | None, second: Range | None) -> bool:
     return all(both <= SAME_SCALE * (high - low) for low, high in (first, second))
 
 
-@dataclass(frozen=True)
-class BinRules:
-    """How a run finds its bins.
-
-    Parameters
-    ----------
-    binning : Binning
-    range_from : {"run", "image", "region"}
-        What one range spans. A region's own is its very least to its very greatest value, which
-        is IBSI's fixed bin number.
-    like : dict
-        The bins of each band in an earlier output, which are then used again.
-    """
-
-    binning: Binning = Binning()
-    range_from: Scope = "run"
-    like: dict[Band, Binning] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.range_from not in get_args(Scope):
-            raise InputError(f"`range_from` is {self.range_from!r}; choose run, image or region")
-        if self.like and (self.binning.value_range or self.binning.percentiles):
-            raise InputError("`like` gives the range, so leave out `value_range` and `percentiles`")
-
-    def of_band(self, band: Band) -> Binning:
-        asked = self.binning
-        if not self.like:
-            is_exact = self.range_from == "region" and not (asked.value_range or asked.percentiles)
-            return replace(asked, percentiles=ALL_VALUES) if is_exact else asked
-        if band not in self.like and len(self.like) > 1:
-            raise InputError(
-                f"the file of `like` has bins for the bands {', '.join(map(str, self.like))}; "
-                "choose among them with `band`"
-            )
-        earlier = self.like.get(band) or next(iter(self.like.values()))
-        if asked.levels or asked.bin_width:
-            return replace(asked, value_range=earlier.value_range)
-        return earlier
+def with_bins_like(asked: Binning, like: Mapping[Band, Binning], band: Band) -> Binning:
+    """The bins that a band had in an earlier output, if any; or its range, with `asked`'s count."""
+    if not like:
+        return asked
+    if asked.value_range or asked.percentiles:
+        raise InputError("`like` gives the range, so leave out `value_range` and `percentiles`")
+    if band not in like and len(like) > 1:
+        raise InputError(
+            f"the file of `like` has bins for the bands {', '.join(map(str, like))}; "
+            "choose among them with `band`"
+        )
+    earlier = like.get(band) or next(iter(like.values()))
+    if asked.bin_width or asked.levels:
+        return replace(asked, value_range=earlier.value_range)
+    return earlier
 
 
-def recorded_bins(path: Path) -> dict[Band, Binning]:
-    """The bins of each band in one of our maps or tables."""
+def recorded_bins(path: Path | None) -> dict[Band, Binning]:
+    """The bins of each band in one of our maps or tables, if one is named."""
+    if path is None:
+        return {}
     found: dict[Band, Binning] = {}
     for record in read_settings(path):
         for name in record:

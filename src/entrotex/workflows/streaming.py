@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.blocks import Block, Operator, map_blocks
+from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, corner_of
 from entrotex.errors import InputError
 from entrotex.io.output import whole_file
@@ -24,15 +25,16 @@ Summarize = Callable[[Layers], Any]
 MAX_VALUES = 10**11
 
 
-def check_room(target: Path, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    """Refuse, before any long work, layers of this shape that are too many or too large."""
-    if (values := math.prod(shape)) > MAX_VALUES:
+def check_room(target: Path, image: Image, layers: int, dtype: np.dtype) -> None:
+    """Refuse, before any long work, layers on this grid that are too many or too large."""
+    if (values := layers * math.prod(image.shape)) > MAX_VALUES:
         raise InputError(
             f"{target} would hold {values:,} values, past the limit of {MAX_VALUES:,}; "
             "map the image in parts"
         )
     needed, free = values * dtype.itemsize, shutil.disk_usage(target.absolute().parent).free
-    if needed > free and target.suffix.lower() not in (".zarr", ".png"):
+    is_compressed = image.place.geo or store_format(target) in ("zarr", "png")
+    if needed > free and not is_compressed:
         raise InputError(
             f"cannot write {target}: it needs {needed / 1e9:.3g} GB, and its disk has "
             f"{free / 1e9:.3g} GB of space left; make room, or write .zarr"
@@ -52,14 +54,11 @@ def write_layers(
     """`stream` into `target`, which appears whole or not at all, and is never one of `inputs`."""
     store_format(target)
     with whole_file(target, inputs) as draft:
-        check_room(target, layout.shape, layout.dtype)
+        check_room(target, layout.image, len(layout.names), layout.dtype)
         with create_store(draft, layout) as store:
             summaries = stream(
                 operator, layout, store, summarize=summarize, workers=workers, monitor=monitor
             )
-    # A GIS would go on showing the overviews and statistics that it kept of an earlier map.
-    for sidecar in (".ovr", ".aux.xml"):
-        target.with_name(target.name + sidecar).unlink(missing_ok=True)
     return summaries
 
 
