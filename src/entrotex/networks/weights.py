@@ -69,13 +69,20 @@ def _from_folder(name: str, folder: Path) -> Path:
 @cache
 def _from_hub(name: str) -> Path:
     """The hub is asked only for what its cache lacks."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    revision = REVISIONS.get(name)
+    if revision is None:
+        return _download(name, _repository(name), "main")
+    # The cache's layout is documented, and the hub's client is slow to import.
+    cached = Path(HF_HUB_CACHE, f"models--timm--{name}", "snapshots", revision, FILE_NAME)
+    return cached if cached.is_file() else _download(name, f"timm/{name}", revision)
+
+
+def _download(name: str, repository: str, revision: str) -> Path:
     import huggingface_hub as hub
 
-    repository, revision = f"timm/{name}", REVISIONS.get(name)
     cached = hub.try_to_load_from_cache(repository, FILE_NAME, revision=revision)
-    if revision is None and not isinstance(cached, str):
-        repository = _repository(name)
-        cached = hub.try_to_load_from_cache(repository, FILE_NAME)
     if isinstance(cached, str):
         return Path(cached)
     try:
