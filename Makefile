@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PLAIN := .venv/.plain
 READY := .venv/.installed
 
-.PHONY: demo test lint docs bench test-lowest
+.PHONY: demo test lint docs bench test-installed test-lowest
 
-demo: $(READY)
+demo: $(PLAIN)
 	$(BIN)/entrotex demo
 
 test: $(READY)
@@ -22,15 +23,25 @@ docs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks
 
+# A wheel and a git URL, with no extras, in an environment of their own.
+test-installed:
+	PYTHON=$(PYTHON) .ci/installed
+
 # The oldest versions that pyproject.toml allows, with entrotex installed as users install it.
 test-lowest: $(READY)
 	$(BIN)/pip install uv
 	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct .
-	$(BIN)/uv pip install --python .venv/lowest pytest hypothesis mahotas
+	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct '.[heic,torch]'
+	$(BIN)/uv pip install --python .venv/lowest '.[dev]'
 	.venv/lowest/bin/pytest tests
 
-$(READY): pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[dev]'
+
+$(PLAIN): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
 	touch $@
+
+$(READY): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@ $(PLAIN)

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-import pytest
+from needs import unavailable
 from PIL import Image
 from skimage import data
 
@@ -64,4 +64,4 @@ def need_weights(name):
     try:
         return weights_file(name)
     except et.InputError as error:
-        pytest.skip(str(error))
+        unavailable(str(error))

@@ -75,7 +75,7 @@ def test_official_layouts_are_read(root):
 
 def test_a_folder_of_any_name_serves_one_named_data_set(root):
     assert list(gather([root / "FMD" / "image"], ["fmd"], download=False)) == ["FMD"]
-    with pytest.raises(InputError, match="say which it is with --only"):
+    with pytest.raises(InputError, match="say which it is with `only`"):
         gather([root / "FMD" / "image"], [], download=False)
     with pytest.raises(InputError, match="does not hold UIUC"):
         gather([root / "FMD"], ["UIUC"], download=False)

@@ -14,8 +14,8 @@ def textures(data):
 @pytest.mark.parametrize("name", ["1.5.02", "1.5.05", "1.5.06", "1.5.07"])
 def test_table_3(textures, name):
     (row,) = (row for row in published("b_table_3") if row["Texture"] == name)
-    deficit = 1 - tile_entropies(textures[name]).mean()
-    assert deficit == pytest.approx(1 - float(row["Mean"]), rel=0.01)
+    ours = tile_entropies(textures[name]).mean()
+    assert 1 - ours == pytest.approx(1 - float(row["Mean"]), rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from entrotex.cli import learning
+from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
 
@@ -57,30 +58,20 @@ def command(
     weights: learning.Weights = None,
 ) -> None:
     """Run a paper's own experiments, and print its numbers beside ours."""
-    from entrotex.io.output import whole_file
     from entrotex.networks.settings import NetworkSettings
     from entrotex.papers import datasets, gaussian_glcm, textures15, tsallis_cnn
-    from entrotex.papers.results import Table
+    from entrotex.papers.results import saved
 
-    folders = data or [Path()]
-    if paper is Paper.A:
-        collections = datasets.gather(folders, only or [], download)
-        results = tsallis_cnn.reproduce(collections, backbone, repeats, NetworkSettings(weights))
-    elif only or download:
-        raise InputError("--only and --download are for tsallis-cnn")
-    else:
-        results = gaussian_glcm.reproduce(textures15.read_textures(folders), repeats)
-
-    output = output or Path(paper.value)
-    output.mkdir(parents=True, exist_ok=True)
-    tables = []
-    for result in results:
-        if isinstance(result, Table):
-            tables.append(f"{result}\n")
-            print(tables[-1], flush=True)
+    folders, output = data or [Path()], output or Path(paper.value)
+    with progress_bar() as monitor:
+        if paper is Paper.A:
+            collections = datasets.gather(folders, only or [], download)
+            network = NetworkSettings(weights)
+            results = tsallis_cnn.reproduce(collections, backbone, repeats, network, monitor)
+        elif only or download:
+            raise InputError("--only and --download are for tsallis-cnn")
         else:
-            with whole_file(output / f"{result.name}.png") as draft:
-                result.figure.savefig(draft)
-    with whole_file(output / "results.md") as draft:
-        draft.write_text("\n".join(tables), encoding="utf-8")
+            results = gaussian_glcm.reproduce(textures15.read_textures(folders), repeats)
+        for table in saved(results, output):
+            print(f"{table}\n", flush=True)
     print(f"The figures and these tables are in {output}")

@@ -70,7 +70,7 @@ class Network(ABC):
         return pooled
 
     def _batches(self, pixels: np.ndarray, layers: Sequence[int]) -> list[slice]:
-        if list(layers) != sorted({*layers} & {*range(len(self.widths))}):
+        if len(layers) == 0 or list(layers) != sorted({*layers} & {*range(len(self.widths))}):
             raise ValueError(f"layers {layers} do not rise within 0 to {len(self.widths) - 1}")
         starts = range(0, len(pixels), self.batch_size)
         return [slice(start, start + self.batch_size) for start in starts]

@@ -28,8 +28,8 @@ class NetworkSettings:
     precision: str | None = None
 
     def __post_init__(self) -> None:
-        _check("`device`", self.device, DEVICES)
-        _check("`precision`", self.precision, PRECISIONS)
+        _check("device", self.device, DEVICES)
+        _check("precision", self.precision, PRECISIONS)
 
     def on_this_machine(self) -> "NetworkSettings":
         """With this machine's environment variables in place of what is None."""

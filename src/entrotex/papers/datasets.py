@@ -62,7 +62,7 @@ class DataSet:
                 cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
                 raise InputError(
                     f"cannot download {address} ({cause}); get {self.name} another way and "
-                    "name its folder with --data"
+                    "name its folder with `data`"
                 ) from error
 
 
@@ -127,10 +127,10 @@ def gather(folders: Sequence[Path], only: Sequence[str], download: bool) -> dict
         if folder is not None:
             collections[data_set.name] = data_set.read(folder)
         elif only:
-            raise InputError(f"no folder given with --data is or holds one named {data_set.name}")
+            raise InputError(f"no folder given with `data` is or holds one named {data_set.name}")
     if not collections:
         raise InputError(
-            f"no folder given with --data is or holds one named {names}; "
-            "say which it is with --only, or add --download"
+            f"no folder given with `data` is or holds one named {names}; "
+            "say which it is with `only`, or add `download`"
         )
     return collections

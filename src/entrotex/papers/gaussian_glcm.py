@@ -16,8 +16,8 @@ from entrotex.learn.heads.svm import RbfSvm
 from entrotex.learn.heads.textons import TextonHistograms
 from entrotex.learn.recipes import Recipe
 from entrotex.measures.distributions import entropy
-from entrotex.papers.results import Plate, Table, published
-from entrotex.papers.textures15 import tiles
+from entrotex.papers.results import NamedFigure, Table, published
+from entrotex.papers.textures15 import TILES_PER_TEXTURE, tiles
 from entrotex.report.polar import PANELS, TITLES, polar_figure
 from entrotex.texture.glcm.regions import glcm_features
 from entrotex.texture.polar_map import ANGLES, STEPS, polar_maps, polar_offsets
@@ -33,18 +33,18 @@ PAPER_SVM = RbfSvm(C=3, gamma=447)
 SHOWN_TILE = 6
 
 
-def reproduce(textures: Textures, repeats: int = 10) -> Iterator[Table | Plate]:
+def reproduce(textures: Textures, repeats: int = 10) -> Iterator[Table | NamedFigure]:
     """Tables 2 to 5 beside the published ones, and the figures."""
-    cut = [tile for texture in textures.values() for tile in tiles(texture)]
-    yield from _table_2(cut, repeats)
+    all_tiles = [tile for texture in textures.values() for tile in tiles(texture)]
+    yield from _table_2(all_tiles, repeats)
     yield _table_3(textures)
-    yield from _table_4(cut, repeats)
+    yield from _table_4(all_tiles, repeats)
     yield _table_5(textures)
-    yield Plate("figures-1-2-gain-and-entropy", _gain_and_entropy())
-    yield Plate("figure-4-textures", _gallery(textures))
+    yield NamedFigure("figures-1-2-gain-and-entropy", _gain_and_entropy())
+    yield NamedFigure("figure-4-textures", _gallery(textures))
     for name, texture in textures.items():
         maps = polar_maps(tiles(texture)[SHOWN_TILE], PANELS)
-        yield Plate(f"figure-5-polar-maps-{name}", polar_figure(maps, name))
+        yield NamedFigure(f"figure-5-polar-maps-{name}", polar_figure(maps, name))
 
 
 def tile_entropies(texture: np.ndarray) -> np.ndarray:
@@ -72,7 +72,7 @@ def _trial(
 ) -> dict[str, np.ndarray]:
     """Confusions when training on `shots` tiles per texture (V), and on all the others (CV)."""
     X = TextureFeatures(Recipe((extractor,), head)).fit_transform(images)
-    y = np.arange(len(images)) // 16
+    y = np.arange(len(images)) // TILES_PER_TEXTURE
     splits = make_splits("shots", y, None, np.arange(len(y)), shots, repeats=repeats)
     return {
         name: np.sum(
@@ -82,24 +82,26 @@ def _trial(
     }
 
 
-def _table_2(cut: list[np.ndarray], repeats: int) -> Iterator[Table]:
-    trials = {TITLES[m]: _trial(cut, PairEntropy(m), PAPER_SVM, 8, repeats) for m in ENTROPIES}
+def _table_2(all_tiles: list[np.ndarray], repeats: int) -> Iterator[Table]:
+    trials = {
+        TITLES[m]: _trial(all_tiles, PairEntropy(m), PAPER_SVM, 8, repeats) for m in ENTROPIES
+    }
     yield _by_texture("Table 2", trials)
 
     rng = np.random.default_rng(0)
-    shuffled = [rng.permutation(tile.ravel()).reshape(tile.shape) for tile in cut]
-    trials["Gaussian, logarithm"] = _trial(cut, PairEntropy(), PAPER_SVM, 8, repeats)
+    shuffled = [rng.permutation(tile.ravel()).reshape(tile.shape) for tile in all_tiles]
+    trials["Gaussian, logarithm"] = _trial(all_tiles, PairEntropy(), PAPER_SVM, 8, repeats)
     trials["The same, pixels shuffled"] = _trial(shuffled, PairEntropy(), PAPER_SVM, 8, repeats)
     for title, measure in (("Gaussian, logarithm", "gaussian_log"), ("Shannon", "shannon")):
         vector = PairEntropy(measure, distances=DISTANCES, by_angle=True)
-        trials[f"{title}, 6 distances x 4 angles"] = _trial(cut, vector, RbfSvm(), 8, repeats)
+        trials[f"{title}, 6 distances x 4 angles"] = _trial(all_tiles, vector, RbfSvm(), 8, repeats)
     yield _summary("Table 2", trials)
 
 
-def _table_4(cut: list[np.ndarray], repeats: int) -> Iterator[Table]:
+def _table_4(all_tiles: list[np.ndarray], repeats: int) -> Iterator[Table]:
     trials = {
-        "Gaussian": _trial(cut, PairEntropy("gaussian"), PAPER_SVM, 1, repeats),
-        "MR4": _trial(cut, FilterResponses(), TextonHistograms(), 1, repeats),
+        "Gaussian": _trial(all_tiles, PairEntropy("gaussian"), PAPER_SVM, 1, repeats),
+        "MR4": _trial(all_tiles, FilterResponses(), TextonHistograms(), 1, repeats),
     }
     yield _by_texture("Table 4", trials)
     yield _summary("Table 4", trials)
@@ -140,13 +142,13 @@ def _summary(title: str, trials: dict[str, dict[str, np.ndarray]]) -> Table:
 def _table_3(textures: Textures) -> Table:
     rows = []
     for row in published("b_table_3"):
-        ours, deficit = tile_entropies(textures[row["Texture"]]), 1 - float(row["Mean"])
+        ours, printed = tile_entropies(textures[row["Texture"]]), float(row["Mean"])
         rows.append(
             {
                 "Texture": row["Texture"],
-                "Published 1 - H": f"{deficit:.4e}",
+                "Published 1 - H": f"{1 - printed:.4e}",
                 "Our 1 - H": f"{1 - ours.mean():.4e}",
-                "Ratio": f"{(1 - ours.mean()) / deficit:#.4g}",
+                "Ratio": f"{(1 - ours.mean()) / (1 - printed):#.4g}",
                 "Published s.d.": f"{float(row['Standard deviation']):.2e}",
                 "Our s.d.": f"{ours.std(ddof=1):.2e}",
             }

@@ -1,10 +1,14 @@
 """What an experiment gives: tables to print and figures to save."""
 
 import csv
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 
 from matplotlib.figure import Figure
+
+from entrotex.io.output import whole_file
 
 
 @dataclass(frozen=True)
@@ -29,11 +33,26 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Plate:
+class NamedFigure:
     """A figure, and the name of its file without the suffix."""
 
     name: str
     figure: Figure
+
+
+def saved(results: Iterable[Table | NamedFigure], folder: Path) -> Iterator[Table]:
+    """Yield the tables as they come, and write them and the figures into the folder."""
+    tables = []
+    for result in results:
+        folder.mkdir(parents=True, exist_ok=True)
+        if isinstance(result, Table):
+            tables.append(f"{result}\n")
+            yield result
+        else:
+            with whole_file(folder / f"{result.name}.png") as draft:
+                result.figure.savefig(draft)
+    with whole_file(folder / "results.md") as draft:
+        draft.write_text("\n".join(tables), encoding="utf-8")
 
 
 def published(table: str) -> list[dict[str, str]]:

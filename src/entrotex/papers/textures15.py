@@ -13,6 +13,7 @@ from entrotex.io.images import read_image
 
 SIDE = 512
 TILE = 128
+TILES_PER_TEXTURE = (SIDE // TILE) ** 2
 
 
 class Scan(NamedTuple):
@@ -48,7 +49,7 @@ def read_textures(folders: Sequence[Path]) -> dict[str, np.ndarray]:
     paths = {path.name.lower(): path for path in find_images(folders)}
     if missing := [scan.file for scan in SCANS.values() if scan.file.lower() not in paths]:
         raise InputError(
-            f"no folder named with --data holds {', '.join(missing)}; the .tiff files are in "
+            f"no folder named with `data` holds {', '.join(missing)}; the .tiff files are in "
             "https://sipi.usc.edu/database/textures.tar.gz and the .gif files at "
             "http://www.ux.uis.no/~tranden/brodatz/"
         )

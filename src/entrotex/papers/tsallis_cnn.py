@@ -16,8 +16,8 @@ from entrotex.learn.heads.pca_lda import PcaLda
 from entrotex.learn.recipes import ORDERS
 from entrotex.measures.distributions import entropy
 from entrotex.networks.settings import NetworkSettings
-from entrotex.papers.results import Plate, Table, published
-from entrotex.progress import progress
+from entrotex.papers.results import NamedFigure, Table, published
+from entrotex.progress import SILENT, Monitor
 from entrotex.report.confusion import draw_confusion
 
 PUBLISHED_ORDERS = {"KTH-TIPS-2b": 2.0, "FMD": 1.5, "UIUC": 1.25, "UMD": 1.0, "1200Tex": 1.5}
@@ -57,15 +57,18 @@ def reproduce(
     backbone: str,
     repeats: int = 10,
     network: NetworkSettings | None = None,
-) -> Iterator[Table | Plate]:
+    monitor: Monitor = SILENT,
+) -> Iterator[Table | NamedFigure]:
     """Tables 1 and 2 beside the published ones, the ablation, and the figures."""
     outcomes = {}
     for name, collection in collections.items():
         protocols = _protocols(name, collection, repeats)
-        branches = _branches(collection, backbone, network)
+        features = TextureFeatures("tsallis-cnn", backbone, network=network)
+        rows = features.fit_transform(collection.paths, monitor=monitor)
+        branches, labels = np.hsplit(rows, 1 + len(ORDERS)), np.array(collection.labels)
         for title, splits in protocols.items():
-            outcomes[title] = compare(branches, np.array(collection.labels), splits, title)
-            yield Plate(
+            outcomes[title] = compare(branches, labels, splits, monitor)
+            yield NamedFigure(
                 f"confusion-{title.replace(', ', '-').replace(' ', '-')}",
                 _confusion(title, outcomes[title]),
             )
@@ -73,27 +76,29 @@ def reproduce(
     yield _comparison(2, outcomes, backbone)
     yield _sweep_table(outcomes)
     yield _ablation(outcomes)
-    yield Plate("accuracy-against-q", _sweep_figure(outcomes))
-    yield Plate("perturbation", _perturbation_figure())
+    yield NamedFigure("accuracy-against-q", _sweep_figure(outcomes))
+    yield NamedFigure("perturbation", _perturbation_figure())
 
 
 def compare(
-    branches: Sequence[np.ndarray], labels: np.ndarray, splits: Sequence[Split], title: str = ""
+    branches: Sequence[np.ndarray],
+    labels: np.ndarray,
+    splits: Sequence[Split],
+    monitor: Monitor = SILENT,
 ) -> Outcome:
     """Classify by the image's features alone, which come first, and joined to each q's."""
     classes, y = np.unique(labels, return_inverse=True)
     image, *maps = branches
     validation = np.zeros((len(splits), len(branches)))
     guesses: list[list[np.ndarray]] = [[] for _ in splits]
-    with progress(f"Classifying {title}", validation.size) as advance:
-        for column, parts in enumerate([[image], *([image, each] for each in maps)]):
-            # A rotation changes neither PCA nor LDA, and leaves no more features than images.
-            X = np.transpose(np.linalg.qr(np.hstack(parts).T, mode="r"))
-            for row, (train, test) in enumerate(splits):
-                head = PcaLda().fit(X[train], y[train])
-                validation[row, column] = head.validation_accuracy_[0]
-                guesses[row].append(head.predict(X[test]))
-                advance(1)
+    joined = [[image], *([image, each] for each in maps)]
+    for column, parts in enumerate(monitor.track("Classifying", joined, len(joined))):
+        # A rotation changes neither PCA nor LDA, and leaves no more features than images.
+        X = np.transpose(np.linalg.qr(np.hstack(parts).T, mode="r"))
+        for row, (train, test) in enumerate(splits):
+            head = PcaLda().fit(X[train], y[train])
+            validation[row, column] = head.validation_accuracy_[0]
+            guesses[row].append(head.predict(X[test]))
 
     truths = [y[test] for _, test in splits]
     scores = 100 * np.array([np.mean(g == t, axis=1) for g, t in zip(guesses, truths, strict=True)])
@@ -110,15 +115,6 @@ def perturbation(orders: np.ndarray, outcomes: int = 100) -> np.ndarray:
     rows = rng.random(outcomes) + 0.1 * np.arange(6)[:, None] * rng.random((6, outcomes))
     entropies = np.array([entropy(rows, "tsallis", q) for q in orders]).T
     return entropies[1:] - entropies[0]
-
-
-def _branches(
-    collection: Collection, backbone: str, network: NetworkSettings | None
-) -> list[np.ndarray]:
-    features = TextureFeatures("tsallis-cnn", backbone, network=network).fit_transform(
-        collection.paths
-    )
-    return np.hsplit(features, 1 + len(ORDERS))
 
 
 def _protocols(name: str, collection: Collection, repeats: int) -> dict[str, list[Split]]:

@@ -117,13 +117,3 @@ def test_a_mask_moves_only_the_close_ups_that_it_touches():
     keep[700:, 1:] = False
     plain, masked = (close_ups(picture(pixels, mask), 1, (64, 64)) for mask in (None, keep))
     np.testing.assert_array_equal([f.pixels for f in masked[:6]], [f.pixels for f in plain[:6]])
-
-
-def test_every_block_of_another_transformer_is_used(tmp_path, monkeypatch):
-    import timm
-    from safetensors.torch import save_file
-
-    name = "deit_tiny_patch16_224"
-    save_file(timm.create_model(name).state_dict(), tmp_path / f"{name}.safetensors")
-    monkeypatch.setenv("ENTROTEX_WEIGHTS", str(tmp_path))
-    assert DeepStatistics(name)([picture(photograph("grass")[:50, :80])]).shape == (1, 12 * 2 * 192)

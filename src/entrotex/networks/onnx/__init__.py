@@ -10,6 +10,6 @@ from entrotex.networks.settings import NetworkSettings
 
 ONNX_NETWORKS: dict[str, Callable[[str, NetworkSettings], Network]] = {
     "vit_small_patch14_dinov2.lvd142m": partial(Dinov2, width=384),
-    "vit_base_patch14_dinov2.lvd142m": partial(Dinov2, width=768),
+    "vit_base_patch14_dinov2.lvd142m": partial(Dinov2, width=768, spiking=(8, 11)),
     "convnext_tiny.fb_in22k": ConvNext,
 }

@@ -19,17 +19,21 @@ MOST_PLAIN_TOKENS = 800
 
 
 class Dinov2(Network):
+    """In `spiking` blocks, a few tokens dwarf the others' hidden values, which int8 would lose."""
+
     step = PATCH
     strides = [PATCH] * BLOCKS
     has_class_token = True
 
-    def __init__(self, name: str, settings: NetworkSettings, width: int) -> None:
+    def __init__(
+        self, name: str, settings: NetworkSettings, width: int, spiking: Sequence[int] = ()
+    ) -> None:
         self.widths = [width] * BLOCKS
         parts: dict[str, Part] = {
             "patches": lambda graph, pixels: graph.pixel_patches(pixels, "patch_embed.proj"),
             "positions": _positions,
             "norm": lambda graph, tokens: graph.norm(tokens, "norm"),
-            **{f"block{index}": partial(_block, f"blocks.{index}") for index in range(BLOCKS)},
+            **{f"block{i}": partial(_block, f"blocks.{i}", i in spiking) for i in range(BLOCKS)},
         }
         self._parts = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
         self._positions = lru_cache(16)(lambda *grid: self._parts["positions"](np.float32(grid)))
@@ -63,11 +67,12 @@ def _positions(graph: Graph, grid: Value) -> Value:
     return graph.node("Concat", graph.weights("cls_token") + embeddings[:, :1], positions, axis=1)
 
 
-def _block(name: str, graph: Graph, tokens: Value) -> Value:
+def _block(name: str, spikes: bool, graph: Graph, tokens: Value) -> Value:
     attended = _attention(graph, graph.norm(tokens, f"{name}.norm1"), f"{name}.attn.qkv")
     update = graph.linear(attended, graph.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
     tokens = graph.node("Add", tokens, update)
-    update = graph.mlp(graph.norm(tokens, f"{name}.norm2"), f"{name}.mlp", f"{name}.ls2.gamma")
+    normed = graph.norm(tokens, f"{name}.norm2")
+    update = graph.mlp(normed, f"{name}.mlp", f"{name}.ls2.gamma", exact_hidden=spikes)
     return graph.node("Add", tokens, update)
 
 

@@ -94,9 +94,10 @@ class Graph:
         """All the rows are rounded to one scale, so they must come from one image."""
         return self.node("DynamicQuantizeMatMul", rows, integers, scales, "", bias, domain=CONTRIB)
 
-    def mlp(self, rows: Value, name: str, scale: str) -> Value:
+    def mlp(self, rows: Value, name: str, scale: str, exact_hidden: bool = False) -> Value:
         hidden = self.node("Gelu", self.linear(rows, self.layer(f"{name}.fc1")))
-        return self.linear(hidden, self.layer(f"{name}.fc2", scale))
+        output = self.layer(f"{name}.fc2", scale)
+        return self._float_product(hidden, *output) if exact_hidden else self.linear(hidden, output)
 
     def patches(self, grid: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
         """A convolution whose stride is its size, as one product, with channels last."""

@@ -28,7 +28,7 @@ def choose_device(asked: str | None) -> str:
     if not has_torch:
         raise needs_torch(f"the device {asked}")
     if fault := _fault(asked):
-        raise InputError(f"the device {asked} does not work here ({fault}); set `device` to cpu")
+        raise InputError(f"the device {asked} does not work ({fault}); set ENTROTEX_DEVICE=cpu")
     return asked
 
 

@@ -54,7 +54,7 @@ class TimmModel:
             except RuntimeError as error:  # Apple's back end has no class of its own for this.
                 if "out of memory" not in str(error):
                     raise
-                raise OSError("the GPU is out of memory; set `device` to cpu") from error
+                raise OSError("the GPU is out of memory; set ENTROTEX_DEVICE=cpu") from error
 
 
 def _create(name: str, settings: NetworkSettings, options: dict[str, Any]) -> Any:
