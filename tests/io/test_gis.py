@@ -12,6 +12,7 @@ import xarray
 from made_files import UTM, geotiff, noise, picture, polygons
 from rasterio.warp import transform_geom
 
+from entrotex.arrays.regions import regions, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.images import read_image
@@ -123,10 +124,14 @@ def test_htj2k(tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "a.j2k"), SCENE)
 
 
+def on_map(row, column):
+    return 500_000 + 30 * column, 4_000_000 - 30 * row
+
+
 def field(rows, columns):
     """The polygon around SCENE[rows[0]:rows[1], columns[0]:columns[1]], with a little to spare."""
-    left, top = UTM["transform"] * (columns[0], rows[0])
-    right, bottom = UTM["transform"] * (columns[1], rows[1])
+    left, top = on_map(rows[0], columns[0])
+    right, bottom = on_map(rows[1], columns[1])
     return shapely.box(left - 9, bottom + 9, right - 9, top + 9)
 
 
@@ -200,3 +205,12 @@ def test_polygons_that_cannot_be_used_say_why(tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             open_masked(one_source(image), one_source(mask))
+
+
+def test_a_long_outline_is_drawn_alike_in_any_window(tmp_path):
+    scene = one_source(geotiff(tmp_path / "scene.tif", SCENE))
+    lake = shapely.Point(on_map(19.1, 24.3)).buffer(500, quad_segs=400)
+    image = open_masked(scene, one_source(polygons(tmp_path / "lake.shp", [lake])))
+    expected = np.hypot(*np.ogrid[-18.6:21:1, -23.8:26:1]) < 500 / 30
+    for window in regions(whole(SCENE.shape), (9, 11)):
+        np.testing.assert_array_equal(in_memory(image.mask[window]), expected[window])

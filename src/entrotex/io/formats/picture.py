@@ -22,6 +22,7 @@ from entrotex.io.formats.decoding import (
 )
 from entrotex.io.formats.sidecars import is_placed_beside
 
+_GIS_FORMATS = ("PNG", "JPEG", "BMP", "GIF")
 _PLUGINS = {b"\x89P": "Png", b"\xff\xd8": "Jpeg", b"GI": "Gif", b"BM": "Bmp", b"RI": "WebP"}
 
 
@@ -33,14 +34,11 @@ def read(path: Path, request: Request) -> Image:
         has_exif = "exif" in picture.info or picture.format != "PNG"
         orientation = picture.getexif().get(ExifTags.Base.Orientation) if has_exif else None
     image = replace(image, lossy=_is_lossy(picture, path))
-    if picture.format in ("PNG", "JPEG", "BMP", "GIF") and is_placed_beside(path):
+    # A GIS shows the rows as they are stored, and its files speak of those.
+    if request.values != "shown" and picture.format in _GIS_FORMATS and is_placed_beside(path):
         from entrotex.io.formats.gis.rasters import placed_by_sidecars
 
-        # A GIS shows the rows as they are stored, and its files speak of those.
-        placed = placed_by_sidecars(image, path, picture.format, request)
-        if placed.place.affine is not None and request.values != "shown":
-            return placed
-        image = placed
+        return placed_by_sidecars(image, path, picture.format)
     return replace(image, values=upright(image.values, orientation))
 
 
@@ -48,11 +46,11 @@ def _open(path: Path) -> ImageFile:
     """By the format's own class. `Image.open` has a limit below what phones take, which can only
     be raised for the whole process."""
     with path.open("rb") as file:
-        start = file.read(12)
+        start = file.read(32)
     plugin = _PLUGINS.get(start[:2], "Ppm")
     try:
         if start[4:8] == b"ftyp":
-            if not start.endswith((b"avif", b"avis")):
+            if b"avif" not in start and b"avis" not in start:
                 return _open_heic(path)
             plugin = "Avif"
         return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(path)

@@ -9,17 +9,26 @@ _MEANINGFUL = re.compile(rb"<(SRS|GeoTransform|GCPList|NoDataValue|Scale|Offset|
 
 
 def sidecars(path: Path) -> list[Path]:
-    """Those that exist: the world file, the CRS, the mask and GDAL's notes."""
-    kind = path.suffix.lstrip(".")
-    endings = (f"{kind[:1]}{kind[-1:]}w", f"{kind}w", "wld", "prj")
-    names = [f"{path.stem}.{case(end)}" for end in endings for case in (str.lower, str.upper)]
-    names += [f"{path.name}.aux.xml", f"{path.name}.msk"]
-    return [path.parent / name for name in names if os.path.isfile(path.parent / name)]  # noqa: PTH113
+    """Those that exist: the world file, the CRS, the mask and GDAL's notes; a shapefile's rest."""
+    kind = path.suffix.lstrip(".").lower()
+    if kind == "shp":
+        return _existing(path, path.stem, ("shx", "dbf", "prj", "cpg"))
+    found = _existing(path, path.stem, (f"{kind[:1]}{kind[-1:]}w", f"{kind}w", "wld"))
+    if found and not _existing(path, path.stem, ("shp",)):  # Else the CRS is the shapefile's.
+        found += _existing(path, path.stem, ("prj",))
+    return found + _existing(path, path.name, ("aux.xml", "msk"))
 
 
 def is_placed_beside(path: Path) -> bool:
     """Whether a sidecar says where the pixels lie, which are missing or what they measure."""
     return any(
-        _MEANINGFUL.search(each.read_bytes()) if each.suffix == ".xml" else True
+        each.suffix.lower() != ".xml" or _MEANINGFUL.search(each.read_bytes())
         for each in sidecars(path)
     )
+
+
+def _existing(path: Path, stem: str, endings: tuple[str, ...]) -> list[Path]:
+    start = os.path.join(path.parent, stem)  # noqa: PTH118  (this runs for every small file)
+    spellings = ((f"{start}.{end}", f"{start}.{end.upper()}") for end in endings)
+    names = (next(filter(os.path.isfile, each), None) for each in spellings)
+    return [Path(name) for name in names if name]

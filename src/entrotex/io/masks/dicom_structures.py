@@ -93,21 +93,25 @@ def _planes_of_slices(heights: list[float], slices: int) -> dict[int, float]:
 def _segments(name: Path, dataset: pydicom.Dataset, image: Image) -> list[Structure]:
     if "TotalPixelMatrixColumns" in dataset:
         raise InputError(f"{name} segments the tiles of a whole slide; save it as a label image")
-    check_size(name, (frame_count(dataset), dataset.Rows, dataset.Columns))
-    frames, kind = stored_frames(dataset), dataset.SegmentationType
-    least = dataset.MaximumFractionalValue / 2 if kind == "FRACTIONAL" else 1
+    check_size(name, (dataset.Rows, dataset.Columns))
+    is_map = dataset.SegmentationType == "LABELMAP"
+    least = dataset.MaximumFractionalValue / 2 if dataset.SegmentationType == "FRACTIONAL" else 1
+    frames_of = defaultdict(list)
+    for index in range(frame_count(dataset)):
+        segment = holder(dataset, index, "SegmentIdentificationSequence")
+        frames_of[None if is_map else segment.ReferencedSegmentNumber].append(index)
 
     def draw(number: int) -> np.ndarray:
         inside = np.zeros(three(image.shape), bool)
-        for index, frame in enumerate(frames):
-            segment = holder(dataset, index, "SegmentIdentificationSequence")
-            if kind == "LABELMAP" or segment.ReferencedSegmentNumber == number:
-                marked = frame == number if kind == "LABELMAP" else frame >= least
-                if marked.any() and not _lay(marked, frame_affine(dataset, index), inside, image):
-                    raise InputError(
-                        f"{name} is on another grid than the image ({describe(image)}); "
-                        "resample it to the image's grid"
-                    )
+        # One by one: the frames of a hundred organs would not fit in memory together.
+        for index in frames_of[None if is_map else number]:
+            (frame,) = stored_frames(dataset, index)
+            marked = frame == number if is_map else frame >= least
+            if marked.any() and not _lay(marked, frame_affine(dataset, index), inside, image):
+                raise InputError(
+                    f"{name} is on another grid than the image ({describe(image)}); "
+                    "resample it to the image's grid"
+                )
         return inside.reshape(image.shape)
 
     numbered = {int(segment.SegmentNumber): segment for segment in dataset.SegmentSequence}

@@ -26,6 +26,8 @@ from entrotex.io.sources import Source
 CLASS_COLUMNS = ("class", "label", "classification", "classname", "category")
 # A scattered polygon, such as a river or a group of islands, is read in tiles of this shape.
 TILE = (256, 256)
+# One with more vertices, such as a coast, is clipped to each window before it is drawn.
+MANY_VERTICES = 1000
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,11 @@ class Polygons:
         box = box_around(shape.bounds[:2], shape.bounds[2:], self.grid) or whole((1, 1))
         if reach is None or not cutting.is_scattered(box, shape.area):
             cutting.check_fits(name, box, image)
-            return cutting.cut(image, Patch(box, burn([(shape, 1)], box).view(bool)), margin)
+            return cutting.cut(image, Patch(box, _inside(shape, box)), margin)
         tiles = list(regions(box, TILE))
         shapely.prepare(shape)
         touched = np.flatnonzero(shapely.intersects(shape, list(map(_outline, tiles))))
-        marked = ((tiles[at], np.nonzero(burn([(shape, 1)], tiles[at]))) for at in touched)
+        marked = ((tiles[at], np.nonzero(_inside(shape, tiles[at]))) for at in touched)
         if parts := [cutting.gather(image, *each) for each in marked if len(each[1][0])]:
             return cutting.assemble(name, image, parts, reach), None
         return cutting.cut(image, Patch(whole((1, 1)), np.zeros((1, 1), bool)))
@@ -125,10 +127,21 @@ def _read_drawn(
     tree: shapely.STRtree, values: np.ndarray, box: Box, bands: tuple[int, ...]
 ) -> np.ndarray:
     near = np.sort(tree.query(_outline(box)))
-    if not len(near):
-        return np.zeros((*shape_of(box), 1), values.dtype)
-    shapes = zip(tree.geometries[near], values[near].tolist(), strict=True)
-    return burn(shapes, box, values.dtype)[..., None]
+    return _burned(tree.geometries[near], values[near], box)[..., None]
+
+
+def _inside(shape: shapely.Geometry, box: Box) -> np.ndarray:
+    return _burned(np.array([shape]), np.ones(1, np.uint8), box).view(bool)
+
+
+def _burned(shapes: np.ndarray, values: np.ndarray, box: Box) -> np.ndarray:
+    left, top, right, bottom = _outline(box).bounds
+    large = shapely.get_num_coordinates(shapes) > MANY_VERTICES
+    shapes[large] = shapely.clip_by_rect(shapes[large], left - 1, top - 1, right + 1, bottom + 1)
+    shown = ~shapely.is_empty(shapes)
+    if not shown.any():
+        return np.zeros(shape_of(box), values.dtype)
+    return burn(zip(shapes[shown], values[shown].tolist(), strict=True), box, values.dtype)
 
 
 def _outline(box: Box) -> shapely.Polygon:

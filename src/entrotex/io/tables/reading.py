@@ -64,7 +64,7 @@ def _records(
     rows: Iterator[Cells], table: Path, headings: Headings, required: Sequence[str]
 ) -> list[Record] | None:
     """None if no header turns up among the first rows."""
-    numbered = enumerate(([cell.strip() for cell in row] for row in rows), start=1)
+    numbered = enumerate(([cell.strip().rstrip("\0") for cell in row] for row in rows), start=1)
     for number, header in numbered:
         places = _places(header, headings)
         if places.keys() >= {*required}:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.pixels import as_pixel_options
+from pydicom.pixels import as_pixel_options, get_decoder
 from pydicom.pixels.decoders.base import Decoder
 
 _CODECS = {
@@ -23,20 +23,18 @@ def is_available(syntax: str) -> bool:
     return syntax in _CODECS
 
 
-def stored_frames(scan: pydicom.Dataset) -> np.ndarray:
-    """(frame, row, column), with any colours last."""
-    syntax = scan.file_meta.TransferSyntaxUID
-    if syntax in _CODECS:
-        frames = _decoder(syntax).as_array(scan, **as_pixel_options(scan))[0]
-    else:
-        frames = scan.pixel_array
+def stored_frames(scan: pydicom.Dataset, index: int | None = None) -> np.ndarray:
+    """All frames or that one, as (frame, row, column), with any colours last."""
+    decoder = _decoder(scan.file_meta.TransferSyntaxUID)
+    frames = decoder.as_array(scan, index=index, **as_pixel_options(scan))[0]
     return frames[None] if frames.ndim == 2 + (scan.SamplesPerPixel > 1) else frames
 
 
 @cache
 def _decoder(syntax: uid.UID) -> Decoder:
-    """Our own: a plugin in pydicom's would serve the rest of the process too."""
-    decoder = Decoder(syntax)
+    if syntax not in _CODECS:
+        return get_decoder(syntax)
+    decoder = Decoder(syntax)  # A plugin in pydicom's own would serve the whole process.
     decoder.add_plugin("entrotex", (__name__, "decode"))
     return decoder
 

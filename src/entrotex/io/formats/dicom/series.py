@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -40,8 +40,13 @@ def series_among(files: Sequence[Path], structures: bool = False) -> list[list[P
             role, key = "damaged", path
         found[role][key].append(path)
     series = list(found["slice"].values())
+    sound = set(files) - found["damaged"].keys()
+    folders = {group[0].parent for group in series}
+    others = {folder: sorted(set(folder.iterdir()) - sound) for folder in folders}
     for group in series:
-        group += _damaged_beside(group, found["damaged"])
+        patterns = set(map(_pattern, group))
+        beside = others[group[0].parent]
+        group += [path for path in beside if path in found["damaged"] or _is_lost(path, patterns)]
     claimed = {path for group in series for path in group}
     loose = [group for group in found["damaged"].values() if group[0] not in claimed]
     images = [*series, *found["image"].values()] or [*found["dose"].values()]
@@ -78,21 +83,14 @@ def _role(path: Path) -> tuple[Role, Hashable]:
     return "slice", (path.parent, scan.SeriesInstanceUID, scan.Rows, scan.Columns, orientation)
 
 
-def _damaged_beside(series: list[Path], damaged: Container[Hashable]) -> list[Path]:
-    """The files in a series' folder that are damaged DICOM, or are named like it and are none."""
-    members, patterns = set(series), set(map(_pattern, series))
-
-    def is_lost_slice(path: Path) -> bool:
-        is_named_alike = _pattern(path) in patterns or path.suffix.lower() == ".dcm"
-        if path.name.startswith(".") or not is_named_alike:
-            return False
-        try:
-            return not path.is_dir() and (not path.is_file() or identify(path) is None)
-        except OSError:
-            return True
-
-    others = (path for path in sorted(series[0].parent.iterdir()) if path not in members)
-    return [path for path in others if path in damaged or is_lost_slice(path)]
+def _is_lost(path: Path, patterns: set[str]) -> bool:
+    """Whether a file is named like a series' slices, but is no image at all."""
+    is_named_alike = _pattern(path) in patterns or path.suffix.lower() == ".dcm"
+    if path.name.startswith(".") or not is_named_alike or path.is_dir():
+        return False
+    with suppress(OSError):
+        return not path.is_file() or identify(path) is None
+    return True
 
 
 def _pattern(path: Path) -> str:

@@ -57,11 +57,11 @@ def read_raster(path: Path, driver: str, request: Request) -> Image:
         return placed(Image(values, bands=names if names[1:] else (), lossy=lossy), file, path)
 
 
-def placed_by_sidecars(image: Image, path: Path, driver: str, request: Request) -> Image:
+def placed_by_sidecars(image: Image, path: Path, driver: str) -> Image:
     """A picture that was decoded elsewhere, with the place and nodata that GDAL finds for it."""
     dataset = Dataset(path, driver)
     with dataset.open() as file, offline():
-        if request.values != "shown" and any(band.has_mask for band in bands_of(dataset, file)):
+        if any(band.has_mask for band in bands_of(dataset, file)):
             image = replace(image, values=excluding(image.values, file.dataset_mask() == 0))
         return placed(image, file, path)
 
