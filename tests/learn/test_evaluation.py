@@ -50,6 +50,14 @@ def test_a_resized_copy_is_a_copy_and_a_regular_pattern_is_not():
     assert len(np.unique(study.copies)) == 12
 
 
+def test_a_turned_or_mirrored_copy_is_a_copy_unless_that_changes_its_class():
+    images, labels = tiles(4)
+    images += [np.rot90(images[5]), images[5][::-1], images[9].T, np.rot90(images[0])]
+    study = Study(QUICK, as_samples(images), [*labels, "grass", "grass", "gravel", "turned"])
+    assert study.copies[12:15].tolist() == study.copies[[5, 5, 9]].tolist()
+    assert (len(np.unique(study.copies)), study.conflicts) == (13, [])
+
+
 def test_a_copy_under_two_labels_is_reported(tmp_path):
     folder = folder_of_tiles(tmp_path, 4)
     shutil.copy(folder / "brick/row0_0.png", folder / "grass/stray.png")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.learn.inputs.copies import find_copies
+from entrotex.learn.inputs.copies import ANY_CLASS, find_copies
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample, as_samples
 from entrotex.learn.inputs.snapshot import Snapshot
@@ -66,7 +66,7 @@ class Pool:
         self.places = np.array(places)
 
         fingerprints = np.array([each.fingerprint for each in (*labelled, *self.images)])
-        copies = find_copies(fingerprints, np.append(y, np.full(len(places), y.max() + 1)))
+        copies = find_copies(fingerprints, np.append(y, np.full(len(places), ANY_CLASS)))
         self._labelled_copies, self._copies = np.split(copies, [len(labelled)])
         self._groups = [given.groups[place] if given.groups else None for place in places]
 
