@@ -43,6 +43,14 @@ def test_ten_bands_of_which_one_differs_in_level_or_texture():
     assert model.score(*collection(kinds, 10, seed=1)) >= 0.95
 
 
+def test_a_class_between_two_others_in_one_band(tmp_path):
+    rng, grades = np.random.default_rng(0), [0, 1, 2] * 15
+    levels = [rng.normal(2000, 50, 10) + 400 * grade * (np.arange(10) == 6) for grade in grades]
+    images = [rng.normal(each, 200, (16, 16, 10)) for each in levels]
+    et.TextureClassifier("entropy").fit(images[:15], grades[:15]).save(tmp_path / "a.model")
+    assert et.load(tmp_path / "a.model").score(images[15:], grades[15:]) >= 0.95
+
+
 def test_the_fourth_band_of_a_colour_geotiff_is_used(tmp_path):
     images, labels = collection(["plain", "bright"], 15, count=4)
     paths = [geotiff(tmp_path / f"{i}.tif", np.moveaxis(t, 2, 0)) for i, t in enumerate(images)]

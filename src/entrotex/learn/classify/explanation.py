@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from entrotex.learn.classify.model import Model
+from entrotex.learn.classify.prediction import CutOffs
 from entrotex.learn.inputs.picture import Picture
 from entrotex.parallel import map_threads
 
@@ -19,7 +20,7 @@ def support(model: Model, picture: Picture) -> np.ndarray:
     rows, columns = (np.linspace(0, side, CELLS + 1).round().astype(int) for side in shape)
 
     def probabilities(shown: Picture) -> np.ndarray:
-        return model.head.predict_proba(model.extraction.rows([shown]))[0]
+        return model.judge(model.extraction.rows([shown]), CutOffs())[0].probabilities
 
     def without(corner: tuple[int, ...]) -> np.ndarray:
         row, column = corner

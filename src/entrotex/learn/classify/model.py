@@ -10,6 +10,7 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
+from entrotex.learn.classify.bumps import Bumps
 from entrotex.learn.classify.familiarity import Familiarity
 from entrotex.learn.classify.parts import parts_of, verdict_of_parts
 from entrotex.learn.classify.prediction import CutOffs, Prediction
@@ -36,6 +37,7 @@ class Model:
     extraction: Extraction
     head: Head
     familiarity: Familiarity
+    bumps: Bumps | None = None
 
     def assess(
         self, samples: Sequence[Sample], cut_offs: CutOffs, monitor: Monitor = SILENT
@@ -67,6 +69,7 @@ class Model:
 
     def judge(self, X: np.ndarray, cut_offs: CutOffs) -> list[Prediction]:
         """An answer for each row of features, on their evidence alone."""
+        X = self.bumps(X) if self.bumps else X
         probabilities = np.zeros((len(X), len(self.classes)))
         probabilities[:, self.head.classes_] = self.head.predict_proba(X)
         nearest, novelty = self.familiarity.measure(X, self.head)

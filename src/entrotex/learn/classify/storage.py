@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import InputError
+from entrotex.learn.classify.bumps import Bumps
 from entrotex.learn.classify.familiarity import Familiarity
 from entrotex.learn.classify.model import Model
 from entrotex.learn.classify.prediction import CutOffs
@@ -24,6 +25,7 @@ def model_state(model: Model) -> dict[str, Any]:
         "extraction": model.extraction.state(),
         "head": head_state(model.head),
         "familiarity": _learned(model.familiarity),
+        "bumps": model.bumps and vars(model.bumps),
     }
 
 
@@ -35,8 +37,10 @@ def restore_model(state: dict[str, Any], network: NetworkSettings | None) -> Mod
         Extraction.from_state(state["extraction"], network),
         restore_head(*state["head"]),
         _with_learned(Familiarity(), state["familiarity"]),
+        Bumps(**state["bumps"]) if state.get("bumps") else None,
     )
-    (answer,) = model.judge(model.familiarity.mean_[None], CutOffs())
+    width = len(model.familiarity.mean_) - (len(model.bumps.mean) if model.bumps else 0)
+    (answer,) = model.judge(np.zeros((1, width), np.float32), CutOffs())
     if np.ndim(model.classes) != 1 or not np.isfinite([answer.probability, answer.novelty]).all():
         raise ValueError("the head gives no answer")
     return model

@@ -13,7 +13,7 @@ from entrotex.arrays.binning import checked_range
 from entrotex.errors import InputError
 from entrotex.learn.classify.model import Model
 from entrotex.learn.classify.prediction import CutOffs, Prediction
-from entrotex.learn.classify.training import train_model
+from entrotex.learn.classify.training import Trained, train_model
 from entrotex.learn.evaluation.labels import encode_groups, encode_labels
 from entrotex.learn.evaluation.pool import Pool, Unlabelled
 from entrotex.learn.evaluation.protocols import Split
@@ -108,10 +108,10 @@ class Study:
         """A model of all the images, and the unlabelled samples that are most worth labelling."""
         split, store = Split(np.arange(len(self.y)), NONE), self._store_for(self.profile)
         training = self._training_set(store, split, self.augmentations_for(len(self.y)), self.pool)
-        model, kept = self._train(training, self.profile, store)
+        model, _, training = self._train(training, self.profile, store)
         if self.pool is None or training.unlabelled is None:
             return model, NONE
-        rows = worth_labelling(training.narrowed(kept), model.head, MOST_TO_LABEL)
+        rows = worth_labelling(training, model.head, MOST_TO_LABEL)
         return model, self.pool.places[self.pool.usable(*split)[rows]]
 
     def trials(
@@ -145,9 +145,9 @@ class Study:
     ) -> tuple[Split, list[Prediction]]:
         split, profile, augmentations = plan
         training = self._training_set(store, split, augmentations, pool)
-        model, kept = self._train(training, profile, store)
+        model, columns, _ = self._train(training, profile, store)
         X = store.features(split.test, (PLAIN,))
-        X = X if kept.all() else X[..., np.repeat(kept, training.blocks)]
+        X = X if columns.all() else X[..., columns]
         measured = (
             Measured(image.traits, rows, image if profile.is_oversized(image.traits) else None)
             for image, rows in zip((self.images[i] for i in split.test), X, strict=True)
@@ -157,9 +157,7 @@ class Study:
             raise InputError(failure.reason)
         return split, [replace(each, nearest=int(split.train[each.nearest])) for each in answers]
 
-    def _train(
-        self, training: TrainingSet, profile: Profile, store: FeatureStore
-    ) -> tuple[Model, np.ndarray]:
+    def _train(self, training: TrainingSet, profile: Profile, store: FeatureStore) -> Trained:
         classes = self.classes.tolist()
         return train_model(self.recipe.head, training, classes, profile, store.extraction)
 

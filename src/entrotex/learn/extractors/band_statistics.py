@@ -82,27 +82,31 @@ def _texture(planes: np.ndarray, valid: np.ndarray | None, counted: np.ndarray) 
     }
     for distance in DISTANCES:
         offsets = distance * np.array([*DIRECTIONS.values()])
-        steps = np.log([_mean_step(planes, valid, *offset) + FLOOR for offset in offsets])
+        means, roots = np.stack([_step_sizes(planes, valid, *each) for each in offsets], axis=1)
+        steps = np.log(means + FLOOR)
         step = steps.mean(axis=0)
         features[f"step at {distance} px (log)"] = step
         features[f"step at {distance} px in spreads (log)"] = step - np.log(spread)
         features[f"step at {distance} px against that of all bands (log)"] = step - step.mean()
+        # Rare, sharp edges raise the root mean square above the mean.
+        features[f"step at {distance} px, sparsity (log)"] = np.log(roots + FLOOR).mean(0) - step
         features[f"step at {distance} px, across against down (log)"] = steps[0] - steps[1]
         features[f"step at {distance} px, falling against rising (log)"] = steps[2] - steps[3]
     return features
 
 
-def _mean_step(planes: np.ndarray, valid: np.ndarray | None, down: int, right: int) -> np.ndarray:
-    """Each band's mean absolute difference between valid pixels that lie so far apart."""
+def _step_sizes(planes: np.ndarray, valid: np.ndarray | None, down: int, right: int) -> np.ndarray:
+    """By band, the mean size and the root mean square of steps between pixels so far apart."""
     rows, columns = planes.shape[1] - down, planes.shape[2] - abs(right)
     if min(rows, columns) < 1:
-        return np.zeros(len(planes))
+        return np.zeros((2, len(planes)))
     first, second = (
         np.s_[..., top : top + rows, left : left + columns]
         for top, left in ((0, max(-right, 0)), (down, max(right, 0)))
     )
     steps = np.abs(planes[first] - planes[second])
-    if valid is None:
-        return steps.mean(axis=(1, 2))
-    pairs = valid[first] & valid[second]
-    return steps[:, pairs].sum(axis=1) / max(pairs.sum(), 1)
+    steps = (
+        steps.reshape(len(planes), -1) if valid is None else steps[:, valid[first] & valid[second]]
+    )
+    count = max(steps.shape[1], 1)
+    return np.array([steps.sum(axis=1) / count, np.sqrt(np.vecdot(steps, steps) / count)])
