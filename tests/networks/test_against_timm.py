@@ -91,7 +91,7 @@ def test_dinov2_on_pytorch_as_a_gpu_runs_it():
     pixels = np.vstack([photograph(56, 84), photograph(56, 84)[:, ::-1]])
     expected, summary = timm_blocks(timm_model(DINO, dynamic_img_size=True), pixels)
     network = open_network(DINO, EXACT)
-    network.batch_size = 2
+    network.device = "cuda"  # The images go through together.
     assert error(all_grids(network, pixels), expected) < 1e-4
     assert error(network.grids(pixels, [2, 5]), expected[2:6:3]) < 1e-4
     assert error(class_token(network, pixels), summary) < 1e-4

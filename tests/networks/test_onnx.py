@@ -9,8 +9,9 @@ from textures import CONVNEXT, DINO, need_weights
 import entrotex as et
 from entrotex.networks.loading import fingerprint, load_network
 from entrotex.networks.onnx import ONNX_NETWORKS, parts
-from entrotex.networks.onnx.int8 import ROTATION, int8_weights
-from entrotex.networks.pooling import covariance, mean_and_variance, position_weights
+from entrotex.networks.onnx.covariance import covariance
+from entrotex.networks.onnx.int8 import int8_weights
+from entrotex.networks.pooling import mean_and_variance, position_weights
 from entrotex.networks.settings import NetworkSettings
 
 CPU = NetworkSettings(device="cpu")
@@ -55,10 +56,9 @@ def test_narrow_weights_are_nearly_as_good(name, monkeypatch):
 @given(st.integers(0, 2**32 - 1), st.booleans())
 def test_int8_weights_are_the_nearest_and_narrow_ones_cannot_saturate(seed, narrow):
     weight = np.random.default_rng(seed).standard_t(2, (64, 32)).astype(np.float32)
-    weight[0], weight[1] = 0, ROTATION.sum(axis=0).tolist() * 2  # None at all, and all alike
+    weight[0], weight[1] = 0, 1  # None at all, and all alike
     integers, scales = int8_weights(weight, narrow)
-    rotated = weight @ np.kron(np.eye(2), ROTATION)
-    assert np.all(np.abs(integers * scales - rotated.T) <= 0.501 * scales)
+    assert np.all(np.abs(integers * scales - weight.T) <= 0.501 * scales)
     # The most that two bytes can make of each two neighbouring weights
     pairs = integers.astype(int).reshape(-1, 2, len(weight))
     largest = 255 * max(pairs.clip(min=0).sum(axis=1).max(), -pairs.clip(max=0).sum(axis=1).min())
@@ -87,14 +87,12 @@ def test_an_argument_beats_the_variable(monkeypatch):
 @given(st.integers(0, 2**32 - 1), st.integers(1, 9), st.integers(1, 9), st.booleans())
 def test_pooling_equals_a_weighted_average(seed, rows, columns, masked):
     rng = np.random.default_rng(seed)
-    valid = (rng.random((2, 28, 45)) > 0.3 * masked).astype(np.float32)
-    grid = rng.normal(5, 1, (2, rows, columns, 3)).astype(np.float32)
+    valid = (rng.random((1, 28, 45)) > 0.3 * masked).astype(np.float32)
+    tokens = rng.normal(5, 1, (rows * columns, 3)).astype(np.float32)
     shares = torch.nn.functional.adaptive_avg_pool2d(torch.tensor(valid), (rows, columns)).numpy()
-    weights = position_weights(valid, (rows, columns))
-    (means, variances), covariances = mean_and_variance(grid, weights), covariance(grid, weights)
-    for image, share in enumerate(shares):
-        tokens, expected = grid[image].reshape(-1, 3), share.ravel() ** 4
-        matrix = np.cov(tokens, rowvar=False, aweights=expected, ddof=0) if share.size > 1 else 0
-        np.testing.assert_allclose(means[image], np.average(tokens, 0, expected), atol=1e-4)
-        np.testing.assert_allclose(covariances[image], matrix, atol=1e-4)
-        np.testing.assert_allclose(variances[image], covariances[image].diagonal(), atol=1e-4)
+    mean = np.average(tokens, 0, shares.ravel() ** 4)
+    matrix = np.average([np.outer(each, each) for each in tokens - mean], 0, shares.ravel() ** 4)
+    weights = position_weights(valid[0], rows, columns)
+    found = mean_and_variance(tokens, weights)
+    np.testing.assert_allclose(found, [mean, matrix.diagonal()], atol=1e-4)
+    np.testing.assert_allclose(covariance(tokens, weights, found[0]), matrix, atol=1e-4)

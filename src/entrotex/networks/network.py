@@ -1,19 +1,23 @@
 """What a frozen network gives, whichever runtime runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from entrotex.networks.pooling import mean_and_variance, position_weights
 
+BATCH_SIZE = 8
 
-class Layer(NamedTuple):
-    """One layer's output for a batch. Only a transformer's last layer has a class token."""
 
-    grid: np.ndarray  # (image, row, column, channel)
-    class_token: np.ndarray | None = None  # (image, channel)
+class Tokens(NamedTuple):
+    """One layer's output for one image. Only a transformer's last layer has a class token."""
+
+    grid: np.ndarray  # (row, column, channel)
+    class_token: np.ndarray | None = None
 
 
 class Network(ABC):
@@ -21,7 +25,7 @@ class Network(ABC):
 
     Pixels come as (image, row, column, 3), from 0 to 255 in any type. Layers count from 0 and are
     asked for in rising order; none runs past the last of them. A call uses only its own thread,
-    and several threads may call at once.
+    and several threads may call at once. On a CPU, no image's numbers depend on another's.
     """
 
     step: int  # The input's sides are multiples of this.
@@ -29,22 +33,17 @@ class Network(ABC):
     strides: list[int]  # Each layer's pixels from one position to the next
     has_class_token: bool = False
     fixed_size: tuple[int, int] | None = None  # If the network takes no other
-    batch_size: int = 1  # On a CPU, where more gain nothing, an image never meets its neighbours.
 
     @abstractmethod
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
-        """These layers' outputs, in float32, for at most `batch_size` images."""
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
+        """For each of `layers`, each image's tokens, in float32."""
 
     def grids(self, pixels: np.ndarray, layers: Sequence[int]) -> list[np.ndarray]:
         """For each of `layers`, its tokens as (image, row, column, channel).
 
         A transformer's have been through its final norm, whichever block they come from.
         """
-        batches = [
-            [layer.grid for layer in self.run(pixels[part], layers)]
-            for part in self._batches(pixels, layers)
-        ]
-        return _joined(batches)
+        return self._collect(pixels, layers, lambda image, tokens: tokens.grid)
 
     def statistics(
         self, pixels: np.ndarray, valid: np.ndarray, layers: Sequence[int]
@@ -54,30 +53,26 @@ class Network(ABC):
         A class token stands in for the variance. A position weighs as much as its pixels are
         `valid`, which is (image, row, column), from 0 to 1.
         """
-        parts = self._batches(pixels, layers)
-        return _joined([self._pooled(pixels[part], valid[part], layers) for part in parts])
+        weights = cache(lambda image, *shape: position_weights(valid[image], *shape))
 
-    def _pooled(
-        self, batch: np.ndarray, valid: np.ndarray, layers: Sequence[int]
+        def pooled(image: int, tokens: Tokens) -> ArrayLike:
+            *shape, width = tokens.grid.shape
+            mean, variance = mean_and_variance(
+                tokens.grid.reshape(-1, width), weights(image, *shape)
+            )
+            return mean, variance if tokens.class_token is None else tokens.class_token
+
+        return self._collect(pixels, layers, pooled)
+
+    def _collect(
+        self, pixels: np.ndarray, layers: Sequence[int], keep: Callable[[int, Tokens], ArrayLike]
     ) -> list[np.ndarray]:
-        pooled, weights = [], {}
-        for grid, class_token in self.run(batch, layers):
-            shape = grid.shape[1:3]
-            if shape not in weights:
-                weights[shape] = position_weights(valid, shape)
-            mean, variance = mean_and_variance(grid, weights[shape])
-            pooled.append(np.stack([mean, variance if class_token is None else class_token], 1))
-        return pooled
-
-    def _batches(self, pixels: np.ndarray, layers: Sequence[int]) -> list[slice]:
+        """For each of `layers`, an array of what is kept of each image's tokens."""
         if len(layers) == 0 or list(layers) != sorted({*layers} & {*range(len(self.widths))}):
             raise ValueError(f"layers {layers} do not rise within 0 to {len(self.widths) - 1}")
-        starts = range(0, len(pixels), self.batch_size)
-        return [slice(start, start + self.batch_size) for start in starts]
-
-
-def _joined(batches: list[list[np.ndarray]]) -> list[np.ndarray]:
-    """From each batch's layers to each layer's images."""
-    if len(batches) == 1:
-        return batches[0]
-    return [np.concatenate(layer) for layer in zip(*batches, strict=True)]
+        kept: list[list[ArrayLike]] = [[] for _ in layers]
+        for start in range(0, len(pixels), BATCH_SIZE):
+            outputs = self.run(pixels[start : start + BATCH_SIZE], layers)
+            for layer, images in zip(kept, outputs, strict=True):
+                layer += [keep(image, tokens) for image, tokens in enumerate(images, start)]
+        return [np.array(layer) for layer in kept]

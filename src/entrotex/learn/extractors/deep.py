@@ -101,8 +101,8 @@ def _summarises(network: Network, depth: int) -> bool:
 
 def _merged(network: Network, depth: int, frames: list[np.ndarray]) -> np.ndarray:
     """One layer's statistics over all the frames that it saw."""
-    means, seconds = np.array(frames).swapaxes(0, 1)
-    second = seconds.mean(axis=0)
+    mean, second = sum(frames) / np.float32(len(frames))
     if not _summarises(network, depth):
-        second = np.sqrt(second + means.var(axis=0))
-    return np.concatenate([means.mean(axis=0), second])
+        between = sum((frame_mean - mean) ** 2 for frame_mean, _ in frames) / len(frames)
+        second = np.sqrt(second + between)
+    return np.concatenate([mean, second])

@@ -11,7 +11,8 @@ from entrotex.learn.extractors.framing import close_ups
 from entrotex.learn.inputs.picture import Picture
 from entrotex.networks.loading import load_network
 from entrotex.networks.network import Network
-from entrotex.networks.pooling import covariance, mean_and_variance, position_weights
+from entrotex.networks.onnx.covariance import covariance
+from entrotex.networks.pooling import mean_and_variance, position_weights, weighted_mean
 
 STAGES = (0, 1)
 FRAME = (80, 80)
@@ -48,15 +49,18 @@ class GrainStatistics(NetworkExtractor):
         """Over all the close-ups together: each stage's moments, then the first's correlations."""
         frames = close_ups(picture, SHRINK, FRAME, count=2 if picture.side < LARGE_SIDE else 3)
         pixels, valid = map(np.stack, zip(*frames, strict=True))
-        first, second = (_stacked(grids, valid) for grids in self.load().grids(pixels, STAGES))
-        moments = [mean_and_variance(*stage) for stage in (first, second)]
-        parts = [part[0] for mean, variance in moments for part in (mean, np.sqrt(variance))]
-        spread = parts[1] + LEAST_SPREAD
-        correlations = covariance(*first)[0] / np.outer(spread, spread)
-        return np.concatenate([*parts, correlations[np.triu_indices(len(spread), 1)]])
+        first, second = (_joined(grids, valid) for grids in self.load().grids(pixels, STAGES))
+        first_mean = weighted_mean(*first)
+        covariances = covariance(*first, first_mean)
+        second_mean, second_variance = mean_and_variance(*second)
+        spread = np.sqrt(covariances.diagonal())
+        correlations = covariances / np.outer(spread + LEAST_SPREAD, spread + LEAST_SPREAD)
+        pairs = correlations[~np.tri(len(spread), dtype=bool)]
+        return np.concatenate([first_mean, spread, second_mean, np.sqrt(second_variance), pairs])
 
 
-def _stacked(grids: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The frames' grids and weights, one above the other, as those of a single image."""
-    weights = position_weights(valid, grids.shape[1:3]) / len(grids)
-    return np.vstack(grids)[None], np.vstack(weights)[None]
+def _joined(grids: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens and the weights of all the frames, as those of a single image."""
+    count, rows, columns, width = grids.shape
+    weights = np.concatenate([position_weights(frame, rows, columns) for frame in valid])
+    return grids.reshape(-1, width), weights / count

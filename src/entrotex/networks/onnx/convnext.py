@@ -1,11 +1,11 @@
 """ConvNeXt-T (Liu and others, 2022), with channels last."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from entrotex.networks.network import Layer, Network
+from entrotex.networks.network import Network, Tokens
 from entrotex.networks.onnx.graph import Graph, Part, Value
 from entrotex.networks.onnx.parts import Parts
 from entrotex.networks.settings import NetworkSettings
@@ -22,14 +22,15 @@ class ConvNext(Network):
         parts: dict[str, Part] = {f"stage{i}": partial(_stage, i) for i in range(len(BLOCKS))}
         self._parts = Parts(name, settings, parts, {"stem.0.weight": (self.widths[0], 3, 4, 4)})
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
-        grid = batch.astype(np.float32)
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
+        grids = list(batch.astype(np.float32))
         for index in range(layers[-1] + 1):
             # As in a strided convolution, a remainder is left out.
-            rows, columns = (side - side % (2 if index else 4) for side in grid.shape[1:3])
-            grid = self._parts[f"stage{index}"](grid[:, :rows, :columns])
+            rows, columns = (side - side % (2 if index else 4) for side in grids[0].shape[:2])
+            stage = self._parts[f"stage{index}"]
+            grids = [stage(grid[None, :rows, :columns])[0] for grid in grids]
             if index in layers:
-                yield Layer(grid)
+                yield map(Tokens, grids)
 
 
 def _stage(index: int, graph: Graph, grid: Value) -> Value:
@@ -49,4 +50,7 @@ def _block(graph: Graph, grid: Value, name: str) -> Value:
     planes = graph.node("Transpose", grid, perm=[0, 3, 1, 2])
     planes = graph.node("Conv", planes, weight, bias, group=len(bias), pads=[3] * 4)
     mixed = graph.norm(graph.node("Transpose", planes, perm=[0, 2, 3, 1]), f"{name}.norm")
-    return graph.node("Add", grid, graph.mlp(mixed, f"{name}.mlp", f"{name}.gamma"))
+    # Without a rotation, these lose no more to int8 than a transformer's products do with one.
+    hidden = graph.node("Gelu", *graph.linears(mixed, graph.layer(f"{name}.mlp.fc1")))
+    output = graph.layer(f"{name}.mlp.fc2", f"{name}.gamma")
+    return graph.node("Add", grid, *graph.linears(hidden, output))

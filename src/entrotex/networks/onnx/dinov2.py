@@ -1,11 +1,11 @@
 """DINOv2 (Oquab and others, 2023): a plain vision transformer with layer scales."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
 
-from entrotex.networks.network import Layer, Network
+from entrotex.networks.network import Network, Tokens
 from entrotex.networks.onnx.graph import CONTRIB, Graph, Part, Value
 from entrotex.networks.onnx.parts import Parts
 from entrotex.networks.settings import NetworkSettings
@@ -38,19 +38,26 @@ class Dinov2(Network):
         self._parts = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
         self._positions = lru_cache(16)(lambda *grid: self._parts["positions"](np.float32(grid)))
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
         if batch.shape[1] % PATCH or batch.shape[2] % PATCH:
             raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
-        patches = self._parts["patches"](batch.astype(np.float32))
-        _, rows, columns, width = patches.shape
-        tokens = self._positions(rows, columns).copy()
-        tokens[:, 1:] += patches.reshape(-1, width)
+        grid = batch.shape[1] // PATCH, batch.shape[2] // PATCH
+        images = [self._embedded(pixels, grid) for pixels in batch]
         for index in range(layers[-1] + 1):
-            tokens = self._parts[f"block{index}"](tokens)
+            # One image at a time, for its own int8 scales, while the weights are in the cache
+            images = list(map(self._parts[f"block{index}"], images))
             if index in layers:
-                normed = self._parts["norm"](tokens)
-                class_token = normed[:, 0] if index == BLOCKS - 1 else None
-                yield Layer(normed[:, 1:].reshape(patches.shape), class_token)
+                yield map(partial(self._normed, grid, index == BLOCKS - 1), images)
+
+    def _embedded(self, pixels: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+        patches = self._parts["patches"](pixels[None].astype(np.float32))
+        tokens = self._positions(*grid).copy()
+        tokens[0, 1:] += patches.reshape(-1, self.widths[0])
+        return tokens
+
+    def _normed(self, grid: tuple[int, int], is_last: bool, tokens: np.ndarray) -> Tokens:
+        (normed,) = self._parts["norm"](tokens)
+        return Tokens(normed[1:].reshape(*grid, -1), normed[0] if is_last else None)
 
 
 def _positions(graph: Graph, grid: Value) -> Value:
@@ -69,16 +76,20 @@ def _positions(graph: Graph, grid: Value) -> Value:
 
 def _block(name: str, spikes: bool, graph: Graph, tokens: Value) -> Value:
     attended = _attention(graph, graph.norm(tokens, f"{name}.norm1"), f"{name}.attn.qkv")
-    update = graph.linear(attended, graph.layer(f"{name}.attn.proj", f"{name}.ls1.gamma"))
-    tokens = graph.node("Add", tokens, update)
+    projection = graph.layer(f"{name}.attn.proj", f"{name}.ls1.gamma")
+    tokens = graph.node("Add", tokens, *graph.linears(attended, projection, rotate=True))
+
     normed = graph.norm(tokens, f"{name}.norm2")
-    update = graph.mlp(normed, f"{name}.mlp", f"{name}.ls2.gamma", exact_hidden=spikes)
-    return graph.node("Add", tokens, update)
+    hidden = graph.node("Gelu", *graph.linears(normed, graph.layer(f"{name}.mlp.fc1"), rotate=True))
+    output = graph.layer(f"{name}.mlp.fc2", f"{name}.ls2.gamma")
+    if spikes:
+        return graph.node("Add", tokens, graph.float_product(hidden, *output))
+    return graph.node("Add", tokens, *graph.linears(hidden, output, rotate=True))
 
 
 def _attention(graph: Graph, tokens: Value, name: str) -> Value:
     layers = list(zip(*(np.split(each, 3) for each in graph.layer(name)), strict=True))
-    query_key_value = graph.linears(tokens, layers)
+    query_key_value = graph.linears(tokens, *layers, rotate=True)
     heads = len(layers[0][1]) // HEAD_WIDTH
     return graph.either(
         graph.node("Greater", graph.node("Shape", tokens, start=1, end=2), [MOST_PLAIN_TOKENS]),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.networks.onnx.int8 import ROTATION, int8_weights
+from entrotex.networks.onnx.int8 import ROTATION, int8_weights, rotated
 
 Value = str  # The name of a tensor in the graph
 Part = Callable[["Graph", Value], Value]
@@ -76,15 +76,14 @@ class Graph:
     def norm(self, rows: Value, name: str) -> Value:
         return self.node("LayerNormalization", rows, *self.layer(name), epsilon=NORM_EPSILON)
 
-    def linear(self, rows: Value, layer: WeightAndBias) -> Value:
-        return self.linears(rows, [layer])[0]
-
-    def linears(self, rows: Value, layers: Sequence[WeightAndBias]) -> list[Value]:
-        """For each of the layers, rows @ weight.T + bias, in the graph's arithmetic."""
+    def linears(self, rows: Value, *layers: WeightAndBias, rotate: bool = False) -> list[Value]:
+        """For each layer, rows @ weight.T + bias. `rotate` trades time for precision in int8."""
         if self._arithmetic == Arithmetic.FLOAT32:
-            return [self._float_product(rows, *layer) for layer in layers]
-        groups = self.node("Reshape", rows, [-1, len(ROTATION)])
-        rows = self.node("Reshape", self.node("MatMul", groups, ROTATION), self.node("Shape", rows))
+            return [self.float_product(rows, *layer) for layer in layers]
+        if rotate:
+            groups = self.node("MatMul", self.node("Reshape", rows, [-1, len(ROTATION)]), ROTATION)
+            rows = self.node("Reshape", groups, self.node("Shape", rows))
+            layers = tuple((rotated(weight), bias) for weight, bias in layers)
         narrow = self._arithmetic == Arithmetic.INT8_NARROW
         return [self.int8_product(rows, *int8_weights(w, narrow), bias) for w, bias in layers]
 
@@ -94,10 +93,8 @@ class Graph:
         """All the rows are rounded to one scale, so they must come from one image."""
         return self.node("DynamicQuantizeMatMul", rows, integers, scales, "", bias, domain=CONTRIB)
 
-    def mlp(self, rows: Value, name: str, scale: str, exact_hidden: bool = False) -> Value:
-        hidden = self.node("Gelu", self.linear(rows, self.layer(f"{name}.fc1")))
-        output = self.layer(f"{name}.fc2", scale)
-        return self._float_product(hidden, *output) if exact_hidden else self.linear(hidden, output)
+    def float_product(self, rows: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
+        return self.node("Add", self.node("MatMul", rows, weight.T), bias)
 
     def patches(self, grid: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
         """A convolution whose stride is its size, as one product, with channels last."""
@@ -106,16 +103,13 @@ class Graph:
         for length in (size * channels, size * size * channels):
             grid = self.node("Reshape", grid, [0, 0, -1, length])
             grid = self.node("Transpose", grid, perm=[0, 2, 1, 3])
-        return self._float_product(grid, weight.transpose(0, 2, 3, 1).reshape(width, -1), bias)
+        return self.float_product(grid, weight.transpose(0, 2, 3, 1).reshape(width, -1), bias)
 
     def pixel_patches(self, pixels: Value, name: str) -> Value:
         """`patches` of pixels from 0 to 255, with their standardisation folded in."""
         weight, bias = self.layer(name)
         weight = weight / IMAGENET_STD[:, None, None]
         return self.patches(pixels, weight, bias - weight.sum(axis=(2, 3)) @ IMAGENET_MEAN)
-
-    def _float_product(self, rows: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
-        return self.node("Add", self.node("MatMul", rows, weight.T), bias)
 
     def _constant(self, value: Any) -> Value:
         from onnx import numpy_helper

@@ -13,15 +13,19 @@ LARGEST_WEIGHT = 127
 ROTATION = reduce(np.kron, [np.float32([[1, 1], [1, -1]])] * 4) / 4
 
 
+def rotated(weight: np.ndarray) -> np.ndarray:
+    """The (output, input) weights for inputs that have been through ROTATION, group by group."""
+    return (weight.reshape(-1, len(ROTATION)) @ ROTATION).reshape(weight.shape)
+
+
 def int8_weights(weight: np.ndarray, narrow: bool) -> tuple[np.ndarray, np.ndarray]:
-    """From (output, input) to rotated integers as (input, output), and each output's scale.
+    """From (output, input) to integers as (input, output), and each output's scale.
 
     `narrow` is for CPUs that add each two neighbouring products in 16 bits. Inputs reach 255,
     so those sums cannot saturate if the two weights add up to 128 at most, after rounding.
     """
-    rotated = (weight.reshape(-1, len(ROTATION)) @ ROTATION).reshape(weight.shape)
-    largest = np.abs(rotated).max(axis=1)
+    largest = np.abs(weight).max(axis=1)
     if narrow:
-        largest = np.maximum(largest, np.abs(rotated[:, ::2] + rotated[:, 1::2]).max(axis=1))
+        largest = np.maximum(largest, np.abs(weight[:, ::2] + weight[:, 1::2]).max(axis=1))
     scales = np.where(largest > 0, largest / LARGEST_WEIGHT, 1)
-    return np.round(rotated.T / scales).astype(np.int8), scales
+    return np.round(weight.T / scales).astype(np.int8), scales

@@ -63,6 +63,12 @@ def _arithmetic(precision: str | None) -> Arithmetic:
 
 
 @cache
+def weightless(name: str, part: Part) -> Session:
+    """A part that belongs to no network."""
+    return open_session(kept(name, source_hash(), lambda: Graph().serialized(part)))
+
+
+@cache
 def products_saturate() -> bool:
     """Whether this CPU gets the largest int8 products wrong, as x86 without VNNI does."""
     side = 64
@@ -71,6 +77,5 @@ def products_saturate() -> bool:
     def product(graph: Graph, rows: Value) -> Value:
         return graph.int8_product(rows, weights, np.ones(side, "f"), np.zeros(side, "f"))
 
-    model = kept("saturation", source_hash(), lambda: Graph().serialized(product))
-    sums = open_session(model)(np.ones((side, side), np.float32))
+    sums = weightless("saturation", product)(np.ones((side, side), np.float32))
     return not np.allclose(sums, side * LARGEST_WEIGHT, rtol=0.01)

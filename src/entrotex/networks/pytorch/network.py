@@ -1,17 +1,17 @@
 """The layers of timm's models."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 import timm
 import torch
 
-from entrotex.networks.network import Layer, Network
+from entrotex.networks.network import Network, Tokens
 from entrotex.networks.pytorch.model import TimmModel
 from entrotex.networks.settings import NetworkSettings
-
-GPU_BATCH_SIZE = 16
 
 
 def open_network(name: str, settings: NetworkSettings) -> Network:
@@ -19,7 +19,20 @@ def open_network(name: str, settings: NetworkSettings) -> Network:
     return Transformer(name, settings) if plain else FeatureMaps(name, settings)
 
 
-class Transformer(Network):
+class TimmNetwork(Network):
+    device: str
+
+    @abstractmethod
+    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
+        """As `run`, with all the images in one tensor."""
+
+    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
+        # A CPU gains nothing by a batch, and rounds each size of batch differently.
+        parts = np.split(batch, len(batch) if self.device == "cpu" else 1)
+        return map(chain.from_iterable, zip(*(self.forward(p, layers) for p in parts), strict=True))
+
+
+class Transformer(TimmNetwork):
     """A plain vision transformer, at any input size."""
 
     def __init__(self, name: str, settings: NetworkSettings) -> None:
@@ -29,9 +42,9 @@ class Transformer(Network):
         self.widths = [module.embed_dim] * len(module.blocks)
         self.strides = [self.step] * len(module.blocks)
         self.has_class_token = module.has_class_token
-        self.batch_size = _batch_size(self._model)
+        self.device = self._model.device
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
         outputs = []
         with self._model.running(batch) as tensor:
             blocks = self._model.module.forward_intermediates(
@@ -45,12 +58,12 @@ class Transformer(Network):
             for index, block in zip(layers, blocks, strict=True):
                 maps, prefix = block if self.has_class_token else (block, None)
                 is_summary = prefix is not None and index == len(self.widths) - 1
-                class_token = _array(prefix[:, 0]) if is_summary else None
-                outputs.append(Layer(_array(maps.permute(0, 2, 3, 1)), class_token))
-        return iter(outputs)
+                class_tokens = _array(prefix[:, 0]) if is_summary else repeat(None)
+                outputs.append(list(map(Tokens, _array(maps.permute(0, 2, 3, 1)), class_tokens)))
+        return outputs
 
 
-class FeatureMaps(Network):
+class FeatureMaps(TimmNetwork):
     """Any other network from which timm can take feature maps."""
 
     step = 32
@@ -61,7 +74,7 @@ class FeatureMaps(Network):
         every = list(range(len(model.module.feature_info)))
         self.widths = model.module.feature_info.channels(every)
         self.strides = model.module.feature_info.reduction(every)
-        self.batch_size = _batch_size(model)
+        self.device = model.device
         if model.config.get("fixed_input_size"):
             self.fixed_size = model.config["input_size"][1:]
         # By default, a transformer gives only its last blocks.
@@ -69,13 +82,13 @@ class FeatureMaps(Network):
         self._models = {every[-1]: model} if gives_all else {}
         self._cutting = threading.Lock()
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Layer]:
+    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
         model = self._cut_after(layers[-1])
         channels_last = getattr(model.module, "output_fmt", None) == "NHWC"
         with model.running(batch) as tensor:
             maps = model.module(tensor)
             grids = (maps[i] if channels_last else maps[i].permute(0, 2, 3, 1) for i in layers)
-            return iter([Layer(_array(grid)) for grid in grids])
+            return [list(map(Tokens, _array(grid))) for grid in grids]
 
     def _cut_after(self, last: int) -> TimmModel:
         with self._cutting:
@@ -98,10 +111,6 @@ class LastLayer:
         with self._model.running(pixels) as tensor:
             features = module.forward_head(module.forward_features(tensor), pre_logits=True)
             return _array(features.flatten(1))
-
-
-def _batch_size(model: TimmModel) -> int:
-    return 1 if model.device == "cpu" else GPU_BATCH_SIZE
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
