@@ -1,10 +1,13 @@
 """The one error that a user's input can cause."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+_OUT_OF_MEMORY = "{} does not fit in the memory that is free"
 
 
 class InputError(ValueError):
@@ -18,11 +21,15 @@ class InputError(ValueError):
 
 @contextmanager
 def concerning(name: object) -> Iterator[None]:
-    """Put a file's name before the errors of code that sees only its pixels."""
+    """Make whatever is wrong with one image an InputError that names it, once."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        if re.search(rf"(?<!\S){re.escape(str(name))}[\s:,;)]", str(error)):
+            raise
+        raise InputError(f"{name}: {error}") from error
+    except MemoryError as error:
+        raise InputError(_OUT_OF_MEMORY.format(name)) from error
 
 
 def attempt(name: object, task: Callable[[], Result]) -> Result | InputError:
@@ -32,4 +39,4 @@ def attempt(name: object, task: Callable[[], Result]) -> Result | InputError:
     except InputError as error:
         return error
     except MemoryError:
-        return InputError(f"{name} does not fit in the memory that is free")
+        return InputError(_OUT_OF_MEMORY.format(name))
