@@ -13,7 +13,8 @@ JPEG_BLOCK = 8
 # Of a larger image, only a grid of windows is looked at.
 MOST_PIXELS = 2048**2
 WINDOW, WINDOWS_PER_SIDE = 192, 8
-DETAIL_SIDE = 256
+MEAN_PIXELS = 8192
+DETAIL_SIDE = 192
 # What white becomes when 8-bit images are saved in another type.
 USUAL_WHITES = (1.0, 255.0, 65535.0, 65280.0)
 
@@ -57,17 +58,17 @@ class Traits:
         counted = values.reshape(-1, image.band_count) if excluded is None else values[~excluded]
         if not counted.size:
             raise InputError("it has no pixel that is not masked, transparent or NaN")
-        bands = np.ascontiguousarray(counted.T)
-        is_deep = values.dtype != np.uint8
+        bands, is_deep = counted.T, values.dtype != np.uint8
         bounds = np.empty(0)
         if is_deep:
+            bands = np.ascontiguousarray(bands)
             bounds = np.quantile(bands, (0, *BULK, 1), axis=1, method="nearest").T.astype(float)
         return cls(
             list(image.shape),
             values.dtype.name,
             list(image.bands or ["grey"]),
             len(bands) in (1, 3) and all(np.array_equal(band, bands[0]) for band in bands[1:]),
-            bands.mean(axis=1, dtype=np.float64).tolist(),
+            [float(band[:: len(band) // MEAN_PIXELS | 1].mean(dtype=np.float64)) for band in bands],
             bounds.tolist(),
             _white(bands, bounds) if is_deep else 255.0,
             *_detail(values[..., image.band_count // 2], excluded),
@@ -114,14 +115,20 @@ def _detail(band: np.ndarray, excluded: np.ndarray | None) -> tuple[float, float
     valid = np.ones(band[middle].shape, bool) if excluded is None else ~excluded[middle]
     if min(valid.shape) <= 2 * JPEG_BLOCK or not valid.any():
         return 1.0, 0.0
-    values = np.where(valid, band[middle], 0).astype(np.float64)
-    values /= np.abs(values).max() or 1
-    blockiness, sharpness = [], []
-    for lines, counts in ((values, valid), (values.T, valid.T)):
-        pairs = counts[1:] & counts[:-1]
-        phases = np.arange(len(pairs)) % JPEG_BLOCK
-        totals = np.bincount(phases, (np.abs(np.diff(lines, axis=0)) * pairs).sum(axis=1))
-        steps = totals / np.maximum(np.bincount(phases, pairs.sum(axis=1)), 1)
-        blockiness.append(steps.max() / (steps.mean() or np.inf))
-        sharpness.append(steps.mean() / (values[valid].std() or np.inf))
-    return max(float(min(blockiness)), 1.0), float(np.mean(sharpness))
+    values = np.where(valid, band[middle], 0)
+    if values.dtype == np.float64:  # It might overflow 32 bits.
+        values = values / (np.abs(values).max() or 1)
+    values = values.astype(np.float32)
+    steps = np.array([_steps_by_phase(values, valid), _steps_by_phase(values.T, valid.T)])
+    means, spread = steps.mean(axis=1), values[valid].std(dtype=np.float64)
+    if not (means.all() and spread):
+        return 1.0, float(means.mean() / (spread or 1))
+    return float((steps.max(axis=1) / means).min()), float(means.mean() / spread)
+
+
+def _steps_by_phase(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The mean step from a row to the next, for each place of that row in a JPEG block."""
+    steps, pairs = np.abs(values[1:] - values[:-1]), valid[1:] & valid[:-1]
+    phases = np.arange(len(pairs)) % JPEG_BLOCK
+    totals = np.bincount(phases, np.einsum("ij,ij->i", steps, pairs.astype(np.float32)))
+    return totals / np.maximum(np.bincount(phases, np.count_nonzero(pairs, axis=1)), 1)
