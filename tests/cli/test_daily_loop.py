@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def test_a_corrected_table_joins_the_first_folder(cli):
 
 def test_train_lists_what_to_label_next(cli):
     printed = cli("train known -o b.model --recipe entropy --unlabelled new").out
-    assert "Unlabelled: 12 images were used." in printed
+    assert re.search(r"Unlabelled: learned from [1-9]\d? of 12 images", printed)
     listed = printed.partition("Label these next:\n")[2].split()
     assert listed and all(Path(name).is_relative_to("new") for name in listed)
 

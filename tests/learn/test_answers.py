@@ -77,6 +77,8 @@ def test_another_depth_is_converted_where_that_is_exact(model, same):
     images, labels = tiles(3)
     deep = et.TextureClassifier("entropy").fit(map(same, images), labels)
     assert deep.assess(FRESH) == deep.assess(map(same, FRESH))
+    mixed = et.TextureClassifier("entropy").fit([*images[:4], *map(same, images[4:])], labels)
+    assert mixed.assess(FRESH) == mixed.assess(map(same, FRESH))
 
 
 def test_another_depth_is_otherwise_never_ok(model):

@@ -21,7 +21,7 @@ from entrotex.learn.evaluation.study import Study
 from entrotex.learn.extractors.catalogue import build_extractor, describe_extractor
 from entrotex.learn.inputs.augmentation import Augmentation
 from entrotex.learn.inputs.conversion import Range
-from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.inputs.samples import Sample, as_samples
 from entrotex.learn.recipes import Recipe, find_recipe
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
@@ -112,13 +112,18 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
         Images with equal `groups` show one specimen, which makes the tuning honest. `unlabelled`
         is a list of further images, of whatever classes, to learn from.
         """
-        pool = Unlabelled.of(unlabelled)
-        self.fit_study(self.study(as_samples(X, masks), y, groups, pool, monitor))
-        self._was_given_masks = masks is not None and any(each is not None for each in masks)
+        samples = as_samples(X, masks)
+        self.fit_study(self.study(samples, y, groups, Unlabelled.of(unlabelled), monitor))
+        self._was_given_masks = any(sample.mask is not None for sample in samples)
         return self
 
     def study(
-        self, samples: Sequence[Any], y: Any, groups: Any, pool: Unlabelled | None, monitor: Monitor
+        self,
+        samples: Sequence[Sample],
+        y: Any,
+        groups: Any,
+        pool: Unlabelled | None,
+        monitor: Monitor,
     ) -> Study:
         """The images under this classifier's settings, ready to be trained on in whole or part."""
         return Study(

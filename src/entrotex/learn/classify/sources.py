@@ -43,7 +43,8 @@ def _unlabelled(
     found = [(folder, path) for folder in folders for path in images_in([folder], masks)]
     samples = paired_samples([path for _, path in found], masks)
     if pattern is None:
-        if known.groups is not None:
+        others = {path.resolve() for _, path in found} - {path.resolve() for path in known.paths}
+        if known.groups is not None and others:
             warnings.warn(
                 "the groups of the unlabelled images are not known, so scores are too high if they "
                 "show the labelled specimens; name the groups of both with `groups`",

@@ -1,7 +1,7 @@
 """Unlabelled images beside a study's labelled ones, and which of them a split may learn from."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,8 @@ class Unlabelled:
     @classmethod
     def of(cls, images: Any) -> "Unlabelled | None":
         """From a list of images, which may be empty or None."""
-        if images is None or (hasattr(images, "__len__") and not len(images)):
+        images = list(images) if isinstance(images, Iterator) else images
+        if images is None or (isinstance(images, Sized) and not len(images)):
             return None
         return cls(as_samples(images, noun="unlabelled image"))
 

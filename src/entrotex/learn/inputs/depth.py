@@ -1,5 +1,7 @@
 """Which pixel types and values a model knows, and how a new image's are brought to its scale."""
 
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,11 +50,14 @@ class Depth:
         if not deep:
             return cls(dtypes, ranges, None, None)
         bounds = np.array([np.take(traits[index].bounds, bands[index], 0) for index in deep])
-        ranges = ranges or learn_ranges(bounds, [labels[index] for index in deep])
         whites = {traits[index].white for index in deep}
+        white = whites.pop() if len(whites) == 1 else None
+        if white and len(deep) < len(traits):  # They are to match the 8-bit images among them.
+            ranges = ranges or ((0.0, white),) * len(bands[0])
+        ranges = ranges or learn_ranges(bounds, [labels[index] for index in deep])
         tops = bounds[..., 2].max(axis=1).tolist()
         extent = float(bounds[..., 1].min()), min(tops), max(tops)
-        return cls(dtypes, ranges, whites.pop() if len(whites) == 1 else None, extent)
+        return cls(dtypes, ranges, white, extent)
 
     def find(self, traits: Traits, bands: tuple[int, ...]) -> tuple[tuple[Range, ...], str | None]:
         """The ranges for these bands of an image, and a mismatch if they are only a guess."""
@@ -68,8 +73,8 @@ class Depth:
         if traits.white:
             return ((0.0, traits.white),) * len(bands), None
         # The best guess: that white is the last value of as many bits as the values need.
-        bits = np.ceil(np.log2(max(bounds.max(), 1)))
-        return ((min(float(bounds.min()), 0.0), float(2**bits)),) * len(bands), other_type
+        bits = min(math.ceil(math.log2(max(bounds.max(), 1))), sys.float_info.max_exp - 1)
+        return ((min(float(bounds.min()), 0.0), 2.0**bits),) * len(bands), other_type
 
     def _other_scale(self, bottom: float, top: float) -> str | None:
         if self.extent is None:

@@ -63,12 +63,14 @@ class Traits:
         if is_deep:
             bands = np.ascontiguousarray(bands)
             bounds = np.quantile(bands, (0, *BULK, 1), axis=1, method="nearest").T.astype(float)
+        with np.errstate(over="ignore"):
+            means = [band[:: len(band) // MEAN_PIXELS | 1].mean(dtype=np.float64) for band in bands]
         return cls(
             list(image.shape),
             values.dtype.name,
             list(image.bands or ["grey"]),
             len(bands) in (1, 3) and all(np.array_equal(band, bands[0]) for band in bands[1:]),
-            [float(band[:: len(band) // MEAN_PIXELS | 1].mean(dtype=np.float64)) for band in bands],
+            np.nan_to_num(means).tolist(),
             bounds.tolist(),
             _white(bands, bounds) if is_deep else 255.0,
             *_detail(values[..., image.band_count // 2], excluded),

@@ -104,10 +104,10 @@ def _lines(result: Evaluation, without_unlabelled: float | None) -> Iterator[str
     yield from ("", " Share   Right  Status")
     for status, scores in result.statuses.items():
         yield f"{_percent(scores['share'])}  {_percent(scores['accuracy'])}  {status}"
-    if by_group := result.accuracy_by_group:
-        yield from ("", f" Right  Group{'' if len(by_group) <= WORST_GROUPS else ' (the worst)'}")
-        for name in sorted(by_group, key=by_group.__getitem__)[:WORST_GROUPS]:
-            yield f"{_percent(by_group[name])}  {name}"
+    by_group = (result.accuracy_by_group or {}).items()
+    if worst := sorted((share, name) for name, share in by_group if share < 1)[:WORST_GROUPS]:
+        yield from ("", " Right  Worst groups")
+        yield from (f"{_percent(share)}  {name}" for share, name in worst)
     yield from ("", "Recall  Class")
     yield from (f"{_percent(recall)}  {label}" for label, recall in result.recall.items())
 

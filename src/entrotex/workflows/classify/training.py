@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from entrotex.learn.classify.prediction import LEAST_PROBABILITY
 from entrotex.learn.classify.scores import Evaluation
 from entrotex.learn.classify.sources import open_study
 from entrotex.learn.evaluation.study import Study
+from entrotex.learn.heads.self_training import LEFT_OUT
 from entrotex.learn.inputs.conversion import Range, shown_bands
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
@@ -51,6 +53,8 @@ def train(
     classifier.fit_study(study).save(output)
     yield f"Saved {output}: {len(study.y)} images in {len(study.classes)} classes."
     yield from _what_was_used(study)
+    if study.pool:
+        yield _pool_use(classifier.model_.head, len(study.pool.images))
     if (check := cross_check(study)) is None:
         yield "Accuracy cannot be estimated: it takes two classes with two images or groups each."
     else:
@@ -75,11 +79,11 @@ def _what_was_used(study: Study) -> Iterator[str]:
             "The level and the texture of each band were weighed, beside the recipe's features of "
             f"bands {', '.join(map(str, shown))}."
         )
-    if study.pool:
-        count = len(study.pool.usable(np.arange(len(study.y)), np.empty(0, int)))
-        repeats = len(study.pool.images) - count
-        rest = f"; {repeats} more repeat labelled ones" if repeats else ""
-        yield f"Unlabelled: {count} images were used{rest}."
+
+
+def _pool_use(head: Any, offered: int) -> str:
+    learned = np.count_nonzero(head.pool_classes_ != LEFT_OUT)
+    return f"Unlabelled: learned from {learned} of {offered} images, the surest of each class."
 
 
 def _estimate(check: Evaluation) -> Iterator[str]:
