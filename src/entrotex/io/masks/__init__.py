@@ -1,7 +1,6 @@
 """Masks and regions on an image's grid, from images, structure sets and polygons."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -79,9 +78,3 @@ def _drawn(source: Source, image: Image, image_source: Source, region: str | Non
         from entrotex.io.masks.structures import open_structures
 
         return open_structures(source, image, image_source, region)
-
-
-def read_regions(source: Source, image: Image, image_source: Source) -> Any:
-    """The earlier form of `open_labels`, until the tables have moved to that."""
-    for each in open_labels(source, image, image_source).regions(image, {}, reach=None):
-        yield SimpleNamespace(label=each.label, box=each.box, inside=each.image.mask)
