@@ -26,7 +26,9 @@ def png(path, pixels):
 
 def tiff(path, pixels):
     kind = "rgb" if pixels.shape[2:] in ((3,), (4,)) else "minisblack"
-    tifffile.imwrite(path, pixels, photometric=kind, planarconfig="contig" if pixels.ndim > 2 else None)
+    tifffile.imwrite(
+        path, pixels, photometric=kind, planarconfig="contig" if pixels.ndim > 2 else None
+    )
 
 
 def raster(path, pixels, **options):
