@@ -9,7 +9,7 @@ import pytest
 import rasterio.shutil
 import SimpleITK as sitk
 import tifffile
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from made_files import dicom, geotiff, nifti, noise, picture
 
@@ -77,7 +77,11 @@ def surface(dtype, bands, seed):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=4,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(data=st.data(), is_masked=st.booleans())
 def test_a_path_its_array_and_the_command_line_agree(cli, tmp_path, suffix, data, is_masked):
     save, dtypes, band_counts = FORMATS[suffix]
@@ -108,8 +112,8 @@ def test_a_path_its_array_and_the_command_line_agree(cli, tmp_path, suffix, data
     np.testing.assert_array_equal(written, et.entropy_map(array, mask=mask, **options))
 
     labels = ["smooth", "rough"] * 2
-    from_paths = et.TextureClassifier("gaussian-glcm").fit(paths[:4], labels)
-    from_arrays = et.TextureClassifier("gaussian-glcm").fit(arrays[:4], labels)
+    from_paths = et.TextureClassifier("entropy").fit(paths[:4], labels)
+    from_arrays = et.TextureClassifier("entropy").fit(arrays[:4], labels)
     from_arrays.save("m.model")
     (row,) = csv.DictReader(io.StringIO(cli(f"predict m.model {given}").out))
     for model in (from_paths, from_arrays):

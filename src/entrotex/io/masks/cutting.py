@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.packing import packed
 from entrotex.arrays.place import Place
 from entrotex.arrays.regions import Region as Box
 from entrotex.arrays.regions import corner_of, relative_to, shape_of
 from entrotex.arrays.storage import OnDisk
 from entrotex.arrays.validity import included
 from entrotex.io.formats import check_size
-from entrotex.io.masks.packing import packed
 
 MAX_REGIONS = 1_000_000
 # A region is scattered if its box is so large, and has so many pixels for each of the region's.
