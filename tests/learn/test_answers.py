@@ -99,6 +99,12 @@ def test_another_depth_is_otherwise_never_ok(model):
         assert deep.assess(floats) == deep.assess(deepened(FRESH, trained))
 
 
+def test_features_of_another_depth_are_not_passed_off_as_alike():
+    features = et.TextureFeatures("gaussian-glcm").fit(FRESH)
+    with pytest.warns(UserWarning, match="image 1 do not compare .* 16-bit"):
+        features.transform([FRESH[0], FRESH[0] * np.uint16(16)])
+
+
 def strip(names):
     return np.hstack(
         [

@@ -1,5 +1,6 @@
 """A recipe's features as a scikit-learn transformer."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, Self
@@ -9,9 +10,10 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
+from entrotex.errors import InputError
 from entrotex.learn.estimator import ImageEstimator
 from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.inputs.snapshot import Snapshot
@@ -84,7 +86,16 @@ class TextureFeatures(TransformerMixin, ImageEstimator):
     def transform(self, X: Any, *, masks: Any = None, monitor: Monitor = SILENT) -> np.ndarray:
         """One row of features for each of the images `X`."""
         check_is_fitted(self)
-        return self.extraction_.matrix(as_samples(X, masks), self.profile_, monitor=monitor)[:, 0]
+        samples, rows = as_samples(X, masks), []
+        outcomes = self.extraction_.each(samples, self.profile_, monitor=monitor)
+        for sample, outcome in zip(samples, outcomes, strict=True):
+            if isinstance(outcome, InputError):
+                raise outcome
+            if mismatch := self.profile_.conversion(outcome.traits).mismatch:
+                message = f"the features of {sample.name} do not compare with others: {mismatch}"
+                warnings.warn(message, stacklevel=1)
+            rows.append(outcome.features[0])
+        return np.array(rows)
 
     def fit_transform(
         self, X: Any, y: Any = None, *, masks: Any = None, monitor: Monitor = SILENT

@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageOps
 
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn.classify.explanation import support
 from entrotex.learn.classify.model import Model
 from entrotex.learn.classify.prediction import Prediction
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.progress import Monitor
 from entrotex.report.page import render_page
@@ -47,7 +47,7 @@ def _entry(model: Model, sample: Sample, answer: Prediction, explained: bool) ->
     if answer.status == "error":
         return entry
     try:
-        with blamed(sample.name):
+        with concerning(sample.name):
             snapshot = Snapshot(model.profile.reading(sample))
             picture = model.profile.conversion(snapshot.traits).picture(snapshot.image)
     except InputError as error:

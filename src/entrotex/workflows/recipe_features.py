@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.learn.extraction.pipeline import Extraction
-from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.learn.inputs.survey import listed, try_survey

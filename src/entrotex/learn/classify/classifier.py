@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.learn.classify.familiarity import MOST_NOVELTY
 from entrotex.learn.classify.model import Model
@@ -20,7 +21,6 @@ from entrotex.learn.evaluation.pool import Unlabelled
 from entrotex.learn.evaluation.study import Study
 from entrotex.learn.extractors.catalogue import build_extractor, describe_extractor
 from entrotex.learn.inputs.augmentation import Augmentation
-from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.inputs.samples import Sample, as_samples
 from entrotex.learn.recipes import Recipe, find_recipe
 from entrotex.networks.settings import NetworkSettings

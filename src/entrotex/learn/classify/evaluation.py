@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.classify.familiarity import MOST_NOVELTY
@@ -14,7 +15,6 @@ from entrotex.learn.classify.sources import Sources, open_study
 from entrotex.learn.evaluation.design import Design
 from entrotex.learn.evaluation.protocols import REPEATS, Split, first_of_each_class
 from entrotex.learn.evaluation.study import Study
-from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.recipes import Recipe
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn.classify.bumps import Bumps
 from entrotex.learn.classify.familiarity import Familiarity
 from entrotex.learn.classify.parts import parts_of, verdict_of_parts
@@ -19,7 +19,7 @@ from entrotex.learn.extraction.pipeline import BATCH_PICTURES, Extraction
 from entrotex.learn.heads.contract import Head
 from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.learn.inputs.traits import Traits
 from entrotex.parallel import map_anywhere
@@ -92,7 +92,7 @@ class Model:
 
     def _in_parts(self, snapshot: Snapshot, cut_offs: CutOffs, monitor: Monitor) -> Prediction:
         try:
-            with blamed(snapshot.name):
+            with concerning(snapshot.name):
                 image, conversion = snapshot.image, self.profile.conversion(snapshot.traits)
                 regions = parts_of(image, self.profile.shape)
                 starts = range(0, len(regions), BATCH_PICTURES)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.learn.classify import group_scores
 from entrotex.learn.classify.prediction import Prediction
 from entrotex.learn.evaluation.design import Design
 from entrotex.learn.evaluation.protocols import Split
 from entrotex.learn.evaluation.study import Study
-from entrotex.learn.heads.labels import kinds
 
 BINS = 15
 STATUSES = ("ok", "unsure", "unfamiliar")
@@ -23,6 +23,7 @@ SCORES = (
 # One test of one image.
 TEST = np.dtype(
     [
+        ("split", int),
         ("sample", int),
         ("truth", int),
         ("guess", int),
@@ -47,22 +48,13 @@ class Evaluation:
     def of(
         cls, study: Study, design: Design, trials: Iterable[tuple[Split, list[Prediction]]]
     ) -> "Evaluation":
-        splits, answers = [], []
-        for split, its_answers in trials:
+        splits, answers, tests = [], [], []
+        for number, (split, its_answers) in enumerate(trials):
             splits.append(split)
             answers += its_answers
-        samples = np.concatenate([split.test for split in splits])
-        tests = [
-            (
-                i,
-                study.y[i],
-                each.probabilities.argmax(),
-                each.probability,
-                each.status,
-                each.nearest,
-            )
-            for i, each in zip(samples, answers, strict=True)
-        ]
+            for index, each in zip(split.test, its_answers, strict=True):
+                outcome = each.probabilities.argmax(), each.probability, each.status, each.nearest
+                tests.append((number, index, study.y[index], *outcome))
         return cls(study, design, splits, answers, np.array(tests, TEST))
 
     @property
@@ -159,12 +151,7 @@ class Evaluation:
     @property
     def accuracy_by_group(self) -> dict[str, float] | None:
         """For each group that was tested, the share of right labels. None without groups."""
-        if self.study.groups is None:
-            return None
-        groups, names = self.study.groups[self.tests["sample"]], self.study.group_names
-        right = np.bincount(groups, self.tests["truth"] == self.tests["guess"])
-        counts = np.bincount(groups)
-        return {str(names[i]): float(right[i] / counts[i]) for i in np.flatnonzero(counts)}
+        return group_scores.accuracy_by_group(self.study, self.tests)
 
     @property
     def group_accuracy(self) -> float | None:
@@ -172,14 +159,7 @@ class Evaluation:
 
         None without groups, or if a group holds several classes.
         """
-        groups, y = self.study.groups, self.study.y
-        if groups is None or kinds(y, within=groups).max() > 1:
-            return None
-        verdicts = self._split_numbers() * len(y) + groups[self.tests["sample"]]
-        _, firsts, members = np.unique(verdicts, return_index=True, return_inverse=True)
-        totals = np.zeros((len(firsts), len(self.classes)))
-        np.add.at(totals, members, [each.probabilities for each in self.answers])
-        return float(np.mean(totals.argmax(axis=1) == self.tests["truth"][firsts]))
+        return group_scores.verdict_accuracy(self.study, self.tests, self.answers)
 
     @property
     def method(self) -> dict[str, str]:
@@ -190,7 +170,7 @@ class Evaluation:
     def predictions(self) -> list[dict[str, Any]]:
         """A row for each test of each image. Splits are counted from 1."""
         study, rows = self.study, []
-        tests = zip(self._split_numbers(), self.tests["sample"], self.answers, strict=True)
+        tests = zip(self.tests["split"], self.tests["sample"], self.answers, strict=True)
         for split, index, answer in tests:
             row = {"path": study.images[index].name, "split": int(split) + 1}
             if study.groups is not None:
@@ -205,11 +185,8 @@ class Evaluation:
     def __repr__(self) -> str:
         return f"<Evaluation: {self.accuracy:.1%} ± {self.std:.1%} over {len(self.splits)} splits>"
 
-    def _split_numbers(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.splits)), [len(split.test) for split in self.splits])
-
     def _by_split(self) -> list[np.ndarray]:
-        return np.split(self.tests, np.cumsum([len(split.test) for split in self.splits])[:-1])
+        return [self.tests[self.tests["split"] == number] for number in range(len(self.splits))]
 
     def _recall(self, tests: np.ndarray) -> np.ndarray:
         right = np.bincount(tests["truth"], tests["truth"] == tests["guess"], len(self.classes))

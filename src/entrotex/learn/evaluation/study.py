@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.learn.classify.model import Model
 from entrotex.learn.classify.prediction import CutOffs, Prediction
@@ -26,7 +27,6 @@ from entrotex.learn.heads.threads import SMALL_ROWS, serial_if_small
 from entrotex.learn.heads.trainable import as_head
 from entrotex.learn.inputs import copies
 from entrotex.learn.inputs.augmentation import PLAIN, Augmentation
-from entrotex.learn.inputs.conversion import Range
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.survey import survey

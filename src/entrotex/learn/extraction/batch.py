@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn import cache
 from entrotex.learn.extractors.base import Extractor, NetworkExtractor
 from entrotex.learn.inputs.augmentation import Augmentation
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.learn.inputs.traits import Traits
 
@@ -69,7 +69,7 @@ class Batch:
         requests: list[_Request | Measured | InputError] = []
         for image in images:
             try:
-                with blamed(image.name):
+                with concerning(image.name):
                     if not isinstance(image, Snapshot):
                         image = Snapshot(self.profile.reading(image))
                     if pass_oversized and self.profile.is_oversized(image.traits):
@@ -118,7 +118,7 @@ def _fill(extractor: Extractor, jobs: Sequence[tuple[_Slot, Picture]]) -> None:
     """If the pictures fail together, each is tried alone."""
     slots, pictures = zip(*jobs, strict=True)
     try:
-        with blamed(slots[0].name):
+        with concerning(slots[0].name):
             rows = extractor(pictures)
             if not np.isfinite(rows).all():
                 raise InputError(f"{type(extractor).__name__} gives features that are not finite")

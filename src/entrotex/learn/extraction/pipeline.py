@@ -15,9 +15,10 @@ from entrotex.learn.extraction.identity import identity
 from entrotex.learn.extractors.base import Extractor, NetworkExtractor, backbones_of
 from entrotex.learn.extractors.catalogue import build_extractor, describe_extractor
 from entrotex.learn.inputs.augmentation import PLAIN, Augmentation
+from entrotex.learn.inputs.chunks import chunked
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, chunked
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.networks.settings import NetworkSettings
 from entrotex.networks.weights import weights_hash

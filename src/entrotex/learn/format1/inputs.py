@@ -12,9 +12,10 @@ from entrotex.arrays.bands import RGB
 from entrotex.arrays.binning import checked_range
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
+from entrotex.arrays.value_range import Range
 from entrotex.io.sources import Source
 from entrotex.learn.inputs.bands import Bands
-from entrotex.learn.inputs.conversion import LEVELS, Range
+from entrotex.learn.inputs.conversion import LEVELS
 from entrotex.learn.inputs.depth import Depth
 from entrotex.learn.inputs.profile import ANY_SIZE, Profile
 from entrotex.learn.inputs.samples import Sample

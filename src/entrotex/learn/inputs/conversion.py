@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.value_range import Range
 from entrotex.learn.inputs.picture import Picture
-
-Range = tuple[float, float]
 
 LEVELS = 256
 OVERSHOOT = 4 * LEVELS  # Values are kept this far past the scale's ends, and so stay finite.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entrotex.learn.inputs.conversion import LEVELS, Range
+from entrotex.arrays.value_range import Range
+from entrotex.learn.inputs.conversion import LEVELS
 from entrotex.learn.inputs.ranges import learn_ranges
 from entrotex.learn.inputs.traits import Traits
 
@@ -27,7 +28,7 @@ class Depth:
     white : float or None
         What stands for 255, if all were 8-bit images that were rescaled alike.
     extent : (float, float, float) or None
-        Of the images' bulks: the lowest bottom, the lowest top and the highest top.
+        Of the images' spans: the lowest bottom, the lowest top and the highest top.
     """
 
     dtypes: tuple[str, ...]
@@ -49,14 +50,14 @@ class Depth:
         deep = [index for index, each in enumerate(traits) if each.is_deep]
         if not deep:
             return cls(dtypes, ranges, None, None)
-        bounds = np.array([np.take(traits[index].bounds, bands[index], 0) for index in deep])
+        spans = np.array([np.take(traits[index].spans, bands[index], 0) for index in deep])
         whites = {traits[index].white for index in deep}
         white = whites.pop() if len(whites) == 1 else None
         if white and len(deep) < len(traits):  # They are to match the 8-bit images among them.
             ranges = ranges or ((0.0, white),) * len(bands[0])
-        ranges = ranges or learn_ranges(bounds, [labels[index] for index in deep])
-        tops = bounds[..., 2].max(axis=1).tolist()
-        extent = float(bounds[..., 1].min()), min(tops), max(tops)
+        ranges = ranges or learn_ranges(spans, [labels[index] for index in deep])
+        tops = spans[..., 1].max(axis=1).tolist()
+        extent = float(spans[..., 0].min()), min(tops), max(tops)
         return cls(dtypes, ranges, white, extent)
 
     def find(self, traits: Traits, bands: tuple[int, ...]) -> tuple[tuple[Range, ...], str | None]:
@@ -67,14 +68,14 @@ class Depth:
             return tuple((low * factor, high * factor) for low, high in self.ranges), None
         if not traits.is_deep:
             return (), None if traits.dtype in self.dtypes else other_type
-        bounds = np.take(traits.bounds, bands, 0)
+        spans = np.take(traits.spans, bands, 0)
         if self.ranges:
-            return self.ranges, self._other_scale(bounds[:, 1].min(), bounds[:, 2].max())
+            return self.ranges, self._other_scale(spans.min(), spans.max())
         if traits.white:
             return ((0.0, traits.white),) * len(bands), None
         # The best guess: that white is the last value of as many bits as the values need.
-        bits = min(math.ceil(math.log2(max(bounds.max(), 1))), sys.float_info.max_exp - 1)
-        return ((min(float(bounds.min()), 0.0), 2.0**bits),) * len(bands), other_type
+        bits = min(math.ceil(math.log2(max(spans.max(), 1))), sys.float_info.max_exp - 1)
+        return ((min(float(spans.min()), 0.0), 2.0**bits),) * len(bands), other_type
 
     def _other_scale(self, bottom: float, top: float) -> str | None:
         if self.extent is None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from entrotex.arrays.binning import checked_range
 from entrotex.arrays.image import Image
+from entrotex.arrays.value_range import Range
 from entrotex.learn.inputs import appearance
 from entrotex.learn.inputs.bands import COLOUR, GREY, Bands
-from entrotex.learn.inputs.conversion import Conversion, Range
+from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.depth import Depth
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot

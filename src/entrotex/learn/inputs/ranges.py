@@ -4,38 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
-from entrotex.learn.inputs.conversion import LEVELS, Range
+from entrotex.learn.inputs.bands import COLOUR, GREY
+from entrotex.learn.inputs.conversion import LEVELS
 
-# The bulk of the values must fill one part in so many of a range, and so must each of three bands.
-MOST_WASTE = 4
+LEAST_FILL = 0.25  # Three bands are colours if each fills this share of the range of all.
 MOST_FLATTENED = 0.25  # The share of images that one range may leave with a single level.
 GRID_STEPS = 4
 
 
-def learn_ranges(bounds: np.ndarray, names: Sequence[str]) -> tuple[Range, ...]:
-    """A range for each band, from the (image, band, 4) `bounds` of the named images' traits.
+def learn_ranges(spans: np.ndarray, names: Sequence[str]) -> tuple[Range, ...]:
+    """A range for each band, from the named images' `spans`, as (image, band, end).
 
     Colours share one range. Other bands, which may be in any units, get one each.
     """
-    lows, highs = bounds[..., :2].min(axis=1), bounds[..., 2:].max(axis=1)
-    overall = np.hstack([lows, highs])
-    shared = _span(overall)
-    _check_alike(overall, shared, names)
-    own = [_span(band) for band in bounds.swapaxes(0, 1)]
-    narrowest = min(high - low for low, high in own)
-    if len(own) in (1, 3) and MOST_WASTE * narrowest >= shared[1] - shared[0]:
-        return (shared,) * len(own)
+    lows, highs = spans[..., 0], spans[..., 1]
+    low, high = float(lows.min()), float(highs.max())
+    _check_alike(highs.max(axis=1) - lows.min(axis=1), (low, high), names)
+    own = list(zip(lows.min(axis=0).tolist(), highs.max(axis=0).tolist(), strict=True))
+    narrowest = min(top - bottom for bottom, top in own)
+    if len(own) in (GREY, COLOUR) and narrowest >= LEAST_FILL * (high - low):
+        return ((low, high),) * len(own)
     return tuple(map(_rounded_outward, own))
-
-
-def _span(bounds: np.ndarray) -> Range:
-    """The least to the greatest value; or the bulk, if a few extreme pixels would take most."""
-    least, bulk_low = bounds[:, :2].min(axis=0).tolist()
-    bulk_high, greatest = bounds[:, 2:].max(axis=0).tolist()
-    if 0 < MOST_WASTE * (bulk_high - bulk_low) < greatest - least:
-        return bulk_low, bulk_high
-    return least, greatest
 
 
 def _rounded_outward(span: Range) -> Range:
@@ -47,9 +38,8 @@ def _rounded_outward(span: Range) -> Range:
     return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
 
 
-def _check_alike(bounds: np.ndarray, span: Range, names: Sequence[str]) -> None:
+def _check_alike(widths: np.ndarray, span: Range, names: Sequence[str]) -> None:
     low, high = span
-    widths = bounds[:, -1] - bounds[:, 0]
     flattened = (widths > 0) & (widths < (high - low) / LEVELS)
     if flattened.mean() > MOST_FLATTENED:
         raise InputError(

@@ -13,16 +13,13 @@ import PIL.Image
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import bounding_box, corner_of
 from entrotex.arrays.unwrapping import BAND_DIMENSIONS, MOST_COLOURS
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.io.folders import find_images
 from entrotex.io.formats import Values
 from entrotex.io.masks import open_mask, open_masked
 from entrotex.io.names import masks_among
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
-from entrotex.parallel import worker_count
-
-CHUNK_BYTES = 2**21  # Large images go one by one, so that few are in memory at a time.
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Sample:
         """With its mask, and with all its slices and frames. A raster's pixels stay on disk."""
         if self.problem:
             raise InputError(self.problem)
-        with blamed(self.name):
+        with concerning(self.name):
             is_file = isinstance(self.image, Source)
             if is_file and isinstance(self.mask, Source):
                 return open_masked(self.image, self.mask, values=self.values)
@@ -141,20 +138,6 @@ def paired_samples(paths: Sequence[Path], masks: str | Path | None) -> list[Samp
     ]
 
 
-def chunked(items: Sequence[Any], most: int) -> Iterator[list[Any]]:
-    """Runs of so many samples or snapshots; fewer if they are large, or if cores would idle."""
-    most = min(most, -(-len(items) // worker_count()))
-    chunk, size = [], 0
-    for item in items:
-        chunk.append(item)
-        size += _stored_bytes(getattr(item, "sample", item).image)
-        if len(chunk) >= most or size >= CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
 @contextmanager
 def blamed(name: str) -> Iterator[None]:
     """Whatever is wrong with one image names it, and costs no other image its answer."""
@@ -202,9 +185,3 @@ def _from_memory(data: Any) -> Image:
             f"it has shape {shape}; move its bands to the last axis, or give one slice"
         )
     return Image.of(data, channel_axis=-1)
-
-
-def _stored_bytes(image: Any) -> int:
-    if not isinstance(image, Source):
-        return getattr(image, "nbytes", 0)
-    return sum(stamp[0] for stamp in image.stamps if stamp)

@@ -9,9 +9,10 @@ import numpy as np
 import PIL.Image
 
 from entrotex.arrays.image import Image
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn import cache
-from entrotex.learn.inputs.samples import Sample, blamed, chunked
+from entrotex.learn.inputs.chunks import chunked
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
 from entrotex.parallel import active_client, map_anywhere
 from entrotex.progress import Monitor
@@ -55,7 +56,7 @@ def _look_at(room: int, samples: Sequence[Sample]) -> list[Snapshot | InputError
     outcomes: list[Snapshot | InputError] = []
     for sample in samples:
         try:
-            with blamed(sample.name):
+            with concerning(sample.name):
                 outcomes.append(snapshot := _surveyed(sample))
             if snapshot.bytes_held * len(samples) > room:
                 snapshot.release()

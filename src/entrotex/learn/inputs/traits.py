@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.value_range import range_without_outliers
 from entrotex.errors import InputError
 
-BULK = (0.01, 0.99)
 JPEG_BLOCK = 8
 # Of a larger image, only a grid of windows is looked at.
 MOST_PIXELS = 2048**2
@@ -31,8 +31,8 @@ class Traits:
         Whether there is one band, or three equal ones.
     means : list of float
         One for each band.
-    bounds : list of list of float
-        Each band's least value, the ends of its bulk, and its greatest. Empty at 8 bits.
+    spans : list of (low, high)
+        Each band's range, without any few extreme pixels. Empty at 8 bits.
     white : float or None
         What stands for 255, if the values are exactly those of an 8-bit image.
     blockiness : float
@@ -46,7 +46,7 @@ class Traits:
     names: list[str]
     is_grey: bool
     means: list[float]
-    bounds: list[list[float]]
+    spans: list[list[float]]
     white: float | None
     blockiness: float
     sharpness: float
@@ -59,10 +59,7 @@ class Traits:
         if not counted.size:
             raise InputError("it has no pixel that is not masked, transparent or NaN")
         bands, is_deep = counted.T, values.dtype != np.uint8
-        bounds = np.empty(0)
-        if is_deep:
-            bands = np.ascontiguousarray(bands)
-            bounds = np.quantile(bands, (0, *BULK, 1), axis=1, method="nearest").T.astype(float)
+        bands = np.ascontiguousarray(bands) if is_deep else bands
         with np.errstate(over="ignore"):
             means = [band[:: len(band) // MEAN_PIXELS | 1].mean(dtype=np.float64) for band in bands]
         return cls(
@@ -71,8 +68,8 @@ class Traits:
             list(image.bands or ["grey"]),
             len(bands) in (1, 3) and all(np.array_equal(band, bands[0]) for band in bands[1:]),
             np.nan_to_num(means).tolist(),
-            bounds.tolist(),
-            _white(bands, bounds) if is_deep else 255.0,
+            [_span(band) for band in bands] if is_deep else [],
+            _white(bands) if is_deep else 255.0,
             *_detail(values[..., image.band_count // 2], excluded),
         )
 
@@ -99,9 +96,15 @@ def _sample(image: Image) -> tuple[np.ndarray, np.ndarray | None]:
     return Image(windows, bands=image.bands).read() if windows.count() else image.read()
 
 
-def _white(bands: np.ndarray, bounds: np.ndarray) -> float | None:
+def _span(band: np.ndarray) -> list[float]:
+    span = range_without_outliers(lambda summarize, _: summarize(band, None), len(band))
+    return [float(end) for end in span or ()]
+
+
+def _white(bands: np.ndarray) -> float | None:
+    least, greatest = float(bands.min()), float(bands.max())
     for white in USUAL_WHITES:
-        if bounds.min() >= 0 and bounds.max() <= white:
+        if least >= 0 and greatest <= white:
             levels = bands * np.float32(255 / white)
             # Less than a step of 16 bits, and more than the rounding of float32.
             is_exact = np.abs(levels - levels.round()).max() < 1e-3

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from entrotex.arrays.value_range import Range
 from entrotex.io.output import whole_file
 from entrotex.io.tables import write_table
 from entrotex.io.tables.writing import check_table_target
@@ -11,7 +12,6 @@ from entrotex.learn.classify.familiarity import MOST_NOVELTY
 from entrotex.learn.classify.prediction import LEAST_PROBABILITY
 from entrotex.learn.classify.scores import Evaluation
 from entrotex.learn.evaluation.protocols import REPEATS
-from entrotex.learn.inputs.conversion import Range
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.classify.training import untested_note

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.value_range import Range
 from entrotex.io.output import check_target
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.classify.evaluation import cross_check, suspects
@@ -15,7 +16,7 @@ from entrotex.learn.classify.scores import Evaluation
 from entrotex.learn.classify.sources import open_study
 from entrotex.learn.evaluation.study import Study
 from entrotex.learn.heads.self_training import LEFT_OUT
-from entrotex.learn.inputs.conversion import Range, shown_bands
+from entrotex.learn.inputs.conversion import shown_bands
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 
