@@ -36,7 +36,7 @@ class Regions:
 
     Attributes
     ----------
-    levels : int32
+    levels : int16 or int32
         From 0 up to `level_count`. Negative where a voxel does not count.
     values : float64
         NaN where a voxel does not count. Only the families that are not binned need them.
@@ -111,4 +111,6 @@ def _slices(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _laid_out(regions: Regions) -> tuple[Layout, Extents]:
-    return lay_out(regions.levels, regions.owners, regions.parts, regions.counting.reach)
+    return lay_out(
+        regions.levels, regions.level_count, regions.owners, regions.parts, regions.counting.reach
+    )

@@ -9,7 +9,7 @@ from numba import uint64
 from entrotex.kernels.jit import helper, kernel
 
 # What `describe` writes. The last four cost far more than the others, so they are optional.
-TOTAL, PEAK, SQUARES, BITS, TSALLIS, RELATIVE_POWERS, COMPLEMENT_1, COMPLEMENT_2 = range(8)
+TOTAL, BITS, PEAK, SQUARES, TSALLIS, RELATIVE_POWERS, COMPLEMENT_1, COMPLEMENT_2 = range(8)
 BASIC_ROWS, ALL_ROWS = 4, 8
 
 _COMMON = 256  # Counts below this are so common that each is evaluated once, for all its cells.
@@ -27,7 +27,7 @@ def new_tables(q: float) -> Tables:
 
 
 @helper
-def _count_log(tables: Tables, count: int) -> float:
+def count_log(tables: Tables, count: int) -> float:
     if count < len(tables.count_logs):
         return tables.count_logs[uint64(count)]
     return count * math.log2(count)
@@ -42,11 +42,11 @@ def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
         total += count
         peak = max(peak, count)
         squares += float(count) * count
-        logs += _count_log(tables, count)
+        logs += count_log(tables, count)
     out[TOTAL] = total
     out[PEAK] = peak / total
     out[SQUARES] = squares / (float(total) * total)
-    out[BITS] = (_count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
+    out[BITS] = (count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
     if len(out) > BASIC_ROWS:
         _describe_further(counts, total, peak, tables, out)
 

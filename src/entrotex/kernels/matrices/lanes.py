@@ -1,19 +1,24 @@
 """Choices among the lanes of integer vectors, without branches.
 
-Vectors compare with ==, != and >, which gives a mask. They also take &, |, << and >>.
+Vectors compare with ==, != and >, which gives a mask. They also take &, | and <<,
+and those of floats take /.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from entrotex.kernels.vectors import Vector, address_of, broadcast
+from entrotex.kernels.jit import helper
+from entrotex.kernels.vectors import Vector, address_of, broadcast, load, store
 
 LANES = 16
+_BLOCK = Vector(types.int32, LANES)
+_UNALIGNED = ir.IntType(32)(1)
 
 
 @intrinsic
@@ -70,21 +75,89 @@ def highest(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), emit
 
 
-@intrinsic
-def load_where(_: Any, array: Any, index: Any, mask: Any) -> Any:
-    """Like `load`, with zeros in the other lanes, which may lie past the array's end."""
-    vector = Vector(array.dtype, mask.lanes)
+@intrinsic(prefer_literal=True)
+def shifted(_: Any, vector: Any, by: Any, fill: Any) -> Any:
+    """Each lane moved up `by` a constant number of places, or down if that is negative."""
+    if not isinstance(by, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = context.get_value_type(vector)
-        address = builder.bitcast(
-            address_of(context, builder, signature, arguments), kind.as_pointer()
-        )
-        unaligned = ir.IntType(32)(1)
-        operands = address, unaligned, arguments[2], kind(None)
-        return _call(builder, "masked.load", vector, kind, *operands, suffix=".p0")
+        sources = [(lane - by.literal_value) % (2 * vector.lanes) for lane in range(vector.lanes)]
+        fills = broadcast(context, builder, arguments[2], fill, vector)
+        picks = ir.VectorType(ir.IntType(32), vector.lanes)(sources)
+        return builder.shuffle_vector(arguments[0], fills, picks)
 
-    return vector(array, types.intp, mask), emit
+    return vector(vector, by, fill), emit
+
+
+@intrinsic
+def bit_length(_: Any, number: Any) -> Any:
+    """As of a Python integer that is not negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = builder.ctlz(arguments[0], ir.IntType(1)(0))
+        return builder.sub(zeros.type(64), zeros)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def load_where(_: Any, array: Any, index: Any, mask: Any) -> Any:
+    """Like `load_block`, with zeros in the other lanes, which may lie past the array's end."""
+    stored = Vector(array.dtype, LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(stored)
+        address = address_of(context, builder, signature, arguments)
+        operands = builder.bitcast(address, kind.as_pointer()), _UNALIGNED, arguments[2], kind(None)
+        loaded = _call(builder, "masked.load", stored, kind, *operands, suffix=".p0")
+        return builder.sext(loaded, context.get_value_type(_BLOCK))
+
+    return _BLOCK(array, types.intp, mask), emit
+
+
+@intrinsic
+def _widened(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sext(arguments[0], context.get_value_type(_BLOCK))
+
+    return _BLOCK(vector), emit
+
+
+@intrinsic
+def _narrowed(_: Any, block: Any, array: Any) -> Any:
+    stored = Vector(array.dtype, LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.trunc(arguments[0], context.get_value_type(stored))
+
+    return stored(block, array), emit
+
+
+@helper
+def load_block(array: np.ndarray, index: int) -> Any:
+    """LANES elements as int32. The array may be int16, which halves the wait for memory."""
+    return _widened(load(array, index, LANES))
+
+
+@helper
+def store_block(array: np.ndarray, index: int, block: Any) -> None:
+    store(array, index, _narrowed(block, array))
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring array[index] into the cache. It need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        address = builder.bitcast(address_of(context, builder, signature, arguments), byte)
+        for_reading, into_nearest_cache, as_data = word(0), word(3), word(1)
+        function = _declared(builder, "llvm.prefetch.p0", kind)
+        builder.call(function, [address, for_reading, into_nearest_cache, as_data])
+
+    return types.void(array, types.intp), emit
 
 
 def _call(
@@ -93,8 +166,11 @@ def _call(
     """Call one of LLVM's own functions, in its form for this type of vector."""
     name = f"llvm.{name}.v{vector.lanes}i{vector.dtype.bitwidth}{suffix}"
     kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
-    return builder.call(function, operands)
+    return builder.call(_declared(builder, name, kind), operands)
+
+
+def _declared(builder: Any, name: str, kind: Any) -> Any:
+    return builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
 
 
 def _define(operation: Callable[..., Any], instruction: str, compares: bool) -> None:
@@ -123,6 +199,6 @@ for _operation, _name in (
     (operator.and_, "and_"),
     (operator.or_, "or_"),
     (operator.lshift, "shl"),
-    (operator.rshift, "lshr"),
+    (operator.truediv, "fdiv"),
 ):
     _define(_operation, _name, compares=False)

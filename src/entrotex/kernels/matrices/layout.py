@@ -14,15 +14,18 @@ from entrotex.kernels.matrices.lanes import (
     count_set,
     highest,
     lane_numbers,
+    load_block,
     load_where,
+    prefetch,
+    store_block,
     where,
 )
-from entrotex.kernels.vectors import load, store
 
 OUTLINE_ONLY = (
     -2
 )  # In place of a level: the voxel belongs to the region's shape, but does not count.
 LOOK_AHEAD = 3  # How many steps past a part's end a kernel may read.
+_PREFETCHED = 2048  # entries ahead
 _NO_LEVEL = 1 << 30
 
 
@@ -57,22 +60,28 @@ class Extents(NamedTuple):
     """The most that any part has of each, which sets the size of the kernels' scratch space."""
 
     entries: int  # in the flat array, with both margins
+    margin: int
     side: int
     levels: int  # from its lowest to its highest
     voxels: int
 
 
+def level_type(count: int) -> type:
+    """The type that holds so many levels."""
+    return np.int16 if count < 2**15 else np.int32
+
+
 def lay_out(
-    levels: np.ndarray, owners: np.ndarray, boxes: np.ndarray, reach: tuple[int, ...]
+    levels: np.ndarray, count: int, owners: np.ndarray, boxes: np.ndarray, reach: tuple[int, ...]
 ) -> tuple[Layout, Extents]:
-    """Copy boxes out of a volume of int32 levels, which count from 0 and are −1 where excluded.
+    """Copy boxes out of a volume of `count` levels, which start at 0 and are −1 where excluded.
 
     A row of `boxes` is a corner, a shape and an owner. Unless the volume `owners` is empty, only
     that owner's voxels are copied. `reach` is the longest step along each axis that will be taken.
     """
     parts = np.empty((len(boxes), _COLUMNS), np.int64)
     size = _plan(boxes, *reach, parts)
-    layout = Layout(np.zeros(size, np.int32), np.empty(size // LANES, np.int64), parts)
+    layout = Layout(np.zeros(size, level_type(count)), np.empty(size // LANES, np.int64), parts)
     return layout, Extents(*_copy(levels.ravel(), owners.ravel(), *levels.shape[1:], boxes, layout))
 
 
@@ -86,6 +95,12 @@ def levels_spanned(layout: Layout) -> np.ndarray:
 def part_at(layout: Layout, index: int) -> Part:
     p = layout.parts[index]
     return Part(p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9], p[10], p[11])
+
+
+@helper
+def fetch_ahead(levels: np.ndarray, at: int) -> None:
+    """Blocks skip the zeros around a region, which hides from the processor what comes next."""
+    prefetch(levels, at + _PREFETCHED)
 
 
 @helper
@@ -136,10 +151,10 @@ def _plan(boxes: np.ndarray, reach_z: int, reach_y: int, reach_x: int, parts: np
 @kernel
 def _copy(
     levels: np.ndarray, owners: np.ndarray, rows: int, columns: int, boxes: np.ndarray, out: Layout
-) -> tuple[int, int, int, int]:
+) -> tuple[int, ...]:
     """Fill in the layout from a flattened volume, and return its `Extents`."""
-    lanes = lane_numbers(load(out.levels, 0, LANES))
-    blocks = entries = side = span = most_voxels = 0
+    lanes = lane_numbers(load_block(out.levels, 0))
+    blocks = entries = margin = side = span = most_voxels = 0
     for index in range(len(boxes)):
         part, box = part_at(out, index), boxes[index]
         for z in range(part.depth):
@@ -151,13 +166,13 @@ def _copy(
                     if len(owners):
                         wanted = wanted & (load_where(owners, source + x, wanted) == box[6])
                     found = where(wanted, load_where(levels, source + x, wanted) + 1, 0)
-                    store(out.levels, target + x, found)
+                    store_block(out.levels, target + x, found)
 
         size = (part.depth - 1) * part.slice_step + part.height * part.row_step
         first_block, voxels = blocks, 0
         top = below_none = lanes * 0
         for at in range(part.start, part.start + size, LANES):
-            found = load(out.levels, at, LANES)
+            found = load_block(out.levels, at)
             out.blocks[blocks] = at
             blocks += count_set(found != 0) > 0
             voxels += count_set(found > 0)
@@ -170,6 +185,6 @@ def _copy(
             out.parts[index, _FIRST_BLOCK + column] = value
 
         entries = max(entries, size + 2 * (part.margin + LANES))
-        side = max(side, part.depth, part.height, part.width)
+        margin, side = max(margin, part.margin), max(side, part.depth, part.height, part.width)
         span, most_voxels = max(span, high - low + 1), max(most_voxels, voxels)
-    return entries, side, span, most_voxels
+    return entries, margin, side, span, most_voxels

@@ -7,11 +7,11 @@ from numba import uint64
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.lanes import LANES, count_set, packed, where
-from entrotex.kernels.matrices.layout import Layout, flat_steps, part_at
+from entrotex.kernels.matrices.lanes import LANES, count_set, load_block, packed, where
+from entrotex.kernels.matrices.layout import Layout, fetch_ahead, flat_steps, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import WORDS, drain
-from entrotex.kernels.vectors import load, store
+from entrotex.kernels.vectors import store
 
 _BLOCKS_AT_ONCE = 64
 
@@ -28,10 +28,11 @@ def sum_dependences(
         shape = tallies.shape_for(rows, len(neighbours) + 1, part.voxels, part.voxels)
         state = tallies.begin(work.tally, shape)
         for at in layout.blocks[part.first_block : part.end_block]:
-            level = load(layout.levels, at, LANES)
+            level = load_block(layout.levels, at)
+            fetch_ahead(layout.levels, at + part.margin)
             equal = level * 0
             for step in neighbours:
-                equal = where(load(layout.levels, at + step, LANES) == level, equal + 1, equal)
+                equal = where(load_block(layout.levels, at + step) == level, equal + 1, equal)
             state = tallies.add(work.tally, shape, state, level - part.lowest, equal, level > 0)
         found = tallies.finish(work.tally, shape, state)
         sum_sizes(work, shape, found, part, part.voxels, out[:, 0, index])
@@ -70,10 +71,11 @@ def sum_tones(
         for first in range(part.first_block, part.end_block, _BLOCKS_AT_ONCE):
             waiting = 0
             for at in layout.blocks[first : min(first + _BLOCKS_AT_ONCE, part.end_block)]:
-                level = load(layout.levels, at, LANES)
+                level = load_block(layout.levels, at)
+                fetch_ahead(layout.levels, at + part.margin)
                 neighbours = total = level * 0
                 for step in steps:
-                    other = load(layout.levels, at + step, LANES)
+                    other = load_block(layout.levels, at + step)
                     neighbours = where(other > 0, neighbours + 1, neighbours)
                     total = where(other > 0, total + other, total)
                 wanted = (level > 0) & (neighbours > fewest_neighbours - 1)

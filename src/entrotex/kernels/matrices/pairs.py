@@ -8,10 +8,17 @@ from numba import uint64
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
 from entrotex.kernels.matrices.distributions import Tables, describe
-from entrotex.kernels.matrices.lanes import LANES, where
-from entrotex.kernels.matrices.layout import Extents, Layout, Part, fits, flat_step, part_at
+from entrotex.kernels.matrices.lanes import load_block, where
+from entrotex.kernels.matrices.layout import (
+    Extents,
+    Layout,
+    Part,
+    fetch_ahead,
+    fits,
+    flat_step,
+    part_at,
+)
 from entrotex.kernels.matrices.tally import WORDS, Shape, Tally, drain
-from entrotex.kernels.vectors import load
 
 # The quantities of a pair: i, j, i + j, |i − j|, and the pair itself. Levels count from 0.
 FIRST, SECOND, SUM, DIFFERENCE, JOINT = range(5)
@@ -60,7 +67,8 @@ def _count(
             continue
         step = flat_step(part, offset)
         for at in layout.blocks[part.first_block : part.end_block]:
-            i, j = load(layout.levels, at, LANES), load(layout.levels, at + step, LANES)
+            i, j = load_block(layout.levels, at), load_block(layout.levels, at + step)
+            fetch_ahead(layout.levels, at + max(step, 0))
             if symmetric:
                 i, j = where(i > j, j, i), where(i > j, i, j)
             both = (i > 0) & (j > 0)

@@ -1,19 +1,48 @@
 """Run length matrices: how often so many voxels in a row have level i."""
 
+from typing import Any
+
 import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.lanes import LANES, count_set, where
-from entrotex.kernels.matrices.layout import LOOK_AHEAD, Layout, Part, flat_step, part_at
+from entrotex.kernels.matrices.lanes import (
+    LANES,
+    bit_length,
+    count_set,
+    load_block,
+    where,
+)
+from entrotex.kernels.matrices.layout import (
+    LOOK_AHEAD,
+    Extents,
+    Layout,
+    Part,
+    fetch_ahead,
+    flat_step,
+    part_at,
+)
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import Shape, Tally
-from entrotex.kernels.vectors import load
+from entrotex.kernels.vectors import load, store
+
+# Below this step, a block would wait for the lengths that the blocks just before it have stored.
+_LONG_STEP = 4 * LANES
+
+
+def new_lengths(extents: Extents) -> np.ndarray:
+    """Scratch space: a ring that is longer than any step, and a copy of its first block."""
+    return np.empty((2 << extents.margin.bit_length()) + 3 * LANES, np.int32)
 
 
 @kernel
 def sum_runs(
-    layout: Layout, offsets: np.ndarray, skip_thin: bool, work: SizeTally, out: np.ndarray
+    layout: Layout,
+    offsets: np.ndarray,
+    skip_thin: bool,
+    lengths: np.ndarray,
+    work: SizeTally,
+    out: np.ndarray,
 ) -> None:
     """`offsets` is (direction, offset, axis), of unit steps, and `out` is (row, direction, part).
 
@@ -27,38 +56,62 @@ def sum_runs(
         for direction in range(len(offsets)):
             state, voxels = tallies.begin(work.tally, shape), 0
             for offset in offsets[direction]:
-                if not (skip_thin and _is_thin(layout, part, offset)):
+                if not (skip_thin and is_thin(layout, part, offset)):
                     step = abs(flat_step(part, offset))
-                    state = _add_runs(layout, part, step, work.tally, shape, state)
+                    state = _add_runs(layout, part, step, lengths, work.tally, shape, state)
                     voxels += part.voxels
             found = tallies.finish(work.tally, shape, state)
             sum_sizes(work, shape, found, part, voxels, out[:, direction, index])
 
 
 @helper
-def _add_runs(layout: Layout, part: Part, step: int, tally: Tally, shape: Shape, state: int) -> int:
-    """Follow the runs that start in a block, all at once, until the longest ends."""
-    for start in layout.blocks[part.first_block : part.end_block]:
-        level = load(layout.levels, start, LANES)
-        starts = (level > 0) & (load(layout.levels, start - step, LANES) != level)
-        going, further, at = starts, level * 0, start
-        while True:
-            for _ in range(LOOK_AHEAD):  # several steps between tests, which are hard to predict
-                at += step
-                going = going & (load(layout.levels, at, LANES) == level)
-                further = where(going, further + 1, further)
-            if not count_set(going):
-                break
-        state = tallies.add(tally, shape, state, level - part.lowest, further, starts)
+def _add_runs(
+    layout: Layout,
+    part: Part,
+    step: int,
+    lengths: np.ndarray,
+    tally: Tally,
+    shape: Shape,
+    state: int,
+) -> int:
+    """Count each run at one of its ends, as the number of `further` voxels that it has."""
+    ring = 1 << bit_length(step + LANES)
+    for at in layout.blocks[part.first_block : part.end_block]:
+        level = load_block(layout.levels, at)
+        behind = load_block(layout.levels, at - step)
+        fetch_ahead(layout.levels, at + step)
+        if step < _LONG_STEP:
+            ends = (level > 0) & (behind != level)
+            further = follow(layout.levels, at, step, level, ends)
+        else:
+            ends = (level > 0) & (load_block(layout.levels, at + step) != level)
+            further = where(behind == level, load(lengths, at - step & ring - 1, LANES) + 1, 0)
+            store(lengths, at & ring - 1, further)
+            if not at & ring - 1:
+                store(lengths, ring, further)
+        state = tallies.add(tally, shape, state, level - part.lowest, further, ends)
     return state
 
 
 @helper
-def _is_thin(layout: Layout, part: Part, offset: np.ndarray) -> bool:
+def follow(levels: np.ndarray, at: int, step: int, level: Any, going: Any) -> Any:
+    """How many further voxels have the level of each lane that is `going`."""
+    further = level * 0
+    while True:
+        for _ in range(LOOK_AHEAD):  # several steps between tests, which are hard to predict
+            at += step
+            going = going & (load_block(levels, at) == level)
+            further = where(going, further + 1, further)
+        if not count_set(going):
+            return further
+
+
+@helper
+def is_thin(layout: Layout, part: Part, offset: np.ndarray) -> bool:
     """Whether no line in this direction holds two of the region's voxels."""
     step = flat_step(part, offset)
     for start in layout.blocks[part.first_block : part.end_block]:
-        here, there = load(layout.levels, start, LANES), load(layout.levels, start + step, LANES)
+        here, there = load_block(layout.levels, start), load_block(layout.levels, start + step)
         if count_set((here > 0) & (there > 0)):
             return False
     for z in range(part.depth):  # None are adjacent, but there may be two with a gap between.

@@ -10,13 +10,15 @@ import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import LANES, count_set, lane_numbers, packed
+from entrotex.kernels.matrices.lanes import LANES, bit_length, count_set, lane_numbers, packed
 from entrotex.kernels.vectors import load, store
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
 _QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.
 _CELLS_PER_ENTRY = 32  # Scanning more cells than this costs more than hashing does.
 _MOST_CELLS = 1 << 22
+# Neighbours often fall in one cell, and would wait for each other. So they take turns among copies.
+_COPIES = 4
 _GOLDEN = 0x9E3779B97F4A7C15  # Multiplying by 2^64 / φ spreads keys evenly.
 
 
@@ -36,6 +38,7 @@ class Shape(NamedTuple):
     bits: int
     size: int  # of the array, or 0 if the matrix is hashed
     slot_bits: int
+    copy_step: int  # from one copy of the array to the next, or 0 if there is only one
 
 
 def new_tally(rows: int, columns: int, entries: int) -> Tally:
@@ -43,7 +46,7 @@ def new_tally(rows: int, columns: int, entries: int) -> Tally:
     size = min(2 * rows * columns, _CELLS_PER_ENTRY * entries, _MOST_CELLS)
     occupied = min(rows * columns, entries)
     return Tally(
-        np.zeros(size + WORDS, np.int64),
+        np.zeros(max(size, min(_COPIES * (size + 2 * WORDS), entries)) + WORDS, np.int64),
         np.empty(_QUEUE + 2 * LANES, np.int32),
         np.empty(4 * occupied + 2, np.int64),
         np.empty(occupied + WORDS, np.int64),
@@ -53,18 +56,17 @@ def new_tally(rows: int, columns: int, entries: int) -> Tally:
 
 @helper
 def _bits_for(count: int) -> int:
-    bits = 0
-    while 1 << bits < count:
-        bits += 1
-    return bits
+    return bit_length(max(count - 1, 0))
 
 
 @helper
 def shape_for(rows: int, columns: int, entries: int, most_occupied: int) -> Shape:
     bits = _bits_for(columns)
-    if rows << bits <= min(_CELLS_PER_ENTRY * entries, _MOST_CELLS):
-        return Shape(bits, rows << bits, 0)
-    return Shape(bits, 0, max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1))
+    size = rows << bits
+    if size > min(_CELLS_PER_ENTRY * entries, _MOST_CELLS):
+        return Shape(bits, 0, max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1), 0)
+    copy_step = (size // WORDS + 2) * WORDS
+    return Shape(bits, size, 0, copy_step if _COPIES * copy_step <= entries else 0)
 
 
 @helper
@@ -83,7 +85,8 @@ def add(tally: Tally, shape: Shape, state: int, rows: Any, columns: Any, wanted:
         store(tally.queue, 0, packed(rows, wanted))
         store(tally.queue, LANES, packed(columns, wanted))
         return _hash_queue(tally, shape, state, count_set(wanted))
-    store(tally.queue, state, packed((rows << shape.bits) | columns, wanted))
+    copies = (lane_numbers(rows) & _COPIES - 1) * shape.copy_step
+    store(tally.queue, state, packed((rows << shape.bits) | columns, wanted) + copies)
     state += count_set(wanted)
     if state < _QUEUE:
         return state
@@ -97,6 +100,12 @@ def finish(tally: Tally, shape: Shape, state: int) -> int:
     if not shape.size:
         return state
     _count_queue(tally, state)
+    for start in range(0, shape.size if shape.copy_step else 0, WORDS):
+        total = load(tally.array, start, WORDS)
+        for copy in range(1, _COPIES):
+            total = total + load(tally.array, start + copy * shape.copy_step, WORDS)
+            store(tally.array, start + copy * shape.copy_step, total * 0)
+        store(tally.array, start, total)
     return drain(tally.array, shape.size, tally.cells, tally.counts)
 
 

@@ -1,6 +1,7 @@
 """Run length matrices, one for each direction unless the aggregation merges them."""
 
-from entrotex.kernels.matrices.runs import sum_runs
+from entrotex.kernels.matrices import short_runs
+from entrotex.kernels.matrices.runs import new_lengths, sum_runs
 from entrotex.kernels.matrices.sizes import new_size_tally
 from entrotex.texture.regions import Regions
 from entrotex.texture.sizes import SizeMatrices, room_for_sums
@@ -9,8 +10,14 @@ from entrotex.texture.sizes import SizeMatrices, room_for_sums
 def count_runs(regions: Regions) -> SizeMatrices:
     counting, (layout, extents) = regions.counting, regions.laid_out
     directions, merged = counting.runs.shape[:2]
-    work = new_size_tally(extents.levels, extents.side, extents.voxels * merged, counting.q)
     sums = room_for_sums(regions, directions)
     # PyRadiomics drops a direction in which no line meets the region twice.
-    sum_runs(layout, counting.runs, counting.like_pyradiomics, work, sums)
+    runs = layout, counting.runs, counting.like_pyradiomics
+    # The kernels round differently, so the choice must not depend on what a map's tile holds.
+    is_small = extents.side * regions.level_count <= short_runs.MOST_CELLS
+    if is_small and directions > 1 and not counting.all_measures:
+        short_runs.sum_short_runs(*runs, short_runs.new_scratch(extents), sums)
+    else:
+        work = new_size_tally(extents.levels, extents.side, extents.voxels * merged, counting.q)
+        sum_runs(*runs, new_lengths(extents), work, sums)
     return SizeMatrices(sums)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from entrotex.kernels.matrices.pieces import new_pieces
 from entrotex.kernels.matrices.sizes import new_size_tally
-from entrotex.kernels.matrices.zones import new_zones, sum_zones
+from entrotex.kernels.matrices.zones import sum_zones
 from entrotex.texture.regions import Regions
 from entrotex.texture.sizes import SizeMatrices, room_for_sums
 
@@ -21,9 +22,10 @@ def zone_sums(regions: Regions) -> dict[str, np.ndarray]:
         family: room_for_sums(regions) if family in counting.families else _UNWANTED
         for family in ("glszm", "gldzm")
     }
-    zones = new_zones(extents, len(counting.earlier))
+    steps = np.empty(len(counting.earlier), np.int64)
+    distances = np.zeros(extents.entries if "gldzm" in counting.families else 0, np.int16)
     largest = max(extents.voxels, extents.side)
     work = new_size_tally(extents.levels, largest, extents.voxels, counting.q)
     neighbours = counting.earlier, counting.touching, counting.in_plane
-    sum_zones(layout, *neighbours, zones, work, sums["glszm"], sums["gldzm"])
+    sum_zones(layout, *neighbours, steps, distances, new_pieces(extents), work, *sums.values())
     return sums

@@ -10,7 +10,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
 from entrotex.arrays.regions import CACHED_PIXELS, pieces
 from entrotex.arrays.value_range import Range
-from entrotex.kernels.matrices.layout import OUTLINE_ONLY
+from entrotex.kernels.matrices.layout import OUTLINE_ONLY, level_type
 from entrotex.texture.glcm.features import DEFAULT_LEVELS
 from entrotex.texture.preparation.cutting import Cutout
 from entrotex.texture.settings import TextureSettings
@@ -69,7 +69,7 @@ def shared_levels(cutout: Cutout, bins: Quantization) -> np.ndarray:
     values, excluded = cutout.values, cutout.excluded
     if values.size <= CACHED_PIXELS:
         return _with_outline(bins.apply(values, excluded), cutout)
-    levels = np.empty(values.shape, np.int32)
+    levels = np.empty(values.shape, level_type(bins.levels))
     for piece in pieces(values.shape):
         levels[piece] = bins.apply(values[piece], None if excluded is None else excluded[piece])
     return _with_outline(levels, cutout)
