@@ -15,6 +15,7 @@ nav:
       - Python: reference.md
       - Files and limits: files.md
       - Formulas and conventions: formulas.md
+      - Texture families: families.md
       - Recipes and models: recipes.md
       - From other tools: migrating.md
   - Measurements:

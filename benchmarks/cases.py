@@ -39,6 +39,11 @@ def masked(name, given, size, function, **settings):
     return Case(name, given, size, lambda p: function(p[0], mask=p[1], **settings), unmasked)
 
 
+def squares(shape, side=16):
+    rows, columns = np.indices(shape) // side
+    return 1 + rows * (columns.max() + 1) + columns
+
+
 def cooccurrence_map(name, given, side, features=None):
     ours = partial(glcm_map, radius=side // 2, features=features)
     return Case(f"glcm_map/{name}", given, SMALL, ours, rivals.glcm_texture(side))
@@ -147,6 +152,16 @@ COOCCURRENCE = [
             ("32-levels", IMAGE, TILE, 32, rivals.mahotas(32)),
             ("volume", VOLUME, MEDIUM, 32, rivals.mahotas(32)),
         )
+    ),
+    # `python -m benchmarks.families` has the rivals of these three.
+    masked("texture_features", DISC, MEDIUM, et.texture_features, families="all"),
+    masked("texture_map", DISC, TILE, et.texture_map, features="glszm", workers=1),
+    Case(
+        "region_features",
+        IMAGE,
+        MEDIUM,
+        lambda image: et.region_features(image, squares(image.shape), "all"),
+        Rival("one region", partial(et.texture_features, families="all")),
     ),
     Case("polar_map/gaussian", IMAGE, TILE, et.polar_map, rivals.POLAR_MAP),
     Case("polar_map/counting", IMAGE, TILE, et.polar_map, rivals.POLAR_COUNTS),

@@ -106,7 +106,6 @@ def test_windows_without_pairs_are_nan():
         ({"radius": 30, "offsets": [(0, 20)], "mask": np.ones((20, 20))}, "20 x 20 image"),
         ({"radius": 0}, "longer than"),
         ({"radius": 91}, "at most 90"),
-        ({"radius": 60, "aggregation": "merged", "border": "edge"}, "merges more than"),
         ({"levels": 4097}, "4,096"),
         (
             {"radius": 90, "levels": 4096, "features": "cluster_prominence", "border": "edge"},

@@ -149,9 +149,32 @@ def test_regions_share_their_bins_unless_asked():
     assert 0.5 < rough / smooth < 2
 
 
+def test_a_small_bright_region_among_many_is_no_outlier():
+    image = np.random.default_rng(7).normal(100, 5, (100, 100))
+    labels = np.arange(1, 2501).reshape(50, 50).repeat(2, 0).repeat(2, 1)
+    image[:2, :2] += [[900, 950], [1000, 1100]]
+    (bins,) = {*measure_regions(Image(image), TextureSettings(), labels).quantizations}
+    assert (bins.low, bins.high) == (image.min(), image.max())
+
+
+def test_scattered_labels_are_gathered_without_changing_their_features():
+    values, _ = patchy((240, 240), 10)
+    labels = np.random.default_rng(10).integers(0, 60, (60, 60)).repeat(4, 0).repeat(4, 1)
+    labels[:20, :20] = 30
+    labels[labels == 7] = 0
+    labels[100:130, 100:130] = 7
+    settings = {"families": "all", "value_range": (10, 20), "distance": 1}
+    table = et.region_features(values, labels, mask=labels != 9, **settings)
+    assert table.pop("label").tolist() == [*range(1, 60)]
+    assert table.pop("pixels")[7:10].tolist() == [np.sum(labels == 8), 0, np.sum(labels == 10)]
+    for label in (1, 7, 9, 30):
+        alone = et.texture_features(values, (labels == label) & (label != 9), **settings)
+        assert_matches({name: column[label - 1] for name, column in table.items()}, alone)
+
+
 def test_more_regions_than_one_batch_holds():
-    image = np.random.default_rng(8).integers(0, 256, (80, 120), np.uint8)
-    labels = np.arange(1, 2401).reshape(40, 60).repeat(2, 0).repeat(2, 1)
+    image = np.random.default_rng(8).integers(0, 256, (80, 130), np.uint8)
+    labels = np.arange(1, 2601).reshape(40, 65).repeat(2, 0).repeat(2, 1)
     table = et.region_features(image, labels, features=["intensity_mean", "joint_average"])
     assert table["intensity_mean"] == pytest.approx(ndimage.mean(image, labels, table["label"]))
     assert table["joint_average"][-1] == et.glcm_features(image[-2:, -2:])["joint_average"]
@@ -165,7 +188,7 @@ def test_no_label_gives_no_row():
 def test_a_region_is_the_same_in_its_whole_scan_in_any_layout():
     values, mask = patchy((4, 6, 7), 9)
     expected = et.texture_features(values, mask, "all")
-    scan, marked = (np.pad(each, [(3, 2), (20, 1), (0, 30)]) for each in (values, mask))
+    scan, marked = (np.pad(each, [(3, 2), (60, 1), (0, 70)]) for each in (values, mask))
     for kind in (bool, "u1", ">i2", "f4"):
         for order in "CF":
             arrays = np.asarray(scan, order=order), marked.astype(kind, order=order)

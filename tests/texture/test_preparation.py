@@ -96,8 +96,7 @@ def test_what_sets_the_range():
         bins = et.texture_features(image, image < 300, **settings).quantization
         return bins.low, bins.high
 
-    assert span() == span(range_from="run") == (1, 299)
-    assert span(range_from="image") == (1, 399)
+    assert span() == span(range_from="run") == span(range_from="image") == (1, 299)
     assert span(range_from="region") == (-1e6, 299)
     assert span(bin_width=7, resegment=(-3, 500)) == (-3, 299)
     assert span(names="pyradiomics", resegment=(30, 500)) == (25, 299)

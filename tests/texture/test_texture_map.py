@@ -79,6 +79,12 @@ def test_tiles_batches_and_threads_change_no_bit():
         np.testing.assert_array_equal(alone[name][1:-1, 1:-1], maps[name][part][1:-1, 1:-1])
 
 
+def test_a_window_with_too_many_pairs_to_slide_is_counted_afresh():
+    image, mask = textured((4, 5), 4)
+    maps = et.glcm_map(image, 60, ["contrast"], aggregation="merged", border="wrap", **BINS)
+    assert_holds_each_window(maps, image, mask | True, 60, "wrap", aggregation="merged", **BINS)
+
+
 def test_the_default_is_that_of_glcm_map():
     image, _ = textured((12, 13))
     np.testing.assert_equal(et.texture_map(image), et.glcm_map(image))

@@ -121,7 +121,7 @@ def _fill(
         with np.errstate(all="ignore"):  # 0 / 0 is the NaN that is meant
             _map_tile(statistics, _as_volume(tile), [_as_volume(each[inside]) for each in maps])
 
-    _keep_freed_memory()
+    keep_freed_memory()
     tiles = list(regions(core, _tile_shape(core, window, len(maps))))
     # A few tiles per task, because each result wakes this thread, which then holds up the others.
     run = min(math.ceil(len(tiles) / (2 * workers)), 4)
@@ -154,7 +154,7 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Once it has freed a block this large, glibc reuses the tiles' temporaries. It would else
     return them to the system, at a page fault for every 4 kB of every tile."""
     np.empty(24 << 20, np.uint8)

@@ -1,7 +1,7 @@
 """The rules by which regions are counted: who is whose neighbour, and which sums are needed."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -92,15 +92,6 @@ class Counting:
     def _within(self, distance: int) -> np.ndarray:
         steps = range(-distance, distance + 1)
         return np.array([*product([0] if self.in_plane else steps, steps, steps)], np.int64)
-
-
-@lru_cache(maxsize=16)
-def counting_pairs(
-    offsets: tuple[Offset, ...], symmetric: bool, q: float = 2.0, marginals: bool = True
-) -> Counting:
-    """For co-occurrence alone, with a matrix for each offset."""
-    families = frozenset({"glcm"})
-    return Counting(families, True, offsets=offsets, symmetric=symmetric, q=q, marginals=marginals)
 
 
 def _touching(offsets: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The features of the window around each pixel, for any family."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -12,20 +13,21 @@ from entrotex.arrays.quantization import Quantization
 from entrotex.arrays.tiling import Window, map_windows, windows_in
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.errors import InputError
+from entrotex.kernels.matrices.samples import scatter
 from entrotex.texture.columns import Column
 from entrotex.texture.glcm.features import DEFAULT_MAP_FEATURES, FEATURES
-from entrotex.texture.glcm.maps import MAX_LEVELS, MAX_PAIRS, glcm_map
+from entrotex.texture.glcm.sliding import can_slide, sliding_statistics
 from entrotex.texture.offsets import require_fit
-from entrotex.texture.plan import Plan
+from entrotex.texture.plan import Plan, batch_size
 from entrotex.texture.preparation.discretisation import bins_of_map
 from entrotex.texture.preparation.pipeline import Grid, prepare_map
 from entrotex.texture.regions import CORNER, OWNER, SHAPE, Regions
 from entrotex.texture.registry import GLCM, LBP
 from entrotex.texture.settings import TextureSettings
 
-MAX_WINDOW = MAX_PAIRS
-# Sliding a co-occurrence matrix along is faster than counting it afresh, except in a small cube.
-SMALL_CUBE = 7**3
+MAX_WINDOW, MAX_LEVELS = 32_767, 4096
+# For many features of a small cube, counting afresh is as fast as sliding, and skips masked pixels.
+SMALL_CUBE, MANY_FEATURES = 7**3, 16
 
 
 def texture_map(
@@ -87,6 +89,8 @@ def checked_window(image: Image, settings: TextureSettings, radius: Any, border:
     if GLCM.name in counting.families:
         offsets = list(map(tuple, counting.pairs.reshape(-1, 3).tolist()))
         require_fit(offsets, window.shape[-len(image.shape) :], "window")
+        if counting.offsets and border == "shrink" and image.core is None:
+            require_fit(offsets, image.shape, "image")
     if LBP.name in counting.families and min(window.radii[-2:]) < settings.distance:
         raise InputError(
             f"a window of `radius` {radius} holds no ring at `distance` {settings.distance}"
@@ -106,53 +110,35 @@ def map_features(
     columns = settings.chosen()
     if bins is None and any(column.family.binned for column in columns):
         bins = bins_of_map(image, settings, MAX_LEVELS)
-    sliding = [column for column in columns if _slides(column, settings, image, window)]
-    maps: dict[str, Any] = {}
+    sliding = _sliding_columns(image, settings, window)
+    window, maps = window.within(image.shape), dict[str, Any]()
     if sliding and bins:
-        maps |= _sliding_maps(image, sliding, settings, window, bins, workers)
-    window = window.within(image.shape)
+        formulas, names = [c.formula for c in sliding], [c.name for c in sliding]
+        statistics = sliding_statistics(
+            formulas, settings.plan(image).counting, window, bins.levels
+        )
+        maps |= map_windows(statistics, names, image, bins, window, workers)
     for binned in (True, False):
-        names = [c.name for c in columns if c.family.binned == binned and c.name not in maps]
+        names = [c.name for c in columns if c.family.binned == binned and c not in sliding]
         if names:
-            plan = replace(settings, families=None, features=names).plan(image)
+            plan = settings.plan(image, tuple(names))
             level_count = bins.levels if bins and binned else 0
             statistics = partial(_write_windows, plan, window.shape, level_count, voxel_volume)
             maps |= map_windows(statistics, names, image, bins if binned else None, window, workers)
     return {column.name: maps[column.name] for column in columns}
 
 
-def _slides(column: Column, settings: TextureSettings, image: Image, window: Window) -> bool:
-    """The choice rests on the settings alone, so that every tiling gives the same bits."""
-    if column.family is not GLCM or column.key not in FEATURES or settings.names == "pyradiomics":
-        return False
-    counting, size = settings.plan(image).counting, np.prod(window.shape)
-    is_small_cube = window.shape[0] > 1 and size <= SMALL_CUBE
-    return not is_small_cube and counting.pairs.shape[1] * size <= MAX_PAIRS
+def _sliding_columns(image: Image, settings: TextureSettings, window: Window) -> list[Column]:
+    """The co-occurrence features for which one matrix slides over the image, masked or not.
 
-
-def _sliding_maps(
-    image: Image,
-    columns: list[Column],
-    settings: TextureSettings,
-    window: Window,
-    bins: Quantization,
-    workers: int | None,
-) -> dict[str, Any]:
-    offsets = settings.plan(image).counting.pairs.reshape(-1, 3)[:, -len(image.shape) :]
-    is_default = settings.offsets is None and settings.distance == 1
-    same = ("symmetric", "aggregation", "q", "base", "normalize")
-    maps = glcm_map(
-        image,
-        window.radii,
-        [column.key for column in columns],
-        None if is_default else settings.offsets or offsets,
-        workers=workers,
-        border=window.border,
-        **{name: getattr(settings, name) for name in same},
-        **bins.keywords(),
-    )
-    labelled = image.wrapping.labelled is not None
-    return {c.name: maps[c.key].rename(c.name) if labelled else maps[c.key] for c in columns}
+    The choice does not depend on the pixels, so that every tiling gives the same bits.
+    """
+    columns = [c for c in settings.chosen() if c.family is GLCM and c.key in FEATURES]
+    if not columns or not can_slide(settings.plan(image).counting, window):
+        return []
+    is_small_cube = window.shape[0] > 1 and math.prod(window.shape) <= SMALL_CUBE
+    is_as_fast = is_small_cube and len(columns) >= MANY_FEATURES
+    return [] if is_as_fast and image.mask is not None else columns
 
 
 def _write_windows(
@@ -169,11 +155,12 @@ def _write_windows(
         for side, count in zip(shape, windows_in(tile, shape), strict=True)
     )
     valid = tile[inside] >= 0 if plan.needs_levels else ~np.isnan(tile[inside])
-    corners = np.argwhere(valid)
-    boxes = np.zeros((len(corners), OWNER + 1), np.int64)
-    boxes[:, CORNER], boxes[:, SHAPE] = corners, shape
+    boxes = np.zeros((np.count_nonzero(valid), OWNER + 1), np.int64)
+    boxes[:, CORNER], boxes[:, SHAPE] = np.argwhere(valid), shape
     tile = np.ascontiguousarray(tile)
     levels, values = (tile, None) if plan.needs_levels else (None, tile)
     regions = Regions(plan.counting, boxes, levels, level_count, values, voxel_volume=voxel_volume)
-    for result, found in zip(results, plan.measure_in_batches(regions), strict=True):
-        result[valid] = found
+    batches = -(-len(boxes) // batch_size(math.prod(shape), level_count))
+    for batch in np.array_split(boxes, batches):
+        for result, found in zip(results, plan.measure(replace(regions, boxes=batch)), strict=True):
+            scatter(found, batch, result)

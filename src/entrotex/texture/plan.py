@@ -11,12 +11,11 @@ from entrotex.measures.family import MEASURES
 from entrotex.texture.columns import Column
 from entrotex.texture.counting import Counting
 from entrotex.texture.family import Family, Formula
-from entrotex.texture.regions import SHAPE, Regions
+from entrotex.texture.regions import SHAPE, SMALL_BOX, Regions
 from entrotex.texture.registry import GLCM
 
 MAX_NEIGHBOURHOOD = 32_767  # voxels, whose levels are summed in 32 bits
-_VOXELS_AT_ONCE, _REGIONS_AT_ONCE = 1 << 19, 1000
-_SMALL_VOLUME = 1024  # Smaller regions are all alike.
+_VOXELS_AT_ONCE, _REGIONS_AT_ONCE = 1 << 19, 2500
 
 
 class Step(NamedTuple):
@@ -29,19 +28,21 @@ class Step(NamedTuple):
 class Plan:
     names: tuple[str, ...]
     steps: list[Step]
+    order: np.ndarray | None  # of the columns among the steps' results, if it is another
     counting: Counting
     needs_levels: bool
     needs_values: bool
 
     def measure(self, regions: Regions) -> np.ndarray:
         """A table of (column, region). It is NaN where a family has nothing to count."""
-        table = np.empty((len(self.names), len(regions.boxes)))
+        tables = []
         with np.errstate(all="ignore"):  # in empty matrices, which are then left out
-            for family, formulas, rows in self.steps:
+            for family, formulas, _ in self.steps:
                 matrices = family.count(regions)
                 values = np.array([formula(matrices) for formula in formulas], float)
-                table[rows] = regions.averaged(values, matrices.total, family.matrices != "region")
-        return table
+                tables.append(regions.averaged(values, matrices.total, family.matrices != "region"))
+        table = np.concatenate(tables) if tables[1:] else tables[0]
+        return table if self.order is None else table[self.order]
 
     def measure_in_batches(
         self, regions: Regions, level_counts: np.ndarray | None = None
@@ -58,13 +59,18 @@ class Plan:
         return table
 
 
+def batch_size(volume: int, level_count: int) -> int:
+    """How many boxes are measured at once, so that their arrays stay in the cache."""
+    return min(max(_VOXELS_AT_ONCE // max(volume, level_count), 1), _REGIONS_AT_ONCE)
+
+
 def _batches(volumes: np.ndarray, level_counts: np.ndarray) -> Iterator[np.ndarray]:
-    """Regions with the same levels and much the same volume, few enough for the cache."""
-    kinds = level_counts * 64 + np.frexp(np.maximum(volumes, _SMALL_VOLUME))[1] // 2
-    order = np.argsort(kinds, kind="stable")
-    for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-        largest = max(volumes[alike].max(), level_counts[alike[0]])
-        size = min(max(_VOXELS_AT_ONCE // largest, 1), _REGIONS_AT_ONCE)
+    """Regions with the same levels, and with volumes within a factor of 4 unless they are small."""
+    size_classes = (np.frexp(volumes // (SMALL_BOX + 1))[1] + 1) // 2
+    order = np.lexsort([size_classes, level_counts])
+    changes = np.diff(size_classes[order]) | np.diff(level_counts[order])
+    for alike in np.split(order, np.flatnonzero(changes) + 1):
+        size = batch_size(volumes[alike].max(), level_counts[alike[0]])
         yield from np.array_split(alike, -(-len(alike) // size))
 
 
@@ -85,7 +91,11 @@ def make_plan(columns: Sequence[Column], **rules: Any) -> Plan:
     _check_neighbourhood(counting)
     binned = {step.family.binned for step in steps}
     names = tuple(column.name for column in columns)
-    return Plan(names, steps, counting, True in binned, False in binned)
+    order = np.argsort(np.concatenate([step.rows for step in steps]))
+    in_order = (order == np.arange(len(order))).all()
+    return Plan(
+        names, steps, None if in_order else order, counting, True in binned, False in binned
+    )
 
 
 def _check_neighbourhood(counting: Counting) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
 from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
 from entrotex.texture.counting import Counting
@@ -17,6 +18,7 @@ from entrotex.texture.counting import Counting
 # The columns of `Regions.boxes`. Corners and shapes are (slice, row, column).
 CORNER, SHAPE, OWNER = slice(0, 3), slice(3, 6), 6
 NO_OWNERS = np.empty((0, 0, 0), np.int32)
+SMALL_BOX = 2047  # voxels. A batch holds only smaller boxes, or only larger ones.
 _DEPTH = SHAPE.start
 
 
@@ -90,6 +92,8 @@ class Regions:
 
     def averaged(self, values: np.ndarray, totals: np.ndarray, by_part: bool) -> np.ndarray:
         """From (feature, matrix) to (feature, region): the mean over the matrices with entries."""
+        if values.size == len(values):  # one matrix
+            return values.reshape(-1, 1) if totals > 0 else np.full((len(values), 1), np.nan)
         if by_part and self.counting.aggregation.by_slice:
             regions = self.once(_slices)[1]
         else:
@@ -111,6 +115,7 @@ def _slices(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _laid_out(regions: Regions) -> tuple[Layout, Extents]:
+    keep_freed_memory()
     return lay_out(
         regions.levels, regions.level_count, regions.owners, regions.parts, regions.counting.reach
     )

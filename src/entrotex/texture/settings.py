@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from entrotex.arrays.binning import Binning
+from entrotex.arrays.binning import ALL_VALUES, Binning
 from entrotex.arrays.image import Image
 from entrotex.arrays.value_range import Range, plain_number
 from entrotex.errors import InputError
@@ -108,24 +108,37 @@ class TextureSettings:
             return self.resegment[0] if math.isfinite(self.resegment[0]) else None
         return None
 
+    @property
+    def span_binning(self) -> Binning:
+        """`binning`, as it finds a range. A region's own goes to its very extremes."""
+        binning = self.binning
+        is_robust = not (binning.percentiles or binning.bin_width or binning.value_range)
+        return replace(binning, percentiles=ALL_VALUES) if self.own_bins and is_robust else binning
+
+    @property
+    def reach(self) -> int:
+        """Parts of a region that lie further apart than this do not see each other."""
+        steps = (abs(step) for offset in self.offsets or () for step in offset)
+        return max(self.distance + 1, 1, *steps)
+
     def record(self) -> dict[str, Any]:
         """The settings that have a value, for an output's metadata."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
-    def plan(self, image: Image) -> Plan:
-        """How to count this image, or any other with such axes."""
+    def plan(self, image: Image, only: tuple[str, ...] | None = None) -> Plan:
+        """How to count an image with such axes, for all the columns or `only` some."""
         offsets = self.offsets
         if offsets is not None:
             in_plane = Aggregation.named(self.aggregation).in_plane
             offsets = tuple(checked_offsets(offsets, image, in_plane))
-        return _plan(self, len(image.shape), offsets)
+        return _plan(self, len(image.shape), offsets, only)
 
 
 @lru_cache(maxsize=64)
-def _plan(settings: TextureSettings, axes: int, offsets: Any) -> Plan:
+def _plan(settings: TextureSettings, axes: int, offsets: Any, only: Any) -> Plan:
     aggregation = Aggregation.named(settings.aggregation)
     return make_plan(
-        settings.chosen(),
+        [column for column in settings.chosen() if only is None or column.name in only],
         in_plane=aggregation.in_plane or axes == 2,
         aggregation=aggregation,
         distance=int(settings.distance),

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,19 @@ class RegionTable:
     pixels: np.ndarray
     values: np.ndarray
     quantizations: list[Quantization]
+
+    @classmethod
+    def joined(cls, tables: list["RegionTable"]) -> "RegionTable":
+        """In the order of the labels."""
+        labels = np.hstack([table.labels for table in tables])
+        order, bins = labels.argsort(), [each for table in tables for each in table.quantizations]
+        return cls(
+            tables[0].plan,
+            labels[order],
+            np.hstack([table.pixels for table in tables])[order],
+            np.hstack([table.values for table in tables])[:, order],
+            [bins[at] for at in order],
+        )
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
@@ -110,8 +123,8 @@ def texture_features(
     levels, bin_width, value_range, percentiles
         As in `quantize`. The default is 32 levels; with PyRadiomics's names, a width of 25.
     range_from : str, optional
-        What sets the range: `run`, the pixels that are measured, less a few extreme ones; `image`,
-        those outside the mask too; or `region`, its least and greatest value, as in IBSI.
+        With `region` the bins go from its very least to its greatest value, which is IBSI's fixed
+        bin number. `run` and `image` leave out a few extreme pixels, as `quantize` does.
     resample : float, or one for each axis, optional
         Interpolate to this spacing first; with a 2-D or 2.5-D aggregation, only within slices.
     interpolation : str
@@ -198,20 +211,10 @@ def measure_regions(
         return RegionTable(plan, none, none, np.empty((len(plan.names), 0)), [])
 
     shared = None
-    if settings.range_from == "image":
-        shared = bins_for(settings.binning.span(replace(image, mask=None)), settings)
-    elif not settings.own_bins:
+    if not settings.own_bins:
         shared = bins_for(common_span(cutouts, settings.binning), settings)
     tables = [_measure(cutout, plan, settings, shared, grid.voxel_volume) for cutout in cutouts]
-    if len(tables) == 1:
-        return tables[0]
-    return RegionTable(
-        plan,
-        np.hstack([table.labels for table in tables]),
-        np.hstack([table.pixels for table in tables]),
-        np.hstack([table.values for table in tables]),
-        [bins for table in tables for bins in table.quantizations],
-    )
+    return tables[0] if len(tables) == 1 else RegionTable.joined(tables)
 
 
 def measure_levels(planes: list[np.ndarray], levels: int, settings: TextureSettings) -> np.ndarray:

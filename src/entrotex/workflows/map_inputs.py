@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.bands import numbered
-from entrotex.arrays.binning import ALL_VALUES
 from entrotex.arrays.blocks import Block, block_shape, map_blocks
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import included
@@ -40,10 +39,7 @@ class BandReader:
         return (max(low, limits[0]), min(high, limits[1])) if limits else (low, high)
 
     def span(self, limits: Range | None) -> Range | None:
-        binning = self.texture.binning
-        if self.texture.own_bins and not binning.percentiles:
-            binning = replace(binning, percentiles=ALL_VALUES)
-        return binning.span(self.image, partial(self._fold, limits))
+        return self.texture.span_binning.span(self.image, partial(self._fold, limits))
 
     def _fold(self, limits: Range | None, summarize: Callable, combine: Callable) -> Any:
         """Like `Image.fold`."""

@@ -13,8 +13,7 @@ from entrotex.arrays.tiling import Window
 from entrotex.arrays.value_range import Range
 from entrotex.measures.family import Measure
 from entrotex.texture.entropy_map import MAX_WINDOW, entropy_map
-from entrotex.texture.glcm.maps import MAX_LEVELS
-from entrotex.texture.maps import checked_window, map_features
+from entrotex.texture.maps import MAX_LEVELS, checked_window, map_features
 from entrotex.texture.preparation.discretisation import bins_for
 from entrotex.texture.preparation.pipeline import Grid
 from entrotex.texture.preparation.resegmentation import masked_to

@@ -14,12 +14,10 @@ from entrotex.arrays.binning import Binning
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization
 from entrotex.arrays.storage import OnDisk
-from entrotex.arrays.validity import included
 from entrotex.errors import InputError, concerning
 from entrotex.io.masks import Region
 from entrotex.io.tables import Row
 from entrotex.texture.offsets import Aggregation, require_fit
-from entrotex.texture.preparation.cutting import box_of_mask
 from entrotex.texture.preparation.discretisation import bins_for, common_span
 from entrotex.texture.preparation.pipeline import Grid, prepare
 from entrotex.texture.settings import TextureSettings
@@ -207,9 +205,7 @@ class CaseRows:
         with concerning(self.case.name):
             grey = one_band(frame, band)
             if region is None:
-                box = box_of_mask(grey.mask, grey.shape)
-                inside = None if grey.mask is None else included(grey.mask[box])
-                return self.resampling.region(grey, box, inside)
+                return self.resampling.masked(grey)
             assert region.box is not None
             return self.resampling.region(grey, region.box, region.image.mask)
 

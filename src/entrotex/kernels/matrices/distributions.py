@@ -13,7 +13,7 @@ TOTAL, BITS, PEAK, SQUARES, TSALLIS, RELATIVE_POWERS, COMPLEMENT_1, COMPLEMENT_2
 BASIC_ROWS, ALL_ROWS = 4, 8
 
 _COMMON = 256  # Counts below this are so common that each is evaluated once, for all its cells.
-_COUNT_LOGS = np.arange(4096) * np.log2(np.arange(4096).clip(1))
+COUNT_LOGS = np.arange(4096) * np.log2(np.arange(4096).clip(1))
 
 
 class Tables(NamedTuple):
@@ -23,11 +23,11 @@ class Tables(NamedTuple):
 
 
 def new_tables(q: float) -> Tables:
-    return Tables(_COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
+    return Tables(COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
 
 
 @helper
-def count_log(tables: Tables, count: int) -> float:
+def _count_log(tables: Tables, count: int) -> float:
     if count < len(tables.count_logs):
         return tables.count_logs[uint64(count)]
     return count * math.log2(count)
@@ -42,11 +42,11 @@ def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
         total += count
         peak = max(peak, count)
         squares += float(count) * count
-        logs += count_log(tables, count)
+        logs += _count_log(tables, count)
     out[TOTAL] = total
     out[PEAK] = peak / total
     out[SQUARES] = squares / (float(total) * total)
-    out[BITS] = (count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
+    out[BITS] = (_count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
     if len(out) > BASIC_ROWS:
         _describe_further(counts, total, peak, tables, out)
 

@@ -125,11 +125,12 @@ def _widened(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def _narrowed(_: Any, block: Any, array: Any) -> Any:
+def _as_stored(_: Any, block: Any, array: Any) -> Any:
     stored = Vector(array.dtype, LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.trunc(arguments[0], context.get_value_type(stored))
+        resize = builder.sext if array.dtype.bitwidth > 32 else builder.trunc
+        return resize(arguments[0], context.get_value_type(stored))
 
     return stored(block, array), emit
 
@@ -142,7 +143,8 @@ def load_block(array: np.ndarray, index: int) -> Any:
 
 @helper
 def store_block(array: np.ndarray, index: int, block: Any) -> None:
-    store(array, index, _narrowed(block, array))
+    """Write a block of int32 to an array of any signed integers."""
+    store(array, index, _as_stored(block, array))
 
 
 @intrinsic

@@ -24,7 +24,7 @@ from entrotex.kernels.matrices.lanes import (
 OUTLINE_ONLY = (
     -2
 )  # In place of a level: the voxel belongs to the region's shape, but does not count.
-LOOK_AHEAD = 3  # How many steps past a part's end a kernel may read.
+LOOK_AHEAD = 3  # How many steps a run is followed between tests, even past its part's end.
 _PREFETCHED = 2048  # entries ahead
 _NO_LEVEL = 1 << 30
 
@@ -145,7 +145,7 @@ def _plan(boxes: np.ndarray, reach_z: int, reach_y: int, reach_x: int, parts: np
             parts[index, column] = value
         end = start + (depth - 1) * slice_step + height * row_step
         last_margin, widest_margin = margin, max(margin, widest_margin)
-    return _whole_blocks(end) + LOOK_AHEAD * widest_margin + 2 * LANES
+    return _whole_blocks(end) + (LOOK_AHEAD + 1) * widest_margin + 2 * LANES
 
 
 @kernel

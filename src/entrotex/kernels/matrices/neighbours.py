@@ -11,7 +11,7 @@ from entrotex.kernels.matrices.lanes import LANES, count_set, load_block, packed
 from entrotex.kernels.matrices.layout import Layout, fetch_ahead, flat_steps, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import WORDS, drain
-from entrotex.kernels.vectors import store
+from entrotex.kernels.vectors import as_floats, store
 
 _BLOCKS_AT_ONCE = 64
 
@@ -25,7 +25,7 @@ def sum_dependences(
         part = part_at(layout, index)
         neighbours = steps[: flat_steps(part, offsets, steps)]
         rows = part.highest - part.lowest + 1
-        shape = tallies.shape_for(rows, len(neighbours) + 1, part.voxels, part.voxels)
+        shape = tallies.shape_for(work.tally, rows, len(neighbours) + 1, part.voxels, part.voxels)
         state = tallies.begin(work.tally, shape)
         for at in layout.blocks[part.first_block : part.end_block]:
             level = load_block(layout.levels, at)
@@ -42,21 +42,25 @@ class Tones(NamedTuple):
     """Scratch space for `sum_tones`."""
 
     steps: np.ndarray
-    queue: np.ndarray  # of some voxels: level, neighbours, and neighbours · |level − their mean|
+    waiting_levels: np.ndarray  # of some voxels
+    waiting_differences: np.ndarray
     by_level: np.ndarray  # zeros between uses
     differences: np.ndarray  # likewise
     levels: np.ndarray  # those that occur
     counts: np.ndarray
+    seen: np.ndarray  # for each of them so far: its row, n, n s and n i
 
 
 def new_tones(levels: int, neighbours: int) -> Tones:
     return Tones(
         np.empty(neighbours, np.int64),
-        np.empty((3, (_BLOCKS_AT_ONCE + 1) * LANES), np.int32),
+        np.empty((_BLOCKS_AT_ONCE + 1) * LANES, np.int32),
+        np.empty((_BLOCKS_AT_ONCE + 1) * LANES),
         np.zeros(levels + WORDS, np.int64),
         np.zeros(levels),
         np.empty(levels + WORDS, np.int64),
         np.empty(levels + WORDS, np.int64),
+        np.empty((levels, 4)),
     )
 
 
@@ -79,14 +83,16 @@ def sum_tones(
                     neighbours = where(other > 0, neighbours + 1, neighbours)
                     total = where(other > 0, total + other, total)
                 wanted = (level > 0) & (neighbours > fewest_neighbours - 1)
-                store(work.queue[0], waiting, packed(level - part.lowest, wanted))
-                store(work.queue[1], waiting, packed(where(neighbours > 0, neighbours, 1), wanted))
-                store(work.queue[2], waiting, packed(level * neighbours - total, wanted))
+                excess = level * neighbours - total
+                gap = as_floats(packed(where(excess > 0, excess, excess * -1), wanted))
+                among = as_floats(packed(where(neighbours > 0, neighbours, 1), wanted))
+                store(work.waiting_levels, waiting, packed(level - part.lowest, wanted))
+                store(work.waiting_differences, waiting, gap / among)
                 waiting += count_set(wanted)
             for entry in range(uint64(waiting)):
-                row = uint64(work.queue[0, entry])
+                row = uint64(work.waiting_levels[entry])
                 work.by_level[row] += 1
-                work.differences[row] += abs(work.queue[2, entry]) / work.queue[1, entry]
+                work.differences[row] += work.waiting_differences[entry]
         found = drain(work.by_level, part.highest - part.lowest + 1, work.levels, work.counts)
         _sum_levels(work, found, part.lowest, out[:, 0, index])
 
@@ -94,21 +100,23 @@ def sum_tones(
 @helper
 def _sum_levels(work: Tones, found: int, lowest: int, out: np.ndarray) -> None:
     """The sums are kept in counts n rather than shares p, and scaled at the end."""
-    voxels = differences = weighted = shares = tones = paired = spread = 0.0
+    voxels = differences = weighted = tones = paired = 0.0
+    rows = row_squares = counted_rows = counted_squares = 0.0
     for one in range(uint64(found)):
-        row = uint64(work.levels[one])
-        i, n, s = float(lowest + work.levels[one]), float(work.counts[one]), work.differences[row]
-        voxels += n
-        differences += s
-        weighted += n * s
-        for other in range(one):
-            j, m = float(lowest + work.levels[other]), float(work.counts[other])
-            shares += n * m * (i - j) ** 2
-            tones += abs(i * n - j * m)
-            paired += (i - j) * (n * s + m * work.differences[uint64(work.levels[other])]) / (n + m)
-            spread += (n + m) * (i - j) ** 2
-    for one in range(uint64(found)):
-        work.differences[uint64(work.levels[one])] = 0
+        row, n = float(work.levels[one]), float(work.counts[one])
+        s, work.differences[uint64(row)] = work.differences[uint64(row)], 0
+        voxels, differences, weighted = voxels + n, differences + s, weighted + n * s
+        rows, row_squares = rows + row, row_squares + row * row
+        counted_rows, counted_squares = counted_rows + n * row, counted_squares + n * row * row
+        this = work.seen[one]
+        this[0], this[1], this[2], this[3] = row, n, n * s, n * (lowest + row)
+        for index in range(one):
+            other = work.seen[index]
+            paired += (row - other[0]) * (n * s + other[2]) / (n + other[1])
+            tones += abs(n * (lowest + row) - other[3])
+    # The other two sums over pairs are of squares, and so follow from those over single levels.
+    shares = voxels * counted_squares - counted_rows**2
+    spread = found * counted_squares - 2 * counted_rows * rows + voxels * row_squares
     by_level = voxels, float(found), differences, weighted / voxels
     by_pair = 2 * shares / voxels**2, 2 * tones / voxels, 2 * paired, 2 * spread / voxels
     for place, value in enumerate(by_level + by_pair):

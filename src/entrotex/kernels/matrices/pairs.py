@@ -60,7 +60,7 @@ def _count(
 ) -> tuple[Shape, int]:
     """Count the pairs at all the offsets into one matrix; if `symmetric`, with i ≤ j."""
     levels, pairs = part.highest - part.lowest + 1, part.voxels * len(offsets)
-    shape = tallies.shape_for(levels, levels, pairs, pairs)
+    shape = tallies.shape_for(tally, levels, levels, pairs, pairs)
     state = tallies.begin(tally, shape)
     for offset in offsets:
         if not fits(part, offset):

@@ -52,7 +52,7 @@ def sum_runs(
         part = part_at(layout, index)
         levels, longest = part.highest - part.lowest + 1, max(part.depth, part.height, part.width)
         entries = part.voxels * offsets.shape[1]
-        shape = tallies.shape_for(levels, longest, entries, entries)
+        shape = tallies.shape_for(work.tally, levels, longest, entries, entries)
         for direction in range(len(offsets)):
             state, voxels = tallies.begin(work.tally, shape), 0
             for offset in offsets[direction]:

@@ -27,20 +27,6 @@ _TENTH, _MEDIAN, _NINETIETH = map(PERCENTILES.index, (10, 50, 90))
 
 
 @kernel
-def find_boxes(owners: np.ndarray, lows: np.ndarray, ends: np.ndarray) -> None:
-    """Narrow each owner's row of `lows`, and widen that of `ends`, to its box."""
-    for z in range(owners.shape[0]):
-        for y in range(owners.shape[1]):
-            row, start = owners[z, y], 0
-            for x in range(1, len(row) + 1):
-                if x == len(row) or row[x] != row[start]:
-                    low, end = lows[row[start]], ends[row[start]]
-                    low[0], low[1], low[2] = min(low[0], z), min(low[1], y), min(low[2], start)
-                    end[0], end[1], end[2] = z + 1, max(end[1], y + 1), max(end[2], x)
-                    start = x
-
-
-@kernel
 def gather(
     values: np.ndarray, owners: np.ndarray, boxes: np.ndarray, out: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -67,6 +53,14 @@ def count_codes(codes: np.ndarray, owners: np.ndarray, boxes: np.ndarray, out: n
                 for x in range(uint64(box[2]), uint64(box[2] + box[5])):
                     code = codes[uint64(z), uint64(y), x]
                     histogram[uint64(max(code, 0))] += (code >= 0) & _owns(owners, box, z, y, x)
+
+
+@kernel
+def scatter(values: np.ndarray, boxes: np.ndarray, out: np.ndarray) -> None:
+    """Write each box's value at its corner."""
+    for index in range(uint64(len(boxes))):
+        box = boxes[index]
+        out[uint64(box[0]), uint64(box[1]), uint64(box[2])] = values[index]
 
 
 @helper

@@ -9,7 +9,7 @@ from numba import uint64
 from entrotex.kernels.jit import helper
 from entrotex.kernels.matrices.distributions import Tables, describe, new_tables
 from entrotex.kernels.matrices.layout import Part
-from entrotex.kernels.matrices.tally import Shape, Tally, new_tally, place_of
+from entrotex.kernels.matrices.tally import MOST_CELLS, Shape, Tally, new_tally, place_of
 
 # The first rows of the result are the means of i^a · j^b, for these powers (a, b).
 POWERS = ((0, -2), (0, 2), (-2, 0), (2, 0), (-2, -2), (2, -2), (-2, 2), (2, 2))
@@ -26,10 +26,12 @@ class SizeTally(NamedTuple):
     tables: Tables
 
 
-def new_size_tally(levels: int, largest: int, entries: int, q: float) -> SizeTally:
+def new_size_tally(
+    levels: int, largest: int, entries: int, q: float, most_cells: int = MOST_CELLS
+) -> SizeTally:
     """Room for so many entries, with sizes up to the `largest`."""
     return SizeTally(
-        new_tally(levels, largest, entries),
+        new_tally(levels, largest, entries, most_cells),
         np.zeros(levels, np.int64),
         np.zeros(largest, np.int64),
         new_tables(q),

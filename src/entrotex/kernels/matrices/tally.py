@@ -10,15 +10,23 @@ import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import LANES, bit_length, count_set, lane_numbers, packed
+from entrotex.kernels.matrices.lanes import (
+    LANES,
+    bit_length,
+    count_set,
+    lane_numbers,
+    load_block,
+    packed,
+    store_block,
+)
 from entrotex.kernels.vectors import load, store
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
 _QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.
 _CELLS_PER_ENTRY = 32  # Scanning more cells than this costs more than hashing does.
-_MOST_CELLS = 1 << 22
+MOST_CELLS, _MOST_ENTRIES = 1 << 22, 2**31 - 1
 # Neighbours often fall in one cell, and would wait for each other. So they take turns among copies.
-_COPIES = 4
+_COPIES, _MOST_COPIED = 4, 1 << 14
 _GOLDEN = 0x9E3779B97F4A7C15  # Multiplying by 2^64 / φ spreads keys evenly.
 
 
@@ -30,6 +38,7 @@ class Tally(NamedTuple):
     slots: np.ndarray  # the hash table: 1 + an index into `cells`, or 0
     cells: np.ndarray  # row << Shape.bits | column
     counts: np.ndarray
+    most_cells: int  # A larger matrix is hashed.
 
 
 class Shape(NamedTuple):
@@ -41,16 +50,18 @@ class Shape(NamedTuple):
     copy_step: int  # from one copy of the array to the next, or 0 if there is only one
 
 
-def new_tally(rows: int, columns: int, entries: int) -> Tally:
+def new_tally(rows: int, columns: int, entries: int, most_cells: int = MOST_CELLS) -> Tally:
     """Room for matrices of at most this shape, with at most so many entries."""
-    size = min(2 * rows * columns, _CELLS_PER_ENTRY * entries, _MOST_CELLS)
+    size = min(rows << (columns - 1).bit_length(), _CELLS_PER_ENTRY * entries, most_cells)
+    copied = min(_COPIES * (min(size, _MOST_COPIED) + 2 * LANES), entries)
     occupied = min(rows * columns, entries)
     return Tally(
-        np.zeros(max(size, min(_COPIES * (size + 2 * WORDS), entries)) + WORDS, np.int64),
+        np.zeros(max(size, copied) + LANES, np.int32),
         np.empty(_QUEUE + 2 * LANES, np.int32),
         np.empty(4 * occupied + 2, np.int64),
-        np.empty(occupied + WORDS, np.int64),
-        np.empty(occupied + WORDS, np.int64),
+        np.empty(occupied + LANES, np.int64),
+        np.empty(occupied + LANES, np.int64),
+        most_cells,
     )
 
 
@@ -60,13 +71,14 @@ def _bits_for(count: int) -> int:
 
 
 @helper
-def shape_for(rows: int, columns: int, entries: int, most_occupied: int) -> Shape:
+def shape_for(tally: Tally, rows: int, columns: int, entries: int, most_occupied: int) -> Shape:
     bits = _bits_for(columns)
     size = rows << bits
-    if size > min(_CELLS_PER_ENTRY * entries, _MOST_CELLS):
+    if size > min(_CELLS_PER_ENTRY * entries, tally.most_cells) or entries > _MOST_ENTRIES:
         return Shape(bits, 0, max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1), 0)
-    copy_step = (size // WORDS + 2) * WORDS
-    return Shape(bits, size, 0, copy_step if _COPIES * copy_step <= entries else 0)
+    copy_step = (size // LANES + 2) * LANES
+    is_copied = size <= _MOST_COPIED and _COPIES * copy_step <= entries
+    return Shape(bits, size, 0, copy_step if is_copied else 0)
 
 
 @helper
@@ -100,13 +112,17 @@ def finish(tally: Tally, shape: Shape, state: int) -> int:
     if not shape.size:
         return state
     _count_queue(tally, state)
-    for start in range(0, shape.size if shape.copy_step else 0, WORDS):
-        total = load(tally.array, start, WORDS)
-        for copy in range(1, _COPIES):
-            total = total + load(tally.array, start + copy * shape.copy_step, WORDS)
-            store(tally.array, start + copy * shape.copy_step, total * 0)
-        store(tally.array, start, total)
-    return drain(tally.array, shape.size, tally.cells, tally.counts)
+    found = 0
+    for start in range(0, shape.size, LANES):
+        some = load_block(tally.array, start)
+        store_block(tally.array, start, some * 0)
+        for copy in range(1, _COPIES if shape.copy_step else 0):
+            some = some + load_block(tally.array, start + copy * shape.copy_step)
+            store_block(tally.array, start + copy * shape.copy_step, some * 0)
+        store_block(tally.cells, found, packed(lane_numbers(some) + start, some > 0))
+        store_block(tally.counts, found, packed(some, some > 0))
+        found += count_set(some > 0)
+    return found
 
 
 @helper
@@ -117,7 +133,7 @@ def place_of(cell: int, shape: Shape) -> tuple[int, int]:
 
 @helper
 def drain(array: np.ndarray, size: int, cells: np.ndarray, counts: np.ndarray) -> int:
-    """List the indices and values of the counts in array[:size], and leave it all zeros."""
+    """List the indices and values of a histogram of int64 counts, and leave it all zeros."""
     found = 0
     for start in range(0, size, WORDS):
         some = load(array, start, WORDS)

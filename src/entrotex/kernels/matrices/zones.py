@@ -76,7 +76,7 @@ def _count(
         size = load_block(sizes, at)
         largest = where((size > largest) & (lanes * -1 + count > at), size, largest)
     rows = part.highest - part.lowest + 1
-    shape = tallies.shape_for(rows, highest(largest), count, most_cells)
+    shape = tallies.shape_for(work.tally, rows, highest(largest), count, most_cells)
     state = tallies.begin(work.tally, shape)
     for at in range(0, count, LANES):
         is_root = (load_block(pieces.sizes, at) > 0) & (lanes * -1 + count > at)

@@ -4,13 +4,12 @@ The definitions are those of the Image Biomarker Standardisation Initiative (Zwa
 Radiology 295:328-338, 2020), which numbers the grey levels from 1.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from entrotex.errors import InputError
 from entrotex.measures.family import MEASURES, Distributions, Measure
 
 # What a pair of levels (i, j) is reduced to: i, j, i + j or |i − j|.
@@ -139,23 +138,3 @@ ALIASES = {
 FEATURES = (*HARALICK, *MEASURES)
 DEFAULT_LEVELS = 32
 DEFAULT_MAP_FEATURES = ("contrast", "dissimilarity", "homogeneity", "correlation", "entropy")
-
-
-def select_features(
-    names: str | Iterable[str], q: float, base: float, normalize: bool
-) -> dict[str, Feature]:
-    """The features with these names. The settings are for those that are entropy measures."""
-
-    def feature(name: str) -> Feature:
-        if name in MEASURES:
-            measure = Measure(name, q, base, normalize)
-            return lambda m: measure(m.distribution("joint"), m.levels**2)
-        if name not in HARALICK and name not in ALIASES:
-            raise InputError(f"feature {name!r} is unknown; choose from {', '.join(FEATURES)}")
-        return HARALICK[ALIASES.get(name, name)]
-
-    names = [names] if isinstance(names, str) else list(names)
-    features = {name: feature(name) for name in (FEATURES if "all" in names else names)}
-    if not features:
-        raise InputError(f"features is empty; choose from {', '.join(FEATURES)}")
-    return features

@@ -66,7 +66,7 @@ class Matrices:
         return CountedDistributions(self._marginals[self._row[quantity]])
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _weights(levels: int) -> np.ndarray:
     return np.array([weight(np.arange(float(levels)), levels) for weight in _WEIGHTS])
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,14 +10,16 @@ import numpy as np
 from entrotex.arrays.binning import Binning, PixelOptions
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization, grey_and_binning
+from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.errors import InputError
-from entrotex.measures.family import MEASURES
-from entrotex.texture.counting import Counting, counting_pairs
+from entrotex.texture.counting import Counting
 from entrotex.texture.glcm.family import NO_PAIRS
-from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES, select_features
+from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES
 from entrotex.texture.glcm.matrices import Matrices, full_matrices
-from entrotex.texture.offsets import checked_offsets, require_fit
+from entrotex.texture.offsets import Offset, checked_offsets, require_fit
+from entrotex.texture.preparation.discretisation import levels_of
 from entrotex.texture.regions import Regions
+from entrotex.texture.settings import TextureSettings
 from entrotex.texture.tables import NO_PIXELS, Features, NoPairsWarning, texture_features
 
 MAX_CELLS = 1 << 28  # in all that `glcm` returns: 2 GiB
@@ -61,14 +64,14 @@ def glcm(
     steps = checked_offsets(offsets, grey.spatial())
     if offsets is not None:
         require_fit(steps, grey.shape, "image")
-    regions = _whole(grey, binning, counting_pairs(tuple(steps), bool(symmetric)))
+    regions = _whole(grey, binning, _counting(tuple(steps), bool(symmetric)))
     if len(steps) * regions.level_count**2 > MAX_CELLS:
         raise InputError(
             f"{len(steps)} matrices of {regions.level_count:,} levels exceed {MAX_CELLS:,} cells; "
             "use fewer levels, or glcm_features, which never builds them"
         )
     matrices = full_matrices(regions)[:, 0]
-    if not matrices.any():
+    if not any(matrix.max() for matrix in matrices):
         reason = NO_PIXELS if regions.levels.max() < 0 else NO_PAIRS
         warnings.warn(reason, NoPairsWarning, stacklevel=2)
     return matrices
@@ -142,24 +145,28 @@ def features_by_offset(
     offsets: Any,
     levels: int | None = None,
     *,
-    symmetric: bool = True,
-    q: float = 2.0,
-    base: float = 2.0,
-    normalize: bool = False,
-    **options: Unpack[PixelOptions],
+    mask: Any = None,
+    channel_axis: ChannelAxis = AUTO,
+    **settings: Any,
 ) -> dict[str, np.ndarray]:
     """Like `glcm_features`, with one value per offset; NaN where an offset has no pairs."""
-    chosen = select_features(features, q, base, normalize)
-    grey, binning = grey_and_binning(image, levels, **options)
-    steps = tuple(checked_offsets(offsets, grey.spatial()))
-    marginals = not chosen.keys() <= MEASURES.keys()
-    matrices = Matrices(_whole(grey, binning, counting_pairs(steps, bool(symmetric), q, marginals)))
+    checked = TextureSettings(features=features, offsets=offsets, levels=levels, **settings)
+    grey = Image.of(image, mask, channel_axis).grey().spatial()
+    matrices = Matrices(_whole(grey, checked.binning, checked.plan(grey).counting))
     has_pairs = np.atleast_1d(matrices.total > 0)
     with np.errstate(all="ignore"):
-        return {name: np.where(has_pairs, f(matrices), np.nan) for name, f in chosen.items()}
+        return {
+            column.name: np.where(has_pairs, column.formula(matrices), np.nan)
+            for column in checked.chosen()
+        }
 
 
 def _whole(grey: Image, binning: Binning, counting: Counting) -> Regions:
     grey = grey.loaded()
-    quantization = Quantization.of(grey, binning, DEFAULT_LEVELS)
-    return Regions.whole(quantization.apply_whole(grey), quantization.levels, counting)
+    bins = Quantization.of(grey, binning, DEFAULT_LEVELS)
+    return Regions.whole(levels_of(*grey.read(), bins), bins.levels, counting)
+
+
+@lru_cache(maxsize=16)
+def _counting(offsets: tuple[Offset, ...], symmetric: bool) -> Counting:
+    return Counting(frozenset({"glcm"}), in_plane=True, offsets=offsets, symmetric=symmetric)

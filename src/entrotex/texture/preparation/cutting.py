@@ -1,22 +1,34 @@
 """Cut the regions out of an image, and read no more of it than their box."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.arrays.regions import Region, bounding_box, whole
+from entrotex.arrays.packing import packed
+from entrotex.arrays.regions import Region, whole
 from entrotex.arrays.storage import in_memory
-from entrotex.arrays.validity import included
 from entrotex.errors import InputError
-from entrotex.kernels.matrices.samples import find_boxes
+from entrotex.kernels.matrices.owners import find_boxes, sort_by_owner
 from entrotex.texture.regions import CORNER, NO_OWNERS, OWNER, SHAPE, as_volume, whole_box
 
+_NOT_WORTH_CROPPING = 1 << 15  # pixels
+_EMPTIEST_BOX = 16  # A region with more of its box than this for each pixel is scattered.
 _MOST_PLAIN_LABELS = 1 << 16  # Higher labels are renumbered, so that they can index an array.
 
 
-@dataclass(eq=False)
+class Voxels(NamedTuple):
+    """The voxels that count, region after region, at flat `places`. `bounds` part the regions."""
+
+    values: np.ndarray
+    places: Any
+    bounds: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Cutout:
     """A volume with one region or many; `boxes` and `owners` are as in `Regions`.
 
@@ -33,60 +45,86 @@ class Cutout:
 
     @classmethod
     def single(cls, values: np.ndarray, excluded: np.ndarray | None, label: int = 1) -> "Cutout":
-        values, excluded = as_volume(values), None if excluded is None else as_volume(excluded)
+        values = np.ascontiguousarray(as_volume(values))
+        excluded = None if excluded is None else np.ascontiguousarray(as_volume(excluded))
         return cls(values, excluded, np.array([label]), whole_box(values.shape), NO_OWNERS)
 
-    def counted_values(self) -> np.ndarray:
-        return self.values.ravel() if self.excluded is None else self.values[~self.excluded]
+    @cached_property
+    def voxels(self) -> Voxels:
+        places: Any
+        if len(self.owners):
+            places, bounds = sort_by_owner(self.owners, self.excluded, self.boxes[:, OWNER])
+            return Voxels(self.values.ravel()[places], places, bounds)
+        places = slice(None) if self.excluded is None else ~self.excluded.ravel()
+        values = self.values.ravel()[places]
+        return Voxels(values, places, np.array([0, len(values)]))
 
     def pixels(self) -> np.ndarray:
         """How many count, in each region."""
         if len(self.owners):
-            return np.bincount(self.counted_regions(), minlength=len(self.boxes))
+            return np.diff(self.voxels.bounds)
         excluded = 0 if self.excluded is None else np.count_nonzero(self.excluded)
         return np.array([self.values.size - excluded])
 
-    def counted_regions(self) -> np.ndarray:
-        """For each of `counted_values`, the number of its region."""
-        if not len(self.owners):
-            return np.zeros(self.counted_values().size, np.intp)
-        numbers = np.zeros(self.boxes[-1, OWNER] + 1, np.intp)
-        numbers[self.boxes[:, OWNER]] = np.arange(len(self.boxes))
-        return numbers[
-            self.owners.ravel() if self.excluded is None else self.owners[~self.excluded]
-        ]
-
 
 def box_of_mask(mask: Any, shape: tuple[int, ...]) -> Region:
-    """The box around all that a mask includes. If it is empty, one pixel stands for it."""
+    """A box around all that a mask includes. If it is empty, one pixel stands for it."""
     if mask is None:
         return whole(shape)
-    mask = in_memory(mask)
-    if mask.dtype.kind != "b":
-        # A maximum is the fastest way through a large mask, and it leaves little to convert.
-        return _box_by_maxima(mask)
-    return bounding_box(included(mask)) or whole((1,) * len(shape))
-
-
-def _box_by_maxima(mask: np.ndarray) -> Region:
-    return bounding_box(included(mask)) or whole((1,) * mask.ndim)
+    # As unsigned bits, a maximum finds any mark in one fast pass. NaN only makes the box larger.
+    marks = np.asarray(in_memory(mask))
+    marks = marks.view(f"u{marks.itemsize}") if marks.itemsize <= 8 else marks != 0
+    box = dict.fromkeys(range(len(shape)), slice(0, 1))
+    axes = sorted(box, key=lambda axis: -abs(marks.strides[axis]))
+    marks = marks.transpose(axes)
+    for axis in axes:
+        used = marks.max(axis=tuple(range(1, marks.ndim))).nonzero()[0]
+        if len(used):
+            box[axis] = slice(int(used[0]), int(used[-1]) + 1)
+        marks = marks[box[axis]].max(axis=0)
+    return tuple(box.values())
 
 
 def cut_masked(image: Image) -> Cutout:
     """The valid pixels, as one region."""
-    return Cutout.single(*image.read(box_of_mask(image.mask, image.shape)))
+    is_small = math.prod(image.shape) <= _NOT_WORTH_CROPPING
+    return Cutout.single(*image.read(None if is_small else box_of_mask(image.mask, image.shape)))
 
 
-def cut_labelled(image: Image, labels: np.ndarray) -> list[Cutout]:
-    """One cutout, with a region for each label other than 0; or none if there is no such label."""
+def cut_labelled(image: Image, labels: np.ndarray, reach: int) -> list[Cutout]:
+    """A region for each label other than 0. Nothing looks further than `reach` from a pixel."""
     box = box_of_mask(labels, image.shape)
     labels = as_volume(labels[box])
     owners, names, boxes = _find_regions(labels)
     if not len(names):
         return []
     values, excluded = image.read(box)
-    excluded = labels == 0 if excluded is None else (labels == 0) | excluded
-    return [Cutout(as_volume(values), excluded, names, boxes, owners)]
+    excluded = np.ascontiguousarray(labels == 0 if excluded is None else (labels == 0) | excluded)
+    cutout = Cutout(np.ascontiguousarray(as_volume(values)), excluded, names, boxes, owners)
+
+    volumes = boxes[:, SHAPE].prod(axis=1)
+    if volumes.sum() <= _EMPTIEST_BOX * labels.size:
+        return [cutout]
+    scattered = volumes > _EMPTIEST_BOX * cutout.pixels() + _NOT_WORTH_CROPPING
+    gathered = [_gathered(cutout, region, reach) for region in np.flatnonzero(scattered)]
+    if scattered.all():
+        return gathered
+    excluded = excluded | np.isin(owners, boxes[scattered, OWNER])
+    return [
+        Cutout(cutout.values, excluded, names[~scattered], boxes[~scattered], owners),
+        *gathered,
+    ]
+
+
+def _gathered(cutout: Cutout, region: int, reach: int) -> Cutout:
+    """A region whose parts lie far apart, in a small box of its own."""
+    own = slice(*cutout.voxels.bounds[region : region + 2])
+    places = np.array(np.unravel_index(cutout.voxels.places[own], cutout.values.shape))
+    places = packed(places, reach) if places.size else places
+    values = np.zeros(places.max(axis=1, initial=0) + 1, cutout.values.dtype)
+    excluded = np.ones(values.shape, bool)
+    values[*places], excluded[*places] = cutout.voxels.values[own], False
+    return Cutout.single(values, excluded, cutout.labels[region])
 
 
 def labelled_boxes(labels: np.ndarray) -> dict[int, Region]:

@@ -1,15 +1,16 @@
 """The bins of each region, and its voxels' grey levels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from entrotex.arrays.binning import ALL_VALUES, MAX_LEVELS, Binning
+from entrotex.arrays.binning import MAX_LEVELS, Binning
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
 from entrotex.arrays.regions import CACHED_PIXELS, pieces
-from entrotex.arrays.value_range import Range
+from entrotex.arrays.value_range import Range, union
 from entrotex.kernels.matrices.layout import OUTLINE_ONLY, level_type
 from entrotex.texture.glcm.features import DEFAULT_LEVELS
 from entrotex.texture.preparation.cutting import Cutout
@@ -38,11 +39,28 @@ class _BinsByEdges(Quantization):
 
 
 def common_span(cutouts: Sequence[Cutout], binning: Binning) -> Range | None:
-    """The range that the regions' values set together."""
+    """The range that holds each region's own, so that a small bright one is no outlier."""
     if fixed := binning.fixed_span(cutouts[0].values.dtype):
         return fixed
-    values = [cutout.counted_values() for cutout in cutouts]
-    return _span(np.concatenate(values) if values[1:] else values[0], binning)
+    return union([span for cutout in cutouts for span in _outermost_spans(cutout, binning)])
+
+
+def _outermost_spans(cutout: Cutout, binning: Binning) -> Iterator[Range | None]:
+    """A region's span lies within its extremes, so most regions need not be looked at."""
+    values, _, bounds = cutout.voxels
+    if len(cutout.boxes) == 1 or not len(values):
+        yield _span(values, binning)
+        return
+    bounds = np.unique(bounds)
+    for end, sign, outermost in ((0, 1, np.minimum), (1, -1, np.maximum)):
+        extremes, reached = sign * outermost.reduceat(values, bounds[:-1]).astype(float), np.inf
+        for region in np.argsort(extremes):
+            if extremes[region] >= reached:
+                break
+            span = _span(values[bounds[region] : bounds[region + 1]], binning)
+            assert span is not None
+            reached = min(reached, sign * span[end])
+            yield span
 
 
 def bins_for(
@@ -60,46 +78,38 @@ def bins_for(
 
 def bins_of_map(image: Image, settings: TextureSettings, max_levels: int) -> Quantization:
     """All the valid pixels are one region."""
-    binning = _exact(settings.binning) if settings.own_bins else settings.binning
-    source = replace(image, mask=None) if settings.range_from == "image" else image
-    return bins_for(binning.span(source), settings, max_levels)
+    return bins_for(settings.span_binning.span(image), settings, max_levels)
 
 
-def shared_levels(cutout: Cutout, bins: Quantization) -> np.ndarray:
-    values, excluded = cutout.values, cutout.excluded
+def levels_of(values: np.ndarray, excluded: np.ndarray | None, bins: Quantization) -> np.ndarray:
     if values.size <= CACHED_PIXELS:
-        return _with_outline(bins.apply(values, excluded), cutout)
+        return bins.apply(values, excluded)
     levels = np.empty(values.shape, level_type(bins.levels))
     for piece in pieces(values.shape):
         levels[piece] = bins.apply(values[piece], None if excluded is None else excluded[piece])
-    return _with_outline(levels, cutout)
+    return levels
+
+
+def shared_levels(cutout: Cutout, bins: Quantization) -> np.ndarray:
+    return _with_outline(levels_of(cutout.values, cutout.excluded, bins), cutout)
 
 
 def own_levels(cutout: Cutout, settings: TextureSettings) -> tuple[np.ndarray, list[Quantization]]:
     """Each region is binned from its very least to its greatest value, as IBSI does it."""
-    binning = _exact(settings.binning)
+    binning = settings.span_binning
     if cutout.values.dtype == np.uint8:  # whose whole range has a rule of its own
         cutout = replace(cutout, values=cutout.values.astype(np.int16))
-    values = cutout.counted_values()
+    values, places, bounds = cutout.voxels
     if len(cutout.boxes) == 1:
         bins = bins_for(_span(values, binning), settings)
         return shared_levels(cutout, bins), [bins]
 
-    regions = cutout.counted_regions()
-    order = np.argsort(regions.astype(np.min_scalar_type(len(cutout.boxes))), kind="stable")
-    ends = np.cumsum(np.bincount(regions, minlength=len(cutout.boxes)))
-    by_region = np.split(values[order], ends[:-1])
+    by_region = [values[start:end] for start, end in pairwise(bounds.tolist())]
     all_bins = [bins_for(_span(each, binning), settings) for each in by_region]
     binned = [bins.apply(each, None) for bins, each in zip(all_bins, by_region, strict=True)]
     levels = np.full(cutout.values.shape, EXCLUDED, np.int32)
-    assert cutout.excluded is not None
-    levels.ravel()[np.flatnonzero(~cutout.excluded)[order]] = np.concatenate(binned)
+    levels.ravel()[places] = np.concatenate(binned)
     return _with_outline(levels, cutout), all_bins
-
-
-def _exact(binning: Binning) -> Binning:
-    is_exact = binning.percentiles or binning.bin_width
-    return binning if is_exact else replace(binning, percentiles=ALL_VALUES)
 
 
 def _span(values: np.ndarray, binning: Binning) -> Range | None:

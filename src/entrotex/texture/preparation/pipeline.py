@@ -6,20 +6,18 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
 from entrotex.errors import InputError
 from entrotex.texture.offsets import Aggregation
 from entrotex.texture.preparation.cutting import (
     Cutout,
-    box_of_mask,
     checked_labels,
     cut_labelled,
     cut_masked,
     labelled_boxes,
 )
 from entrotex.texture.preparation.resampling import Resampling
-from entrotex.texture.preparation.resegmentation import masked_to, range_of_inliers, resegment
+from entrotex.texture.preparation.resegmentation import masked_to, range_of_inliers, resegmented
 from entrotex.texture.settings import TextureSettings, lengths
 
 
@@ -47,15 +45,15 @@ class Grid:
 
 
 def prepare(image: Image, labels: Any, settings: TextureSettings, grid: Grid) -> list[Cutout]:
-    """The image's valid pixels as one region, or a region for each label, in rising order."""
+    """The image's valid pixels as one region, or a region for each label."""
     labels = None if labels is None else checked_labels(labels, image)
     if grid.resampling is not None:
         cutouts = _resampled(image, labels, grid.resampling)
+    elif labels is None:
+        cutouts = [cut_masked(image)]
     else:
-        cutouts = [cut_masked(image)] if labels is None else cut_labelled(image, labels)
-    for cutout in cutouts:
-        resegment(cutout, settings.resegment, settings.outliers)
-    return cutouts
+        cutouts = cut_labelled(image, labels, settings.reach)
+    return [resegmented(cutout, settings.resegment, settings.outliers) for cutout in cutouts]
 
 
 def prepare_map(image: Image, settings: TextureSettings, grid: Grid) -> Image:
@@ -71,14 +69,12 @@ def prepare_map(image: Image, settings: TextureSettings, grid: Grid) -> Image:
 
 def _resampled(image: Image, labels: np.ndarray | None, resampling: Resampling) -> list[Cutout]:
     """Each label is resampled as a mask of its own, so that its row is what that mask gives."""
-    mask = in_memory(image.mask)
-    boxes = {1: box_of_mask(mask, image.shape)} if labels is None else labelled_boxes(labels)
-    if len(boxes) > 1:
-        image = image.loaded()
-    cutouts = []
-    for label, box in boxes.items():
-        inside = None if mask is None else included(mask[box])
-        if labels is not None:
-            inside = labels[box] == label if inside is None else inside & (labels[box] == label)
+    if labels is None:
+        return [Cutout.single(*resampling.masked(image).read())]
+    image, cutouts = image.loaded(), []
+    for label, box in labelled_boxes(labels).items():
+        inside = labels[box] == label
+        if image.mask is not None:
+            inside &= included(image.mask[box])
         cutouts.append(Cutout.single(*resampling.region(image, box, inside).read(), label))
     return cutouts

@@ -14,6 +14,7 @@ from entrotex.arrays.regions import Region, relative_to, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
 from entrotex.errors import InputError
+from entrotex.texture.preparation.cutting import box_of_mask
 
 MAX_VOXELS = 1 << 28
 INSIDE = 0.5 - 1e-6  # A voxel is in the new mask if half of it is, however that was rounded.
@@ -103,6 +104,12 @@ class Resampling:
         return Image(
             _like(new_values, values), mask >= INSIDE, spacing=self.spacing, unit=image.unit
         )
+
+    def masked(self, image: Image) -> Image:
+        """The new pixels around the image's mask."""
+        mask = in_memory(image.mask)
+        box = box_of_mask(mask, image.shape)
+        return self.region(image, box, None if mask is None else included(mask[box]))
 
     def whole(self, image: Image) -> Image:
         """All of the new grid, with the image's mask."""

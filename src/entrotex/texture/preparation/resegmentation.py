@@ -15,22 +15,21 @@ from entrotex.texture.preparation.cutting import Cutout
 _ROUNDING = 1e-12
 
 
-def resegment(cutout: Cutout, limits: Range | None, sigmas: float | None) -> None:
+def resegmented(cutout: Cutout, limits: Range | None, sigmas: float | None) -> Cutout:
     """An outlier lies more than so many standard deviations from its region's mean."""
     if limits is not None:
-        _drop(cutout, (cutout.values < limits[0]) | (cutout.values > limits[1]))
+        cutout = _without(cutout, (cutout.values < limits[0]) | (cutout.values > limits[1]))
     if sigmas is not None:
-        values, regions = cutout.counted_values().astype(float), cutout.counted_regions()
+        values, places, bounds = cutout.voxels
+        regions = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         counts = np.bincount(regions).clip(1)
-        means = np.bincount(regions, values) / counts
+        means = np.bincount(regions, values.astype(float)) / counts
         deviations = values - means[regions]
         reach = _reach(means, np.bincount(regions, deviations**2) / counts, sigmas)
-        is_outlier = np.abs(deviations) > reach[regions]
         outliers = np.zeros(cutout.values.shape, bool)
-        outliers[np.ones_like(outliers) if cutout.excluded is None else ~cutout.excluded] = (
-            is_outlier
-        )
-        _drop(cutout, outliers)
+        outliers.ravel()[places] = np.abs(deviations) > reach[regions]
+        cutout = _without(cutout, outliers)
+    return cutout
 
 
 def masked_to(image: Image, limits: Range) -> Image:
@@ -62,8 +61,11 @@ def _reach(mean: Any, variance: Any, sigmas: float) -> Any:
     return sigmas * np.sqrt(variance) + _ROUNDING * np.abs(mean)
 
 
-def _drop(cutout: Cutout, unwanted: np.ndarray) -> None:
+def _without(cutout: Cutout, unwanted: np.ndarray) -> Cutout:
     excluded, dropped = cutout.excluded, cutout.dropped
     newly = unwanted if excluded is None else unwanted & ~excluded
-    cutout.excluded = newly if excluded is None else newly | excluded
-    cutout.dropped = newly if dropped is None else newly | dropped
+    return replace(
+        cutout,
+        excluded=newly if excluded is None else newly | excluded,
+        dropped=newly if dropped is None else newly | dropped,
+    )
