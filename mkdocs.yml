@@ -5,6 +5,7 @@ theme:
 extra_css: [tables.css]
 nav:
   - Start: index.md
+  - Installing: install.md
   - Guides:
       - Classifying: classifying.md
       - Mapping: mapping.md

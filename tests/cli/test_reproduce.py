@@ -35,10 +35,13 @@ def test_paper_a_marks_what_is_missing(cli, tmp_path):
     for index, tile in enumerate(tiles(6, names=("brick", "grass"))[0]):
         Image.fromarray(tile).save(f"1200tex/c0{index // 6}_{index}.png")
 
+    line = f"reproduce tsallis-cnn --data . --repeats 2 --backbone {RESNET} -o out"
     with pytest.warns(UserWarning, match="holds 12 images of 1200Tex, which has 1200"):
-        printed = cli(f"reproduce tsallis-cnn --data . --repeats 2 --backbone {RESNET} -o out").out
+        printed = cli(line).out
     assert printed.count("not measured") == 4
     assert re.search(rf"VGG19 +\| 88.5 .*\n\| Ours, on {RESNET} +\| 100.0 ± 0.0", printed)
+    with pytest.warns(UserWarning):  # A second run replaces the first one's files.
+        assert cli(line).out == printed
     assert drawn(tmp_path / "out") == {"confusion-1200Tex", "accuracy-against-q", "perturbation"}
 
 

@@ -78,3 +78,13 @@ def test_the_wrong_weights_are_named(name, tmp_path):
         shutil.copy(other, file) if size is None else os.truncate(file, size)
         with pytest.raises(et.InputError, match=f"is damaged, or is not the weights of {name}"):
             ONNX_NETWORKS[name](name, NetworkSettings(tmp_path))
+
+
+def test_no_graph_is_built_from_weights_that_changed_meanwhile(tmp_path):
+    shutil.copy(need_weights(DINO), file := tmp_path / f"{DINO}.safetensors")
+    network = ONNX_NETWORKS[DINO](DINO, NetworkSettings(tmp_path))
+    with file.open("r+b") as stream:
+        stream.seek(-8, os.SEEK_END)
+        stream.write(bytes(8))
+    with pytest.raises(et.InputError, match="changed while it was in use"):
+        network.grids(np.zeros((1, 14, 14, 3)), [0])

@@ -8,8 +8,9 @@ from textures import CONVNEXT, DINO, need_weights
 
 import entrotex as et
 from entrotex.networks.loading import fingerprint, load_network
-from entrotex.networks.onnx import ONNX_NETWORKS, parts
+from entrotex.networks.onnx import ONNX_NETWORKS, arithmetic, parts
 from entrotex.networks.onnx.covariance import covariance
+from entrotex.networks.onnx.graph import Arithmetic
 from entrotex.networks.onnx.int8 import int8_weights
 from entrotex.networks.pooling import mean_and_variance, position_weights
 from entrotex.networks.settings import NetworkSettings
@@ -46,10 +47,20 @@ def test_layers_must_rise_and_exist(name, layers):
         load_network(name, CPU).grids(PIXELS, layers)
 
 
+@pytest.mark.parametrize(
+    ("faulty", "chosen"),
+    [([], "int8"), (["int8"], "int8-narrow"), (["int8", "int8-narrow"], "float32")],
+)
+def test_an_arithmetic_that_fails_its_trial_is_passed_over(faulty, chosen, monkeypatch):
+    assert arithmetic.trial_error(Arithmetic.INT8_NARROW) < arithmetic.TOLERANCE / 2
+    monkeypatch.setattr(arithmetic, "trial_error", lambda tried: 9 * (tried in faulty))
+    assert arithmetic.choose_arithmetic.__wrapped__(None) == chosen
+
+
 def test_narrow_weights_are_nearly_as_good(name, monkeypatch):
-    monkeypatch.setattr(parts, "products_saturate", lambda: True)
-    (narrow,) = ONNX_NETWORKS[name](name, CPU).grids(PIXELS[:2], [3])
     (exact,) = load_network(name, NetworkSettings(None, "cpu", "float32")).grids(PIXELS[:2], [3])
+    monkeypatch.setattr(parts, "choose_arithmetic", lambda _: Arithmetic.INT8_NARROW)
+    (narrow,) = ONNX_NETWORKS[name](name, CPU).grids(PIXELS[:2], [3])
     assert np.linalg.norm(narrow - exact) / np.linalg.norm(exact) < 0.1
 
 

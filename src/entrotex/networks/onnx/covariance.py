@@ -1,9 +1,12 @@
 """The covariances of a layer's channels."""
 
+from functools import cache
+
 import numpy as np
 
-from entrotex.networks.onnx.graph import Graph, Value
-from entrotex.networks.onnx.parts import weightless
+from entrotex.networks.kept import kept, source_hash
+from entrotex.networks.onnx.graph import Arithmetic, Graph, Value
+from entrotex.networks.onnx.session import Session, open_session
 
 
 def covariance(tokens: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -13,8 +16,13 @@ def covariance(tokens: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.
     """
     deviations = tokens - mean
     deviations *= np.sqrt(weights)[:, None]
-    return weightless("gram", _gram_matrix)(deviations)
+    return _gram_matrix()(deviations)
 
 
-def _gram_matrix(graph: Graph, rows: Value) -> Value:
-    return graph.node("Gemm", rows, rows, transA=1)
+@cache
+def _gram_matrix() -> Session:
+    def product(graph: Graph, rows: Value) -> Value:
+        return graph.node("Gemm", rows, rows, transA=1)
+
+    graph = Graph(Arithmetic.FLOAT32)
+    return open_session(kept("gram-matrix", source_hash(), lambda: graph.serialized(product)))

@@ -19,6 +19,7 @@ IR_VERSION = 11
 NORM_EPSILON = 1e-6
 IMAGENET_MEAN = 255 * np.float32([0.485, 0.456, 0.406])
 IMAGENET_STD = 255 * np.float32([0.229, 0.224, 0.225])
+NO_WEIGHTS = dict[str, np.ndarray]().__getitem__
 
 
 class Arithmetic(StrEnum):
@@ -26,16 +27,14 @@ class Arithmetic(StrEnum):
 
     FLOAT32 = "float32"
     INT8 = "int8"
-    INT8_NARROW = "int8-narrow"
+    INT8_NARROW = "int8-narrow"  # With weights that cannot saturate a 16-bit sum
 
 
 class Graph:
     """Nodes and constants, in order. `weights` looks a tensor up by timm's name for it."""
 
     def __init__(
-        self,
-        weights: Callable[[str], np.ndarray] = {}.__getitem__,
-        arithmetic: Arithmetic = Arithmetic.FLOAT32,
+        self, arithmetic: Arithmetic, weights: Callable[[str], np.ndarray] = NO_WEIGHTS
     ) -> None:
         self.weights = weights
         self._arithmetic = arithmetic
@@ -85,13 +84,7 @@ class Graph:
             rows = self.node("Reshape", groups, self.node("Shape", rows))
             layers = tuple((rotated(weight), bias) for weight, bias in layers)
         narrow = self._arithmetic == Arithmetic.INT8_NARROW
-        return [self.int8_product(rows, *int8_weights(w, narrow), bias) for w, bias in layers]
-
-    def int8_product(
-        self, rows: Value, integers: np.ndarray, scales: np.ndarray, bias: np.ndarray
-    ) -> Value:
-        """All the rows are rounded to one scale, so they must come from one image."""
-        return self.node("DynamicQuantizeMatMul", rows, integers, scales, "", bias, domain=CONTRIB)
+        return [self._int8_product(rows, *int8_weights(w, narrow), bias) for w, bias in layers]
 
     def float_product(self, rows: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
         return self.node("Add", self.node("MatMul", rows, weight.T), bias)
@@ -110,6 +103,12 @@ class Graph:
         weight, bias = self.layer(name)
         weight = weight / IMAGENET_STD[:, None, None]
         return self.patches(pixels, weight, bias - weight.sum(axis=(2, 3)) @ IMAGENET_MEAN)
+
+    def _int8_product(
+        self, rows: Value, integers: np.ndarray, scales: np.ndarray, bias: np.ndarray
+    ) -> Value:
+        """All the rows are rounded to one scale, so they must come from one image."""
+        return self.node("DynamicQuantizeMatMul", rows, integers, scales, "", bias, domain=CONTRIB)
 
     def _constant(self, value: Any) -> Value:
         from onnx import numpy_helper
