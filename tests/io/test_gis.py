@@ -16,7 +16,7 @@ from entrotex.arrays.regions import regions, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.images import read_image
-from entrotex.io.masks import open_classes, open_labels, open_masked
+from entrotex.io.masks import around_mask, open_classes, open_labels, open_masked
 from entrotex.io.sources import Source, one_source
 
 SCENE = noise(40, 50)
@@ -214,3 +214,12 @@ def test_a_long_outline_is_drawn_alike_in_any_window(tmp_path):
     expected = np.hypot(*np.ogrid[-18.6:21:1, -23.8:26:1]) < 500 / 30
     for window in regions(whole(SCENE.shape), (9, 11)):
         np.testing.assert_array_equal(in_memory(image.mask[window]), expected[window])
+
+
+def test_only_the_box_around_a_mask_need_be_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("entrotex.io.masks.cutting.PIECE_PIXELS", 200)
+    scene = one_source(geotiff(tmp_path / "scene.tif", SCENE))
+    image = around_mask(open_masked(scene, one_source(polygons(tmp_path / "a.shp", FIELDS))), 2)
+    values, excluded = image.read()
+    np.testing.assert_array_equal(values, SCENE[:32, 3:27])
+    np.testing.assert_array_equal(~excluded, INSIDE.any(axis=0)[:32, 3:27])

@@ -65,3 +65,9 @@ def test_a_tables_settings_come_back_exactly(tmp_path, name):
     row = {"path": "a.png", "levels": 32, "range_low": -1 / 3, "range_high": 1e22}
     write_table([row | {"note": ""}], tmp_path / name)
     assert read_settings(tmp_path / name) == [row]
+
+
+def test_settings_that_a_spreadsheet_has_rewritten_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("path;levels;range_low;range_high\na.png;32;0;1,200\n")
+    with pytest.raises(InputError, match="row 2: its range_high, '1,200', is no plain number"):
+        read_settings(tmp_path / "t.csv")

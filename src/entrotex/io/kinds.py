@@ -10,7 +10,7 @@ from typing import Literal
 import entrotex
 from entrotex.errors import InputError
 from entrotex.io.formats import FOREIGN_SUFFIXES, identify
-from entrotex.io.settings import map_settings
+from entrotex.io.recorded import map_settings
 
 # A "map" is any image of ours, a figure too.
 OutputKind = Literal["map", "model", "page", "table"]

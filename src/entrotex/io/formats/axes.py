@@ -1,6 +1,7 @@
 """Put the axes of a file's array into the order of an Image."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -42,13 +43,11 @@ def band_names(given: Sequence[str | None], colours: Sequence[str | None] = ()) 
     Only `colours` make a colour image: three dyes may be called red, green and blue too.
     """
     numbers = numbered(len(given))
-    colours = [*colours, *[None] * len(given)]
-    is_colour = sorted(filter(None, colours)) == sorted(RGB)
-    names = tuple(
-        (colour if is_colour else None) or (name if name not in RGB else name.title()) or number
-        for colour, name, number in zip(colours, given, numbers, strict=False)
-    )
-    return names if len(set(names)) == len(names) else numbers
+    names = [name or number for name, number in zip(given, numbers, strict=True)]
+    names = [name.title() if name in RGB else name for name in names]
+    if sorted(filter(None, colours)) == sorted(RGB):
+        names = [colour or name for colour, name in zip_longest(colours, names)]
+    return tuple(names) if len(set(names)) == len(names) else numbers
 
 
 def declared_pages(pages: str | None) -> tuple[str, ...]:

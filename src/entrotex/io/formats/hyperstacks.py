@@ -1,5 +1,6 @@
 """What the pages of a TIFF file are, and what OME and ImageJ say of their channels and size."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _AXES = {
     **{"A": "angle", "P": "phase", "H": "lifetime", "L": "exposure", "V": "event"},
 }
 # The photographs of a whole slide that scanners keep with its image.
-_SNAPSHOTS = ("label", "macro", "overview", "thumbnail")
+_SNAPSHOT = re.compile("(label|macro|overview|thumbnail)( image)?", re.IGNORECASE)
 MICROMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1.0),
     **{"Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "centimeter": 1e4, "m": 1e6, "inch": 25400.0},
@@ -37,11 +38,11 @@ def images_in(file: tifffile.TiffFile) -> list[Any]:
             part
             for part in file.series
             if not (part.keyframe.is_reduced or part.keyframe.is_mask)
-            and not part.name.lower().startswith(_SNAPSHOTS)
             and part.keyframe.parent is file  # OME also describes the positions in other files.
         ]
         or file.series[:1]
     )
+    parts = [each for each in parts if not _SNAPSHOT.fullmatch(each.name)] or parts
     if len(parts) == 1 or file.is_ome:
         return parts
     if len({(part.shape, part.dtype) for part in parts}) > 1:
@@ -58,19 +59,10 @@ def read_pages(
     path: Path, file: tifffile.TiffFile, request: Request
 ) -> tuple[np.ndarray, list[str]]:
     """The pixels as (..., row, column, sample), and the names of the axes in front."""
-    parts = images_in(file)
-    if len({(part.axes, part.dtype) for part in parts}) > 1:
-        raise InputError(f"{path} holds {len(parts)} images of different kinds; save each alone")
-    letters, shape = "R" + parts[0].axes, np.max([part.shape for part in parts], axis=0).tolist()
-    plane = [shape[letters.index(letter) - 1] for letter in "YX"]
-    check_size(path, plane, len(parts) * int(np.prod(shape, dtype=float) / max(np.prod(plane), 1)))
-    if any(page is None for part in parts for page in getattr(part, "pages", None) or ()):
-        raise InputError(f"{path} is incomplete: some of its planes are in files that are missing")
-
-    pixels = _stacked([part.asarray().reshape(part.shape) for part in parts], shape)
+    pixels, letters = _read_positions(path, file)
     if letters == "RQYX" and not request.pages and request.values == "measured":
         # Given (row, column, band), tifffile writes a narrow page for each row.
-        *sides, width = shape
+        _, *sides, width = pixels.shape
         if 1 < width <= MOST_BANDS and min(sides) >= LEAST_SIDES_PER_BAND * width:
             letters = "RYXS"
     if "S" not in letters:
@@ -83,6 +75,19 @@ def read_pages(
         # Given three or four pages, tifffile writes the planes of a colour image.
         pixels, kept = np.moveaxis(pixels, -1, 0)[..., None], [("Q", pixels.shape[-1])]
     return pixels, _page_axes(path, [letter for letter, _ in kept], request.pages)
+
+
+def _read_positions(path: Path, file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
+    """All the images along a first axis, and tifffile's letter for each axis."""
+    parts = images_in(file)
+    if len({(part.axes, part.dtype) for part in parts}) > 1:
+        raise InputError(f"{path} holds {len(parts)} images of different kinds; save each alone")
+    letters, shape = "R" + parts[0].axes, np.max([part.shape for part in parts], axis=0).tolist()
+    plane = [shape[letters.index(letter) - 1] for letter in "YX"]
+    check_size(path, plane, len(parts) * int(np.prod(shape, dtype=float) / max(np.prod(plane), 1)))
+    if any(page is None for part in parts for page in getattr(part, "pages", None) or ()):
+        raise InputError(f"{path} is incomplete: some of its planes are in files that are missing")
+    return _stacked([part.asarray().reshape(part.shape) for part in parts], shape), letters
 
 
 def _stacked(images: list[np.ndarray], shape: list[int]) -> np.ndarray:

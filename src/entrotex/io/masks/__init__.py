@@ -8,12 +8,20 @@ import numpy as np
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import included
 from entrotex.io.formats import POLYGON_SUFFIXES, Values, reading
-from entrotex.io.masks.cutting import Labels, Region
+from entrotex.io.masks.cutting import Labels, Region, around_mask
 from entrotex.io.masks.label_images import LabelImage, by_frame, frame_key
 from entrotex.io.masks.marks import as_marks
 from entrotex.io.sources import Source
 
-__all__ = ["Labels", "Region", "open_classes", "open_labels", "open_mask", "open_masked"]
+__all__ = [
+    "Labels",
+    "Region",
+    "around_mask",
+    "open_classes",
+    "open_labels",
+    "open_mask",
+    "open_masked",
+]
 
 
 def open_masked(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -12,10 +12,11 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.packing import packed
 from entrotex.arrays.place import Place
 from entrotex.arrays.regions import Region as Box
-from entrotex.arrays.regions import corner_of, relative_to, shape_of
-from entrotex.arrays.storage import OnDisk
+from entrotex.arrays.regions import bounding_box, corner_of, pieces, relative_to, shape_of
+from entrotex.arrays.storage import OnDisk, in_memory
 from entrotex.arrays.validity import included
 from entrotex.io.formats import check_size
+from entrotex.io.masks.survey import PIECE_PIXELS
 
 MAX_REGIONS = 1_000_000
 # A region is scattered if its box is so large, and has so many pixels for each of the region's.
@@ -82,17 +83,39 @@ def kept_open(image: Image) -> Iterator[Image]:
         yield replace(image, **arrays)
 
 
+def around_mask(image: Image, margin: int) -> Image:
+    """Of a raster on disk, the box around its mask and a `margin`. The rest need never be read."""
+    if not isinstance(image.values, OnDisk) or image.mask is None:
+        return image
+    opened = image.mask.kept_open() if isinstance(image.mask, OnDisk) else nullcontext(image.mask)
+    corners = []
+    with opened as mask:
+        for piece in pieces(image.shape, PIECE_PIXELS):
+            if box := bounding_box(included(in_memory(mask[piece]))):
+                start = np.add(corner_of(piece), corner_of(box))
+                corners += [start, start + shape_of(box)]
+    low, high = (np.min(corners, 0), np.max(corners, 0)) if corners else ((0, 0), (1, 1))
+    return image.crop(
+        _widened(tuple(map(slice, map(int, low), map(int, high))), margin, image.shape)
+    )
+
+
+def _widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    sides = zip(box, shape, strict=True)
+    return tuple(
+        slice(max(side.start - margin, 0), min(side.stop + margin, size)) for side, size in sides
+    )
+
+
 def check_fits(name: str, box: Box, image: Image) -> None:
+    """Refuse a box that is too large to read whole."""
     check_size(name, shape_of(box), image.band_count)
 
 
 def cut(image: Image, patch: Patch, margin: int = 0) -> tuple[Image, Box]:
     box, inside = patch
     if margin:
-        box = tuple(
-            slice(max(side.start - margin, 0), min(side.stop + margin, size))
-            for side, size in zip(box, image.shape, strict=True)
-        )
+        box = _widened(box, margin, image.shape)
         inside = np.zeros(shape_of(box), bool)
         inside[relative_to(patch.box, box)] = patch.inside
     part = image.crop(box).loaded()

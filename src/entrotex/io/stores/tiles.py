@@ -14,8 +14,8 @@ import numpy as np
 from entrotex.arrays.regions import Region, regions, relative_to, shape_of
 
 TILE = 256
-# Overviews shrink by 4, 8, 16 and so on, until one is no longer than this.
-OVERVIEW_SIDE = 1024
+# A map with a longer side gets overviews. They shrink by 4, 8, 16 and so on, until one is small.
+LARGE_SIDE, OVERVIEW_SIDE = 2048, 1024
 FIRST_OVERVIEW = 4
 
 Tile = tuple[int, int, int, int]  # Its overview's factor, its layer, its row and its column.
@@ -27,9 +27,9 @@ def shrunk(shape: tuple[int, ...], factor: int) -> tuple[int, ...]:
 
 def factors(shape: tuple[int, ...]) -> list[int]:
     """1 for the map itself, and the factor of each overview that so large a map needs."""
-    found = [1]
-    while max(shrunk(shape, found[-1])) > OVERVIEW_SIDE * (2 if found == [1] else 1):
-        found.append(max(2 * found[-1], FIRST_OVERVIEW))
+    found = [1] if max(shape) <= LARGE_SIDE else [1, FIRST_OVERVIEW]
+    while found[1:] and max(shrunk(shape, found[-1])) > OVERVIEW_SIDE:
+        found.append(2 * found[-1])
     return found
 
 
@@ -52,20 +52,18 @@ class TileStore:
             # An overview takes every so many pixels: right for classes, and quick.
             top, left = (-start % factor for start in corner)
             part = block[top::factor, left::factor]
-            starts = shrunk(corner, factor)
-            box = tuple(
-                slice(start, start + size) for start, size in zip(starts, part.shape, strict=True)
-            )
-            tiled = tuple(slice(side.start // TILE * TILE, side.stop) for side in box)
-            for rows, columns in regions(tiled, (TILE, TILE)) if part.size else ():
-                shared = tuple(
-                    slice(max(side.start, start), side.stop)
-                    for side, start in zip((rows, columns), starts, strict=True)
-                )
-                tile = (factor, layer, rows.start // TILE, columns.start // TILE)
-                self._add(
-                    tile, relative_to(shared, (rows, columns)), part[relative_to(shared, box)]
-                )
+            if part.size:
+                self._spread(factor, layer, shrunk(corner, factor), part)
+
+    def _spread(self, factor: int, layer: int, corner: tuple[int, ...], part: np.ndarray) -> None:
+        """Give each tile that `part` touches its share."""
+        (top, left), (height, width) = corner, part.shape
+        box = np.s_[top : top + height, left : left + width]
+        from_tiles_corner = tuple(slice(side.start // TILE * TILE, side.stop) for side in box)
+        for rows, columns in regions(from_tiles_corner, (TILE, TILE)):
+            share = np.s_[max(rows.start, top) : rows.stop, max(columns.start, left) : columns.stop]
+            tile = (factor, layer, rows.start // TILE, columns.start // TILE)
+            self._add(tile, relative_to(share, (rows, columns)), part[relative_to(share, box)])
 
     def _add(self, tile: Tile, box: Region, values: np.ndarray) -> None:
         """A tile is written once all its pixels have come."""
