@@ -15,7 +15,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization
 from entrotex.arrays.storage import OnDisk
 from entrotex.errors import InputError, concerning
-from entrotex.io.masks import Region
+from entrotex.io.masks import Region, around_mask
 from entrotex.io.tables import Row
 from entrotex.texture.offsets import Aggregation, require_fit
 from entrotex.texture.preparation.discretisation import bins_for, common_span
@@ -90,8 +90,7 @@ class CaseRows:
     def __init__(self, case: Case, settings: TableSettings) -> None:
         self.case, self.settings = case, settings
         image = case.open()
-        self.image = image if case.labels else case.image.loaded(image)
-        self.labels = case.open_labels(self.image)
+        self.labels = case.open_labels(image)
         with concerning(case.name):
             self.has_row_per_band = bool(image.bands and not (image.is_colour or settings.bands))
             self.bands = chosen_bands(image, "all" if self.has_row_per_band else settings.bands)
@@ -102,6 +101,9 @@ class CaseRows:
         steps = (abs(step) for offset in offsets or () for step in offset)
         self.reach = max(*steps, 1, *(each.distance + 1 for _, each in settings.textures))
         self.least_side = self.reach + 1 if offsets else 1
+        if not (self.labels or self.resampling):
+            image = around_mask(image, self.reach)
+        self.image = image if self.labels else case.image.loaded(image)
 
     @property
     def needs_range(self) -> bool:
