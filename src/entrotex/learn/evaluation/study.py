@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from entrotex.learn.extraction.batch import Measured
 from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extraction.store import FeatureStore
 from entrotex.learn.heads.contract import TrainingSet
+from entrotex.learn.heads.fitted_mix import FittedMix
 from entrotex.learn.heads.next_labels import worth_labelling
 from entrotex.learn.heads.threads import SMALL_ROWS, serial_if_small
 from entrotex.learn.heads.trainable import as_head
@@ -111,7 +112,7 @@ class Study:
         model, _, training = self._train(training, self.profile, store)
         if self.pool is None or training.unlabelled is None:
             return model, NONE
-        rows = worth_labelling(training, model.head, MOST_TO_LABEL)
+        rows = worth_labelling(training, cast(FittedMix, model.head), MOST_TO_LABEL)
         return model, self.pool.places[self.pool.usable(*split)[rows]]
 
     def trials(

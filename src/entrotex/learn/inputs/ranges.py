@@ -43,7 +43,7 @@ def _check_alike(widths: np.ndarray, span: Range, names: Sequence[str]) -> None:
     flattened = (widths > 0) & (widths < (high - low) / LEVELS)
     if flattened.mean() > MOST_FLATTENED:
         raise InputError(
-            f"{names[flattened.argmax()]} and {names[widths.argmax()]} are on different scales: "
-            f"one range, {low:g} to {high:g}, would flatten the first; "
+            f"{names[int(flattened.argmax())]} and {names[int(widths.argmax())]} are on "
+            f"different scales: one range, {low:g} to {high:g}, would flatten the first; "
             "save all the images alike, or give `value_range`"
         )
