@@ -106,7 +106,6 @@ def test_convolutions_on_pytorch(name):
     network = open_network(name, EXACT)
     assert error(all_grids(network, pixels), expected) < 1e-4
     assert error(network.grids(pixels, [1]), expected[1:2]) < 1e-4
-    assert network.strides == [64 // each.shape[1] for each in expected]
 
 
 @pytest.mark.parametrize("name", ["vgg16.tv_in1k", RESNET])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from entrotex.networks.pooling import mean_and_variance, position_weights
 
-BATCH_SIZE = 8
+BATCH_SIZE = 8  # Images that go through a layer before the next one's weights are fetched
 
 
 class Tokens(NamedTuple):
@@ -30,7 +30,6 @@ class Network(ABC):
 
     step: int  # The input's sides are multiples of this.
     widths: list[int]  # Each layer's channels
-    strides: list[int]  # Each layer's pixels from one position to the next
     has_class_token: bool = False
     fixed_size: tuple[int, int] | None = None  # If the network takes no other
 
@@ -57,9 +56,8 @@ class Network(ABC):
 
         def pooled(image: int, tokens: Tokens) -> ArrayLike:
             *shape, width = tokens.grid.shape
-            mean, variance = mean_and_variance(
-                tokens.grid.reshape(-1, width), weights(image, *shape)
-            )
+            positions = tokens.grid.reshape(-1, width)
+            mean, variance = mean_and_variance(positions, weights(image, *shape))
             return mean, variance if tokens.class_token is None else tokens.class_token
 
         return self._collect(pixels, layers, pooled)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from entrotex.errors import InputError
-from entrotex.io.collection import Collection, find_images
+from entrotex.io.collection import Collection
+from entrotex.io.folders import find_images
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from entrotex.errors import InputError
-from entrotex.io.collection import find_images
+from entrotex.io.folders import find_images
 from entrotex.io.images import read_image
 
 SIDE = 512

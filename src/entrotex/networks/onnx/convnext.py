@@ -16,7 +16,6 @@ BLOCKS = (3, 3, 9, 3)  # In each stage
 class ConvNext(Network):
     step = 32
     widths = [96, 192, 384, 768]
-    strides = [4, 8, 16, 32]
 
     def __init__(self, name: str, settings: NetworkSettings) -> None:
         parts: dict[str, Part] = {f"stage{i}": partial(_stage, i) for i in range(len(BLOCKS))}

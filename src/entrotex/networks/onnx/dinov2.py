@@ -22,7 +22,6 @@ class Dinov2(Network):
     """In `spiking` blocks, a few tokens dwarf the others' hidden values, which int8 would lose."""
 
     step = PATCH
-    strides = [PATCH] * BLOCKS
     has_class_token = True
 
     def __init__(

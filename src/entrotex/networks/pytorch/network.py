@@ -20,6 +20,8 @@ def open_network(name: str, settings: NetworkSettings) -> Network:
 
 
 class TimmNetwork(Network):
+    """Whose batches go to a GPU whole, and to a CPU image by image."""
+
     device: str
 
     @abstractmethod
@@ -27,8 +29,7 @@ class TimmNetwork(Network):
         """As `run`, with all the images in one tensor."""
 
     def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
-        # A CPU gains nothing by a batch, and rounds each size of batch differently.
-        parts = np.split(batch, len(batch) if self.device == "cpu" else 1)
+        parts = _batches(batch, self.device)
         return map(chain.from_iterable, zip(*(self.forward(p, layers) for p in parts), strict=True))
 
 
@@ -40,7 +41,6 @@ class Transformer(TimmNetwork):
         module = self._model.module
         self.step = module.patch_embed.patch_size[0]
         self.widths = [module.embed_dim] * len(module.blocks)
-        self.strides = [self.step] * len(module.blocks)
         self.has_class_token = module.has_class_token
         self.device = self._model.device
 
@@ -73,7 +73,6 @@ class FeatureMaps(TimmNetwork):
         model = TimmModel(name, settings, features_only=True)
         every = list(range(len(model.module.feature_info)))
         self.widths = model.module.feature_info.channels(every)
-        self.strides = model.module.feature_info.reduction(every)
         self.device = model.device
         if model.config.get("fixed_input_size"):
             self.fixed_size = model.config["input_size"][1:]
@@ -107,10 +106,18 @@ class LastLayer:
         self.width: int = self._model.module.head_hidden_size
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return np.vstack([self._forward(batch) for batch in _batches(pixels, self._model.device)])
+
+    def _forward(self, batch: np.ndarray) -> np.ndarray:
         module = self._model.module
-        with self._model.running(pixels) as tensor:
+        with self._model.running(batch) as tensor:
             features = module.forward_head(module.forward_features(tensor), pre_logits=True)
             return _array(features.flatten(1))
+
+
+def _batches(pixels: np.ndarray, device: str) -> list[np.ndarray]:
+    """A CPU gains little by a batch, and rounds each size of batch differently."""
+    return np.split(pixels, len(pixels) if device == "cpu" else 1)
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
