@@ -180,6 +180,13 @@ def test_more_regions_than_one_batch_holds():
     assert table["joint_average"][-1] == et.glcm_features(image[-2:, -2:])["joint_average"]
 
 
+def test_bad_labels_are_named():
+    with pytest.raises(et.InputError, match="`labels` has shape"):
+        et.region_features(np.eye(4), np.eye(3))
+    with pytest.raises(et.InputError, match="fractions"):
+        et.region_features(np.eye(4), np.eye(4) / 2)
+
+
 def test_no_label_gives_no_row():
     table = et.region_features(np.ones((4, 4)), np.zeros((4, 4), int), "all")
     assert {len(column) for column in table.values()} == {0}

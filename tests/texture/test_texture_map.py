@@ -85,6 +85,16 @@ def test_a_window_with_too_many_pairs_to_slide_is_counted_afresh():
     assert_holds_each_window(maps, image, mask | True, 60, "wrap", aggregation="merged", **BINS)
 
 
+def test_a_small_mask_in_a_large_scan_gives_the_maps_of_its_box():
+    image, mask = textured((4, 6, 7), 5)
+    margins, box = [(9, 1), (140, 3), (0, 20)], np.s_[9:13, 140:146, :7]
+    scan, marked = np.pad(image, margins), np.pad(mask, margins)
+    maps = et.texture_map(scan, ONE_OF_EACH, 1, mask=marked)
+    for name, expected in et.texture_map(image, ONE_OF_EACH, 1, mask=mask).items():
+        np.testing.assert_array_equal(maps[name][box], expected)
+        assert np.isnan(maps[name][~marked]).all()
+
+
 def test_the_default_is_that_of_glcm_map():
     image, _ = textured((12, 13))
     np.testing.assert_equal(et.texture_map(image), et.glcm_map(image))

@@ -11,9 +11,17 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
-from entrotex.arrays.regions import Region, bounding_box, regions, relative_to, shape_of, whole
+from entrotex.arrays.regions import (
+    Region,
+    bounding_box,
+    corner_of,
+    regions,
+    relative_to,
+    shape_of,
+    whole,
+)
 from entrotex.arrays.storage import is_lazy
-from entrotex.arrays.validity import values_or_nan
+from entrotex.arrays.validity import included, values_or_nan
 from entrotex.errors import InputError
 from entrotex.parallel import map_threads, worker_count
 
@@ -91,12 +99,26 @@ def map_windows(
     else:
         image = image.loaded()
         core = image.core or whole(image.shape)
-        maps = [np.empty(shape_of(core)) for _ in names]
+        # Only the box around the mask is read, and cut into tiles.
+        box: Region | None = whole(shape_of(core))
+        if image.mask is not None:
+            box = bounding_box(included(image.mask[core]))
+        is_all = box == whole(shape_of(core))
+        maps = [
+            np.empty(shape_of(core)) if is_all else np.full(shape_of(core), np.nan) for _ in names
+        ]
 
         def read(region: Any) -> np.ndarray:
             return (quantization.apply if quantization else values_or_nan)(*image.read(region))
 
-        _fill(maps, statistics, read, image.shape, core, window, workers)
+        if box is not None:
+            area = tuple(
+                slice(side.start + start, side.stop + start)
+                for side, start in zip(box, corner_of(core), strict=True)
+            )
+            _fill(
+                [each[box] for each in maps], statistics, read, image.shape, area, window, workers
+            )
     bins = quantization.attrs() if quantization else {}
     attrs = {**bins, "radius": list(window.radii), "border": window.border}
     return {

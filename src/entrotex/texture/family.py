@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from entrotex.texture.regions import Regions
+from entrotex.texture.counting.regions import Regions
 
 # Takes what a family's `count` gives, and returns a number for each of its matrices.
 Formula = Callable[[Any], Any]

@@ -15,13 +15,13 @@ from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.errors import InputError
 from entrotex.kernels.matrices.samples import scatter
 from entrotex.texture.columns import Column
+from entrotex.texture.counting.regions import CORNER, OWNER, SHAPE, Regions
 from entrotex.texture.glcm.features import DEFAULT_MAP_FEATURES, FEATURES
 from entrotex.texture.glcm.sliding import can_slide, sliding_statistics
 from entrotex.texture.offsets import require_fit
 from entrotex.texture.plan import Plan, batch_size
 from entrotex.texture.preparation.discretisation import bins_of_map
 from entrotex.texture.preparation.pipeline import Grid, prepare_map
-from entrotex.texture.regions import CORNER, OWNER, SHAPE, Regions
 from entrotex.texture.registry import GLCM, LBP
 from entrotex.texture.settings import TextureSettings
 

@@ -9,9 +9,9 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.measures.family import MEASURES
 from entrotex.texture.columns import Column
-from entrotex.texture.counting import Counting
+from entrotex.texture.counting.regions import SHAPE, SMALL_BOX, Regions
+from entrotex.texture.counting.rules import Counting
 from entrotex.texture.family import Family, Formula
-from entrotex.texture.regions import SHAPE, SMALL_BOX, Regions
 from entrotex.texture.registry import GLCM
 
 MAX_NEIGHBOURHOOD = 32_767  # voxels, whose levels are summed in 32 bits

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.arrays.validity import values_or_nan
+from entrotex.texture.counting.regions import OWNER, SHAPE, Regions, as_volume
 from entrotex.texture.offsets import require_fit
 from entrotex.texture.plan import Plan
 from entrotex.texture.preparation.cutting import Cutout
@@ -21,10 +21,8 @@ from entrotex.texture.preparation.discretisation import (
     shared_levels,
 )
 from entrotex.texture.preparation.pipeline import Grid, prepare
-from entrotex.texture.regions import OWNER, SHAPE, Regions, as_volume
+from entrotex.texture.region_table import RegionTable
 from entrotex.texture.settings import TextureSettings
-
-NO_PIXELS = "no pixel is valid (the mask is empty, or all are NaN, nodata or re-segmented away)"
 
 
 class NoPairsWarning(RuntimeWarning):
@@ -36,55 +34,6 @@ class Features(dict[str, float]):
 
     quantization: Quantization
     reason: str | None = None
-
-
-@dataclass(frozen=True)
-class RegionTable:
-    """A row for each region. `values` is (column, region), and `pixels` are those that count."""
-
-    plan: Plan
-    labels: np.ndarray
-    pixels: np.ndarray
-    values: np.ndarray
-    quantizations: list[Quantization]
-
-    @classmethod
-    def joined(cls, tables: list["RegionTable"]) -> "RegionTable":
-        """In the order of the labels."""
-        labels = np.hstack([table.labels for table in tables])
-        order, bins = labels.argsort(), [each for table in tables for each in table.quantizations]
-        return cls(
-            tables[0].plan,
-            labels[order],
-            np.hstack([table.pixels for table in tables])[order],
-            np.hstack([table.values for table in tables])[:, order],
-            [bins[at] for at in order],
-        )
-
-    @property
-    def columns(self) -> dict[str, np.ndarray]:
-        return dict(zip(self.plan.names, self.values, strict=True))
-
-    @property
-    def reasons(self) -> list[str | None]:
-        """For each region, why features are NaN or say nothing; else None."""
-        return [self.why_undefined(row) or self.why_flat(row) for row in range(len(self.labels))]
-
-    def why_undefined(self, region: int) -> str | None:
-        if not self.pixels[region]:
-            return NO_PIXELS
-        undefined = np.isnan(self.values[:, region])
-        if undefined.any():
-            for family, _, rows in self.plan.steps:
-                if family.why_empty and undefined[rows].all():
-                    return family.why_empty
-        return None
-
-    def why_flat(self, region: int) -> str | None:
-        bins = self.quantizations[region]
-        if bins.levels > 1 or not bins.bin_width or not self.plan.needs_levels:
-            return None
-        return f"all values lie in one grey level, as `bin_width` is {bins.bin_width:g}"
 
 
 def texture_features(

@@ -20,8 +20,9 @@ from entrotex.io.tables import Row
 from entrotex.texture.offsets import Aggregation, require_fit
 from entrotex.texture.preparation.discretisation import bins_for, common_span
 from entrotex.texture.preparation.pipeline import Grid, prepare
+from entrotex.texture.region_table import NO_PIXELS
 from entrotex.texture.settings import TextureSettings
-from entrotex.texture.tables import NO_PIXELS, measure_regions
+from entrotex.texture.tables import measure_regions
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
 from entrotex.workflows.cases import Case
 from entrotex.workflows.mosaics import in_batches, mosaic

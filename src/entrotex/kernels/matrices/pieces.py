@@ -39,11 +39,9 @@ class Pieces(NamedTuple):
 
 
 def new_pieces(extents: Extents) -> Pieces:
-    return Pieces(
-        np.empty(extents.entries, np.int32),
-        *np.empty((4, extents.voxels + LANES), np.int32),
-        np.empty((4, (_BLOCKS_AT_ONCE + 1) * LANES), np.int32),
-    )
+    roots, levels, sizes, nearest = np.empty((4, extents.voxels + LANES), np.int32)
+    queues = np.empty((4, (_BLOCKS_AT_ONCE + 1) * LANES), np.int32)
+    return Pieces(np.empty(extents.entries, np.int32), roots, levels, sizes, nearest, queues)
 
 
 @helper
@@ -124,7 +122,7 @@ def _join(pieces: Pieces, voxels: int, distances: np.ndarray, count: int) -> int
     for entry in range(uint64(voxels)):
         at, step = pieces.queues[_PLACES, entry], pieces.queues[_STEPS, entry]
         # A mask rather than a choice, which the compiler would turn into a branch.
-        is_new = np.int64(step == 0)
+        is_new = int(step == 0)
         piece = uint64(pieces.of_voxels[uint64(at + step)] & is_new - 1 | count & -is_new)
         count += is_new
         pieces.of_voxels[uint64(at)] = piece

@@ -80,14 +80,12 @@ def sum_samples(samples: np.ndarray, counts: np.ndarray, out: np.ndarray) -> Non
             position = (count - 1) * PERCENTILES[row] / 100
             below, above = values[int(position)], values[math.ceil(position)]
             sums[row] = below + (above - below) * (position - int(position))
-        median, first, end = sums[_MEDIAN], (count - 1) // 10, math.ceil((count - 1) * 0.9) + 1
-        while first > 0 and values[first - 1] >= sums[_TENTH]:
-            first -= 1
-        while end < count and values[end] <= sums[_NINETIETH]:
-            end += 1
-        central = values[
-            first + (values[first] < sums[_TENTH]) : end - (values[end - 1] > sums[_NINETIETH])
-        ]
+        first, end = 0, count
+        while first < end and values[first] < sums[_TENTH]:
+            first += 1
+        while first < end and values[end - 1] > sums[_NINETIETH]:
+            end -= 1
+        median, central = sums[_MEDIAN], values[first:end]
 
         # From the median, so that equal values have exactly their own mean.
         above_median, sums[FROM_MEDIAN] = _deviations(values, median)

@@ -9,9 +9,9 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.kernels.matrices import pairs
 from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sums import CountedDistributions, by_matrix
 from entrotex.texture.glcm.features import DIFFERENCE_WEIGHTS, Quantity, Weight, square, value
-from entrotex.texture.regions import Regions
-from entrotex.texture.sums import CountedDistributions, by_matrix
 
 MOST_LEVELS_WRITTEN_OUT = 4096
 _CELLS_AT_ONCE = 1 << 20

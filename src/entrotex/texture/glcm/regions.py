@@ -12,15 +12,16 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.errors import InputError
-from entrotex.texture.counting import Counting
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.rules import Counting
 from entrotex.texture.glcm.family import NO_PAIRS
 from entrotex.texture.glcm.features import DEFAULT_LEVELS, FEATURES
 from entrotex.texture.glcm.matrices import Matrices, full_matrices
 from entrotex.texture.offsets import Offset, checked_offsets, require_fit
 from entrotex.texture.preparation.discretisation import levels_of
-from entrotex.texture.regions import Regions
+from entrotex.texture.region_table import NO_PIXELS
 from entrotex.texture.settings import TextureSettings
-from entrotex.texture.tables import NO_PIXELS, Features, NoPairsWarning, texture_features
+from entrotex.texture.tables import Features, NoPairsWarning, texture_features
 
 MAX_CELLS = 1 << 28  # in all that `glcm` returns: 2 GiB
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.tiling import Statistics, Window, windows_in
-from entrotex.texture.counting import Counting
+from entrotex.texture.counting.rules import Counting
 from entrotex.texture.glcm.features import Feature
 from entrotex.texture.glcm.window_pairs import WindowPairs
 from entrotex.texture.offsets import Offset, fits

@@ -1,6 +1,6 @@
 """Distance zone features (Thibault et al. 2014), as IBSI defines them."""
 
-from entrotex.texture import sizes
+from entrotex.texture.counting import sizes
 from entrotex.texture.family import Family, Feature
 from entrotex.texture.gldzm.matrices import count_zone_distances
 

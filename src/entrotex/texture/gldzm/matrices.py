@@ -4,9 +4,9 @@ A zone's distance is the fewest steps through faces that lead from it out of the
 that re-segmentation has dropped still belong to the region here: it is IBSI's morphological mask.
 """
 
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sizes import SizeMatrices
 from entrotex.texture.glszm.matrices import zone_sums
-from entrotex.texture.regions import Regions
-from entrotex.texture.sizes import SizeMatrices
 
 
 def count_zone_distances(regions: Regions) -> SizeMatrices:

@@ -1,6 +1,6 @@
 """Run length features (Galloway 1975), as IBSI defines them."""
 
-from entrotex.texture import sizes
+from entrotex.texture.counting import sizes
 from entrotex.texture.family import Family, Feature
 from entrotex.texture.glrlm.matrices import count_runs
 

@@ -5,8 +5,8 @@ import math
 from entrotex.kernels.matrices import short_runs
 from entrotex.kernels.matrices.runs import new_lengths, sum_runs
 from entrotex.kernels.matrices.sizes import new_size_tally
-from entrotex.texture.regions import SHAPE, SMALL_BOX, Regions
-from entrotex.texture.sizes import SizeMatrices, room_for_sums
+from entrotex.texture.counting.regions import SHAPE, SMALL_BOX, Regions
+from entrotex.texture.counting.sizes import SizeMatrices, room_for_sums
 
 
 def count_runs(regions: Regions) -> SizeMatrices:

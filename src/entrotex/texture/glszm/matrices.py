@@ -6,8 +6,8 @@ from entrotex.errors import InputError
 from entrotex.kernels.matrices.pieces import new_pieces
 from entrotex.kernels.matrices.sizes import new_size_tally
 from entrotex.kernels.matrices.zones import sum_zones
-from entrotex.texture.regions import Regions
-from entrotex.texture.sizes import SizeMatrices, room_for_sums
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sizes import SizeMatrices, room_for_sums
 
 MAX_BOX = 2**31 - 1  # with its margins; places are int32
 _MOST_CELLS = 1 << 14  # Only a few zones are large, so a wider matrix is nearly empty.

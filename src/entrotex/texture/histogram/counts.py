@@ -6,8 +6,8 @@ import numpy as np
 
 from entrotex.kernels.matrices.samples import count_codes
 from entrotex.measures.histograms import Histograms
+from entrotex.texture.counting.regions import Regions
 from entrotex.texture.intensity.samples import Samples
-from entrotex.texture.regions import Regions
 
 
 class LevelCounts:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from entrotex.kernels.matrices import samples as rows
-from entrotex.texture.regions import SHAPE, Regions
+from entrotex.texture.counting.regions import SHAPE, Regions
 
 
 class Samples:

@@ -11,7 +11,7 @@ from entrotex.kernels.matrices.patterns import BROKEN, POINTS, ring_bits
 from entrotex.kernels.matrices.samples import count_codes
 from entrotex.kernels.rings import ring_points
 from entrotex.measures.histograms import Histograms
-from entrotex.texture.regions import CORNER, SHAPE, Regions
+from entrotex.texture.counting.regions import CORNER, SHAPE, Regions
 
 NON_UNIFORM = POINTS + 1
 PATTERNS = NON_UNIFORM + 1

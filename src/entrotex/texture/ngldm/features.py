@@ -1,6 +1,6 @@
 """Dependence features (Sun and Wee 1983), as IBSI defines them."""
 
-from entrotex.texture import sizes
+from entrotex.texture.counting import sizes
 from entrotex.texture.family import Family, Feature
 from entrotex.texture.ngldm.matrices import count_dependences
 

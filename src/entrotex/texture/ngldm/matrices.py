@@ -4,8 +4,8 @@ import numpy as np
 
 from entrotex.kernels.matrices.neighbours import sum_dependences
 from entrotex.kernels.matrices.sizes import new_size_tally
-from entrotex.texture.regions import Regions
-from entrotex.texture.sizes import SizeMatrices, room_for_sums
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sizes import SizeMatrices, room_for_sums
 
 
 def count_dependences(regions: Regions) -> SizeMatrices:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from entrotex.kernels.matrices.neighbours import new_tones, sum_tones
-from entrotex.texture.regions import Regions
-from entrotex.texture.sums import by_matrix
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sums import by_matrix
 
 
 class ToneMatrices(NamedTuple):

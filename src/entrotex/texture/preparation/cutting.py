@@ -13,7 +13,7 @@ from entrotex.arrays.regions import Region, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.kernels.matrices.owners import find_boxes, sort_by_owner
-from entrotex.texture.regions import CORNER, NO_OWNERS, OWNER, SHAPE, as_volume, whole_box
+from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, as_volume, whole_box
 
 _NOT_WORTH_CROPPING = 1 << 15  # pixels
 _EMPTIEST_BOX = 16  # A region with more of its box than this for each pixel is scattered.
@@ -33,7 +33,7 @@ class Cutout:
     """A volume with one region or many; `boxes` and `owners` are as in `Regions`.
 
     `excluded` voxels do not count. Those that are also `dropped` still belong to their region's
-    shape. Either is None if there are none.
+    shape. Either may be None if there are none; with `owners`, `excluded` never is.
     """
 
     values: np.ndarray
@@ -52,7 +52,7 @@ class Cutout:
     @cached_property
     def voxels(self) -> Voxels:
         places: Any
-        if len(self.owners):
+        if len(self.owners) and self.excluded is not None:
             places, bounds = sort_by_owner(self.owners, self.excluded, self.boxes[:, OWNER])
             return Voxels(self.values.ravel()[places], places, bounds)
         places = slice(None) if self.excluded is None else ~self.excluded.ravel()
@@ -106,7 +106,7 @@ def cut_labelled(image: Image, labels: np.ndarray, reach: int) -> list[Cutout]:
     if volumes.sum() <= _EMPTIEST_BOX * labels.size:
         return [cutout]
     scattered = volumes > _EMPTIEST_BOX * cutout.pixels() + _NOT_WORTH_CROPPING
-    gathered = [_gathered(cutout, region, reach) for region in np.flatnonzero(scattered)]
+    gathered = [_gathered(cutout, region, reach) for region in np.flatnonzero(scattered).tolist()]
     if scattered.all():
         return gathered
     excluded = excluded | np.isin(owners, boxes[scattered, OWNER])
@@ -149,7 +149,10 @@ def _find_regions(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 def checked_labels(labels: Any, image: Image) -> np.ndarray:
     """A user's label image as whole numbers on the image's grid."""
     labels = labels.values if isinstance(labels, Image) else labels
-    labels = np.ma.filled(in_memory(image.wrapping.on_grid(labels, image.shape)), 0)
+    try:
+        labels = np.ma.filled(in_memory(image.wrapping.on_grid(labels, image.shape)), 0)
+    except InputError as error:
+        raise InputError(str(error).replace("mask", "`labels`")) from None
     if labels.dtype.kind != "f":
         return labels
     labels = np.where(np.isfinite(labels), labels, 0)

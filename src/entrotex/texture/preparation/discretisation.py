@@ -84,7 +84,7 @@ def bins_of_map(image: Image, settings: TextureSettings, max_levels: int) -> Qua
 def levels_of(values: np.ndarray, excluded: np.ndarray | None, bins: Quantization) -> np.ndarray:
     if values.size <= CACHED_PIXELS:
         return bins.apply(values, excluded)
-    levels = np.empty(values.shape, level_type(bins.levels))
+    levels: np.ndarray = np.empty(values.shape, level_type(bins.levels))
     for piece in pieces(values.shape):
         levels[piece] = bins.apply(values[piece], None if excluded is None else excluded[piece])
     return levels

@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 def resegmented(cutout: Cutout, limits: Range | None, sigmas: float | None) -> Cutout:
     """An outlier lies more than so many standard deviations from its region's mean."""
     if limits is not None:
-        cutout = _without(cutout, (cutout.values < limits[0]) | (cutout.values > limits[1]))
+        cutout = _without(cutout, ~_within(cutout.values, limits))
     if sigmas is not None:
         values, places, bounds = cutout.voxels
         regions = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
@@ -35,7 +35,7 @@ def resegmented(cutout: Cutout, limits: Range | None, sigmas: float | None) -> C
 def masked_to(image: Image, limits: Range) -> Image:
     """With the values outside the limits excluded; lazily for Dask."""
     values = image.values if is_lazy(image.values) else in_memory(image.values)
-    inside = (values >= limits[0]) & (values <= limits[1])
+    inside = _within(values, limits)
     if is_lazy(inside) and image.mask is not None:
         return replace(image, mask=None).masked(
             inside & image.mask.map_blocks(included, dtype=bool)
@@ -54,6 +54,11 @@ def range_of_inliers(fold: Fold, sigmas: float) -> Range:
     mean = total / max(count, 1)
     reach = _reach(mean, fold(partial(sums, mean), np.add)[2] / max(count, 1), sigmas)
     return float(mean - reach), float(mean + reach)
+
+
+def _within(values: Any, limits: Range) -> Any:
+    with np.errstate(over="ignore"):  # A limit may be too large for a narrow float.
+        return (values >= limits[0]) & (values <= limits[1])
 
 
 def _reach(mean: Any, variance: Any, sigmas: float) -> Any:

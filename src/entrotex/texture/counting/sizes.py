@@ -4,9 +4,9 @@ runs by length, zones by size or by distance, and voxels by dependence. Both sta
 import numpy as np
 
 from entrotex.kernels.matrices import sizes as rows
+from entrotex.texture.counting.regions import Regions
+from entrotex.texture.counting.sums import CountedDistributions, by_matrix
 from entrotex.texture.family import Formula
-from entrotex.texture.regions import Regions
-from entrotex.texture.sums import CountedDistributions, by_matrix
 
 
 class SizeMatrices:

@@ -13,7 +13,7 @@ import numpy as np
 from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
 from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
-from entrotex.texture.counting import Counting
+from entrotex.texture.counting.rules import Counting
 
 # The columns of `Regions.boxes`. Corners and shapes are (slice, row, column).
 CORNER, SHAPE, OWNER = slice(0, 3), slice(3, 6), 6
