@@ -8,6 +8,7 @@ import numpy as np
 
 import entrotex as et
 from benchmarks import inputs, rivals
+from benchmarks.defects import detect, detect_by_rival
 from benchmarks.inputs import DISC, FILES, HISTOGRAMS, IMAGE, SPECKLED, VOLUME
 from benchmarks.timing import Case, Rival, Shell
 from entrotex.learn.heads.kernel_mix import KernelMix
@@ -172,6 +173,7 @@ COOCCURRENCE = [
 LEARNING = [
     Case("TextureClassifier/predict", FILES, 32, predict, rivals.RADAM),
     Case("TextureClassifier/float32", FILES, 32, predict_in_float32, rivals.RADAM, grows=False),
+    Case("DefectDetector/assess", FILES, 16, detect, Rival("AnomalyDINO-S", detect_by_rival)),
     Case("TextureClassifier/24-megapixels", inputs.PHOTOS, 1, predict, rivals.DECODING),
     Case(
         "TextureFeatures/entropy",

@@ -5,6 +5,8 @@ from .io.images import read_image as read_image
 from .io.images import read_volume as read_volume
 from .learn.classify.classifier import TextureClassifier as TextureClassifier
 from .learn.classify.evaluation import evaluate as evaluate
+from .learn.defects.detector import DefectDetector as DefectDetector
+from .learn.defects.finding import Finding as Finding
 from .learn.features import TextureFeatures as TextureFeatures
 from .learn.tasks import load as load
 from .measures.distributions import conditional_entropy as conditional_entropy

@@ -10,6 +10,7 @@ from entrotex.cli.terminal import say
 
 def command(
     sources: learning.Sources,
+    good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
     recipe: learning.Recipe = None,
     protocol: Annotated[
@@ -47,6 +48,7 @@ def command(
     value_range: learning.ValueRange = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,
+    false_alarms: learning.FalseAlarms = None,
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="For the random splits. [default: 0]")
     ] = None,
@@ -60,7 +62,7 @@ def command(
     """Measure how well a recipe does on what train takes, without leaks."""
     import json
 
-    task = "classify"
+    task = "defects" if good else "classify"
     learning.check_page_target(report)
     with learning.machine(weights, scheduler) as machine:
         summary = learning.run_task(
@@ -81,6 +83,7 @@ def command(
             value_range=value_range,
             min_probability=min_probability,
             max_novelty=max_novelty,
+            false_alarms=false_alarms,
             seed=seed,
             repeats=repeats,
             **machine,

@@ -66,6 +66,17 @@ Band = Annotated[
         metavar="N", help="Use this band, counted from 1. May be repeated. [default: all]"
     ),
 ]
+Good = Annotated[
+    bool, typer.Option("--good", help="The images are all good: learn to find defects in others.")
+]
+FalseAlarms = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P",
+        help="The share of good images that may be called defective. "
+        "[default: 0.05, or the model's]",
+    ),
+]
 Unlabelled = Annotated[
     list[Path] | None,
     typer.Option(metavar="FOLDER", help="Also learn from these images. May be repeated."),

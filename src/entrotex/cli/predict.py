@@ -62,6 +62,7 @@ def command(
     ] = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,
+    false_alarms: learning.FalseAlarms = None,
     masks: learning.Masks = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
@@ -102,6 +103,7 @@ def command(
             sort=sort,
             min_probability=min_probability,
             max_novelty=max_novelty,
+            false_alarms=false_alarms,
             **machine,
         )
         failures = _write(rows, table)

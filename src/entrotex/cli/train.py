@@ -11,6 +11,7 @@ from entrotex.cli.terminal import say
 def command(
     sources: learning.Sources,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
     recipe: learning.Recipe = None,
     backbone: learning.Backbone = None,
@@ -20,13 +21,14 @@ def command(
     value_range: learning.ValueRange = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,
+    false_alarms: learning.FalseAlarms = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model, and estimate its accuracy."""
     from entrotex.io.output import check_target
 
-    task = "classify"
+    task = "defects" if good else "classify"
     check_target(output, [each for each in sources if each.is_file()], "model")
     with learning.machine(weights, scheduler) as machine:
         lines = learning.run_task(
@@ -43,6 +45,7 @@ def command(
             value_range=value_range,
             min_probability=min_probability,
             max_novelty=max_novelty,
+            false_alarms=false_alarms,
             **machine,
         )
         for line in lines:

@@ -11,6 +11,7 @@ from entrotex.networks.settings import NetworkSettings
 # Each one's estimator. Its workflows are in the module `entrotex.workflows.TASK`.
 TASKS = {
     "classify": "entrotex.learn.classify.classifier:TextureClassifier",
+    "defects": "entrotex.learn.defects.detector:DefectDetector",
 }
 
 

@@ -1,0 +1,57 @@
+"""Write heat maps: as numbers on the image's grid, or as a picture."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import PIL.Image
+
+from entrotex.arrays.blocks import block_shape
+from entrotex.errors import InputError
+from entrotex.io.output import check_target, whole_file
+from entrotex.io.stores import Layout
+from entrotex.learn.defects.finding import Finding
+from entrotex.learn.defects.search import open_plane
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.samples import Sample
+from entrotex.workflows.streaming import write_layers
+from entrotex.workflows.targets import targets_in
+
+PICTURE_SIDE = 2048
+SETTINGS = {"threshold": 1}
+
+
+def write_heat_map(profile: Profile, sample: Sample, finding: Finding, target: Path) -> None:
+    check_target(target, sample.files, "map")
+    image, heat = open_plane(sample), finding.heat
+    if heat is None or heat.shape != image.shape:
+        raise InputError(f"{sample.name} changed while it was being read; try again")
+    if target.suffix.lower() != ".png":
+        layout = Layout(image, [*heat.names], SETTINGS, heat.cells.dtype, block_shape(image.shape))
+        write_layers(heat, layout, target, sample.files)
+        return
+    from entrotex.report.defects_page import marked
+    from entrotex.report.overlay import preview
+
+    pixels = marked(preview(image, profile.conversion_for(image), PICTURE_SIDE), finding)
+    with whole_file(target, sample.files) as draft:
+        PIL.Image.fromarray(pixels).save(draft, "PNG")
+
+
+class MapFolder:
+    """Names the maps of images that arrive in batches, so that none replaces an earlier one's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._taken: dict[Path, Path] = {}
+
+    def targets(self, samples: Sequence[Sample]) -> list[Path]:
+        images = [Path(sample.name) for sample in samples]
+        targets = targets_in(self._folder, images, ".tif")
+        return [*map(self._free, images, targets)]
+
+    def _free(self, image: Path, wanted: Path) -> Path:
+        target, copy = wanted, 1
+        while self._taken.setdefault(target, image) != image:
+            copy += 1
+            target = wanted.with_stem(f"{wanted.stem}_{copy}")
+        return target

@@ -1,0 +1,74 @@
+"""Train a detector, save it, and say what it can promise and which images it suspects."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from entrotex.io.output import check_target
+from entrotex.learn.defects.detector import DefectDetector
+from entrotex.learn.defects.threshold import FALSE_ALARMS
+from entrotex.learn.inputs.conversion import Range
+from entrotex.learn.inputs.samples import Sample
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.defects.folders import good_folder, good_images
+
+MOST_SUSPECTS = 20
+
+
+def train(
+    sources: Sequence[Path],
+    output: Path,
+    *,
+    recipe: str = "deep",
+    false_alarms: float = FALSE_ALARMS,
+    groups: str | None = None,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Iterator[str]:
+    check_target(output, kind="model")
+    samples, named = good_images(sources, masks, groups)
+    detector = DefectDetector(
+        recipe, false_alarms, value_range=value_range, band=band, network=network
+    )
+    detector.fit(samples, groups=named, monitor=monitor).save(output)
+    yield f"Saved {output}: {_count(len(samples), 'good image')}."
+    for source in sources:
+        if (folder := good_folder(source)) != source:
+            yield f"Of {source}, only {folder} was used."
+    yield f"Input: {detector.model_.profile.describe()}."
+    yield from promise_and_suspects(detector, samples)
+
+
+def promise_and_suspects(detector: DefectDetector, samples: Sequence[Sample]) -> Iterator[str]:
+    calibration, asked = detector.model_.calibration, detector.false_alarms
+    groups = calibration.group_count
+    witnesses = _count(groups, "image" if groups == len(samples) else "group")
+    if groups < len(samples):
+        yield f"Copies, and the images of one group, count once: that leaves {witnesses}."
+    if calibration.least_rate > asked:
+        yield (
+            f"False alarms: the threshold aims at {100 * asked:g}%, but {witnesses} can promise "
+            f"only {calibration.least_rate:.1%}; {100 * asked:g}% takes {math.ceil(1 / asked - 1)}."
+        )
+    else:
+        yield f"False alarms: at most {100 * asked:g}% are expected on new images like these."
+
+    suspects, scores = detector.suspects_, detector.training_scores_
+    if len(suspects):
+        yield "These look defective; check them:"
+    yield from (f"  {samples[i].name} scores {scores[i]:.2f}" for i in suspects[:MOST_SUSPECTS])
+    if len(suspects) > MOST_SUSPECTS:
+        yield f"  and {len(suspects) - MOST_SUSPECTS} more"
+    if (promised := detector.promised_false_alarms_) > max(asked, calibration.least_rate):
+        yield (
+            f"The threshold lies below them. If they are good, expect up to {promised:.1%} false "
+            "alarms, or add more images like them."
+        )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,143 @@
+import csv
+import io
+import json
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+from distributed import LocalCluster
+from made_files import UTM, geotiff
+from PIL import Image
+from surfaces import cloth, cloths, overlap, stained
+
+import entrotex as et
+from entrotex.learn.defects import examples
+
+
+def save(path, pixels):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "a.model"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(examples, "SPOILED_TILES", 8)
+        et.DefectDetector("entropy").fit(cloths(8)).save(path)
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, trained):
+    shutil.copy(trained, tmp_path)
+    for index, image in enumerate(cloths(8)):
+        save(tmp_path / f"set/train/good/roll{index // 2}_{index}.png", image)
+    for index, image in enumerate(cloths(3, start=50)):
+        save(tmp_path / f"set/test/good/{index}.png", image)
+        save(tmp_path / f"set/test/stain/{index}.png", stained(image))
+        save(tmp_path / f"set/ground_truth/stain/{index}_mask.png", stained(image) != image)
+
+
+def test_train_says_what_it_used_can_promise_and_suspects(cli):
+    save("set/train/good/roll9_9.png", stained(cloth(9)))
+    said = cli(r"train set --good --recipe entropy --groups roll\d -o b.model").out
+    assert "9 good images" in said and "only set/train/good was used" in said
+    assert "5 groups can promise only 16.7%; 5% takes 19" in said
+    assert said.count(" scores ") == 1 and "roll9_9.png scores" in said
+    assert isinstance(et.load("b.model"), et.DefectDetector)
+
+
+def test_predict_gives_rows_maps_and_a_page_with_the_worst_first(cli):
+    save("set/test/<b>.png", stained(cloth(60), side=40))
+    Path("set/test/empty.png").touch()
+    table = rows(cli("predict a.model set/test --maps maps --report a.html", status=1).out)
+    assert [*table[0]][:5] == ["path", "score", "status", "defects", "area"]
+    by_name = {row["path"].removeprefix("set/test/"): row for row in table}
+    good, bad, empty = (by_name[name] for name in ("good/0.png", "stain/0.png", "empty.png"))
+    assert [row["status"] for row in (good, bad, empty)] == ["ok", "defect", "error"]
+    *box, area = map(int, bad["boxes"].split())
+    assert overlap(box) > 0.4 and (bad["defects"], bad["area"]) == ("1", str(area))
+
+    (finding,) = et.load("a.model").assess([bad["path"]])
+    np.testing.assert_allclose(et.read_image(bad["map"]), finding.heat_map, atol=1e-5)
+    page = Path("a.html").read_text()
+    assert page.index("&lt;b&gt;.png") < page.index("good/0.png") and "empty.png" in page
+
+
+def test_a_rasters_map_keeps_its_place_and_its_nodata(cli):
+    scene = stained(cloth(5, (300, 420)), 200, 300).clip(1)
+    scene[:40, :50] = 0
+    geotiff(Path("scene.tif"), scene, nodata=0)
+    (row,) = rows(cli("predict a.model scene.tif -o heat.tif").out)
+    with rasterio.open("heat.tif") as file:
+        heat = file.read(1)
+        assert (file.crs, file.transform) == (UTM["crs"], UTM["transform"])
+    np.testing.assert_array_equal(np.isnan(heat), scene == 0)
+    assert heat[210, 310] > 1 and row["defects"] == "1"
+    for _ in range(2):  # Its own picture may be replaced.
+        cli("predict a.model scene.tif -o heat.png")
+    assert Image.open("heat.png").size == (420, 300)
+
+
+def test_images_of_one_name_from_stdin_keep_their_own_maps(cli, monkeypatch):
+    def paths():
+        yield b"set/test/good/0.png\n"
+        assert Path("maps/0.tif").exists()
+        yield b"set/test/stain/0.png\n"
+
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=paths()))
+    good, bad = rows(cli("predict a.model - --maps maps").out)
+    assert et.read_image(good["map"]).max() < et.read_image(bad["map"]).max() / 2
+
+
+def test_a_cluster_gives_the_same_rows(cli):
+    save("strip.png", stained(cloth(5, (100, 600))))
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
+        for images in ("strip.png", "set/test"):
+            line = f"predict a.model {images}"
+            assert cli(f"{line} --scheduler {cluster.scheduler_address}").out == cli(line).out
+
+
+def test_evaluate_reads_mvtecs_layout(cli):
+    line = "evaluate set --good --recipe entropy --shots 4 --json --report a.html -o a.csv"
+    scores = json.loads(cli(line).out)
+    assert (scores["training_images"], scores["image_auroc"], scores["false_alarms"]) == (4, 1, 0)
+    assert scores["recall_by_kind"] == {"stain": 1}
+    assert scores["pixel_auroc"] > 0.98 and 0.9 < scores["aupro"] < scores["pixel_auroc"]
+    assert len(rows(Path("a.csv").read_text())) == 6 and "AUPRO" in Path("a.html").read_text()
+
+    shutil.rmtree("set/ground_truth")
+    said = cli("evaluate set/train/good --good --recipe entropy --shots 2").out
+    assert "Image AUROC" in said and "Pixel AUROC" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train set --good -o b.model --false-alarms 5", "--false-alarms is 5"),
+        ("train set --good -o b.model --unlabelled set", "--unlabelled does not apply"),
+        ("train . --good -o b.model", "holds whole sets"),
+        ("evaluate set/test --good", "needs the folders train/good"),
+        ("evaluate set --good --shots 9", "has 8 good images"),
+        ("evaluate set --good", "stain/2.png: nothing in set/ground_truth has its name"),
+        ("predict a.model stack.tif", "is a stack"),
+        ("predict a.model set/test/good/0.png -o set/test/good/1.png", "would replace"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, line, message):
+    tifffile.imwrite("stack.tif", np.array(cloths(5)))
+    if "nothing in" in message:
+        Path("set/ground_truth/stain/2_mask.png").unlink()
+    (error,) = cli(line, status=1).err.splitlines()
+    assert message in error

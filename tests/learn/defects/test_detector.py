@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from surfaces import cloth, cloths, overlap, stained
+from textures import DINO, need_weights
+
+import entrotex as et
+from entrotex.learn.defects import examples, training
+from entrotex.learn.model_file import read_model, write_model
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_training():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(examples, "SPOILED_TILES", 8)
+        yield
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return et.DefectDetector("entropy").fit(cloths(20))
+
+
+def test_the_default_recipe_finds_a_stain_and_a_slip_in_the_weave():
+    need_weights(DINO)
+    good, slipped = cloth(50), cloth(51)
+    slipped[30:54, 60:84] = slipped[30:54, 60:84].T
+    calm, *flawed = et.DefectDetector().fit(cloths(8)).assess([good, stained(good), slipped])
+    assert (calm.status, calm.boxes) == ("ok", [])
+    assert all(each.status == "defect" and overlap(each.boxes[0]) > 0.3 for each in flawed)
+
+
+def test_a_defect_gets_a_score_a_map_and_a_box(detector):
+    good, bad = detector.assess([cloth(50), stained(cloth(50))])
+    assert (good.status, bad.status) == ("ok", "defect") and good.score < 1 < bad.score
+    assert good.heat_map.shape == (112, 112) and good.heat_map.max() < 1
+    assert bad.heat_map[35:45, 65:75].min() > 1 > bad.heat_map[80:].max()
+    assert overlap(bad.boxes[0]) > 0.4 and 200 < bad.defects[0].area < 1000
+
+
+def test_the_rate_holds_and_can_be_changed_after_fitting(detector):
+    new = cloths(40, start=100)
+    assert (detector.predict(new) == "defect").sum() <= 7
+    lax = clone(detector).set_params(false_alarms=0.5)
+    lax.model_ = detector.model_
+    assert 4 <= (lax.predict(new[:20]) == "defect").sum() <= 17
+    assert (detector.promised_false_alarms_, lax.promised_false_alarms_) == (0.05, 0.5)
+
+
+def test_a_small_flaw_in_a_long_strip_is_found_and_the_strip_alone_passes(detector):
+    strip = cloth(7, (100, 1500))
+    good, bad = detector.assess([strip, stained(strip, 40, 990)])
+    assert good.status == "ok" and len(bad.boxes) == 1 and overlap(bad.boxes[0], 40, 990) > 0.4
+
+
+def test_one_image_is_enough():
+    model = et.DefectDetector("entropy").fit(cloths(1))
+    assert model.predict([cloth(50), stained(cloth(51))]).tolist() == ["ok", "defect"]
+    assert model.promised_false_alarms_ == 0.5
+
+
+def test_like_defects_among_the_good_images_are_named_and_do_not_blind_it():
+    images = [stained(each) if i in (3, 8, 9) else each for i, each in enumerate(cloths(16))]
+    model = et.DefectDetector("entropy").fit(images)
+    assert sorted(model.suspects_) == [3, 8, 9]
+    assert model.predict([cloth(50), stained(cloth(51))]).tolist() == ["ok", "defect"]
+
+
+def test_copies_and_groups_do_not_vouch_for_each_other():
+    images = cloths(4) * 3 + [each[3:, 5:] for each in cloths(4)]
+    model = et.DefectDetector("entropy").fit(images, groups=[*range(12), *range(4)])
+    assert model.promised_false_alarms_ == 1 / 5
+    scores = [each.score for each in model.assess(cloths(8, start=50))]
+    assert np.median(scores) < 1.3 * np.median(model.training_scores_)
+
+
+def test_images_beyond_those_that_are_learned_are_still_checked(monkeypatch):
+    monkeypatch.setattr(training, "MOST_TILES", 6)
+    model = et.DefectDetector("entropy").fit([*cloths(11), stained(cloth(11))])
+    assert model.suspects_.tolist() == [11]
+    assert len(set(model.model_.search.scales[0].memories[0].owners)) <= 6
+
+
+def test_excluded_pixels_are_neither_searched_nor_a_defect(detector):
+    image, mask = stained(cloth(50)), np.ones((112, 112), bool)
+    mask[26:54, 56:84] = False
+    by_mask, nothing = detector.assess([image, image], masks=[mask, mask & False])
+    (by_array,) = detector.assess([np.ma.array(np.where(mask, image, 255), mask=~mask)])
+    assert by_mask.status == "ok" and by_mask.score == by_array.score
+    np.testing.assert_array_equal(np.isnan(by_mask.heat_map), ~mask)
+    assert nothing.status == "error" and "masked" in nothing.reason
+
+
+def test_a_flaw_in_any_band_is_found():
+    def scene(seed):
+        return np.dstack([cloth(seed) * np.uint16(band + 4) for band in range(6)])
+
+    flawed = scene(51)
+    flawed[..., 2] = stained(flawed[..., 2])
+    model = et.DefectDetector("entropy").fit([scene(seed) for seed in range(5)])
+    assert model.predict([scene(50), flawed]).tolist() == ["ok", "defect"]
+
+
+def test_blank_images_make_a_model_too():
+    blank = np.full((60, 60), 200, np.uint8)
+    model = et.DefectDetector("entropy").fit([blank, blank])
+    assert model.predict([blank, stained(blank, 10, 10)]).tolist() == ["ok", "defect"]
+
+
+def test_a_bad_image_costs_only_its_own_answer(detector):
+    images = ["gone.png", cloth(50) * np.uint16(16), cloth(50), cloth(50)[:1, :1]]
+    gone, deeper, good, speck = detector.assess(images)
+    assert [each.status for each in (gone, deeper, good)] == ["error", "error", "ok"]
+    assert "gone.png" in gone.reason and "bit" in deeper.reason and gone.heat_map is None
+    assert speck.heat_map.shape == (1, 1)
+    with pytest.raises(et.InputError, match=r"gone\.png"):
+        detector.predict(images)
+
+
+def test_a_saved_model_gives_the_same_answers_and_damage_is_told(detector, tmp_path):
+    detector.save(path := tmp_path / "a.model")
+    before, after = (model.assess([stained(cloth(50))])[0] for model in (detector, et.load(path)))
+    assert (before.score, before.boxes) == (after.score, after.boxes)
+    assert path.stat().st_size < 2e6
+
+    saved = read_model(path)
+    saved.state["scales"][0]["memories"].pop()
+    write_model(path, saved.task, saved.parameters, saved.state)
+    with pytest.raises(et.InputError, match="damaged"):
+        et.load(path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "message"),
+    [
+        ({"false_alarms": 5}, {}, "false_alarms"),
+        ({"recipe": "mr4"}, {}, "deep or entropy"),
+        ({}, {"y": [0, 1]}, "good images alone"),
+        ({}, {"groups": [1]}, "2 images but 1 groups"),
+        ({}, {"X": [cloth(0)[:4, :4]]}, "too few"),
+    ],
+)
+def test_mistakes_are_refused(settings, arguments, message):
+    with pytest.raises(et.InputError, match=message):
+        et.DefectDetector(**{"recipe": "entropy"} | settings).fit(**{"X": cloths(2)} | arguments)

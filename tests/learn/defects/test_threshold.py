@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from entrotex.learn.defects.threshold import Calibration
+
+TAILS = {
+    "even": lambda rng, size: rng.uniform(1, 2, size),
+    "skewed": lambda rng, size: rng.gumbel(1, 0.15, size),
+    "heavy": lambda rng, size: 1 + 0.1 * rng.lognormal(0, 1, size),
+}
+
+
+def calibration(scores, groups=None, cells=500):
+    groups = np.arange(len(scores)) if groups is None else groups
+    return Calibration(np.asarray(scores, float), groups, np.full(len(scores), cells), 0.1)
+
+
+@pytest.mark.parametrize("tail", TAILS)
+@pytest.mark.parametrize(("count", "asked"), [(4, 0.05), (16, 0.05), (39, 0.05), (299, 0.1)])
+def test_the_promise_holds_on_new_images(tail, count, asked):
+    rng = np.random.default_rng(0)
+    new = TAILS[tail](rng, 20_000)
+    trials = [calibration(TAILS[tail](rng, count)) for _ in range(400)]
+    rate = np.mean([(new > each.threshold(asked)).mean() for each in trials])
+    assert rate <= np.mean([each.promise(asked) for each in trials]) + 0.008
+    assert count < 1 / asked or rate >= asked - 0.008, "it is stricter than it was asked to be"
+
+
+def test_few_images_promise_less_and_get_a_wider_margin():
+    few = calibration([1.0, 1.1, 1.2])
+    assert (few.promise(0.05), few.promise(0.3)) == (0.25, 0.3)
+    assert few.threshold(0.25) == pytest.approx(1.2)
+    assert few.threshold(0.01) > few.threshold(0.05) > 1.2
+
+
+def test_copies_add_nothing():
+    scores = np.random.default_rng(0).uniform(1, 2, 30)
+    groups = np.append(np.arange(30), [scores.argmin()] * 200)
+    once, repeated = calibration(scores), calibration(scores[groups], groups)
+    for rate in (0.01, 0.1):
+        assert repeated.threshold(rate) == pytest.approx(once.threshold(rate))
+        assert repeated.promise(rate) == once.promise(rate)
+
+
+def test_outliers_are_suspects_and_do_not_set_the_threshold():
+    scores = [*np.linspace(1, 1.3, 14), 3, 4]
+    spoilt = calibration(scores)
+    assert np.flatnonzero(spoilt.suspects).tolist() == [14, 15]
+    assert spoilt.threshold(0.05) < 1.4 and spoilt.promise(0.05) == pytest.approx(3 / 17)
+
+
+def test_a_larger_image_gets_no_more_false_alarms():
+    rng = np.random.default_rng(0)
+    known = calibration(rng.exponential(0.1, (399, 500)).max(axis=1) + 1)
+    large = rng.exponential(0.1, (300, 20_000)).max(axis=1) + 1
+    assert (large > known.threshold(0.05)).mean() > 0.5
+    assert (large > known.threshold(0.05, 20_000)).mean() < 0.08
