@@ -24,8 +24,8 @@ Recipe = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="deep, entropy (needs no weights), tsallis-cnn, tsallis-cnn-power-sum, "
-        "gaussian-glcm or mr4. [default: deep]",
+        help="deep, best (slower), entropy (needs no weights), tsallis-cnn, "
+        "tsallis-cnn-power-sum, gaussian-glcm or mr4. [default: deep]",
     ),
 ]
 Backbone = Annotated[

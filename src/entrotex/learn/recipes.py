@@ -12,6 +12,7 @@ from entrotex.learn.extractors.base import Extractor, NetworkExtractor, backbone
 from entrotex.learn.extractors.deep import DeepStatistics
 from entrotex.learn.extractors.entropy.statistics import EntropyStatistics
 from entrotex.learn.extractors.grain import GrainStatistics
+from entrotex.learn.extractors.mirrored import MirroredDeepStatistics
 from entrotex.learn.extractors.mr4 import FilterResponses
 from entrotex.learn.extractors.pair_entropy import PairEntropy
 from entrotex.learn.extractors.tsallis_cnn import EntropyBranch, ImageBranch
@@ -61,6 +62,14 @@ RECIPES = {
     "deep": Recipe(
         (
             DeepStatistics("vit_small_patch14_dinov2.lvd142m"),
+            GrainStatistics("convnext_tiny.fb_in22k"),
+        ),
+        KernelMix(),
+        ALTERED,
+    ),
+    "best": Recipe(
+        (
+            MirroredDeepStatistics("vit_base_patch14_dinov2.lvd142m"),
             GrainStatistics("convnext_tiny.fb_in22k"),
         ),
         KernelMix(),

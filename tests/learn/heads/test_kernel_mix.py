@@ -7,8 +7,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info
 
-from entrotex.learn.heads import evidence, kernel_mix
+from entrotex.learn.heads import kernel_mix
 from entrotex.learn.heads.kernel_mix import KernelMix
+from entrotex.learn.heads.mix import evidence
 
 
 @parametrize_with_checks([KernelMix()])
@@ -43,6 +44,18 @@ def test_one_narrow_block_is_singled_out_among_thirty():
     head = KernelMix([1000] * 3 + [6] * 30).fit(bands(0), y)
     assert head.block_weights_.argmax() == 32
     assert np.mean([head.score(bands(seed), y) for seed in range(1, 11)]) > 0.98
+
+
+def test_with_one_row_a_class_a_block_that_few_factors_rule_counts_least():
+    def rows(per_class, seed):
+        X, y = blobs([per_class] * 12, width=300, spread=1.5, seed=seed)
+        light = np.random.default_rng(seed).normal(size=(len(y), 1))
+        return np.hstack([X, np.tile(light, 50), np.ones((len(y), 5))]), y
+
+    head = KernelMix([300, 50, 5]).fit(*rows(1, 0))
+    assert head.block_weights_[0] > 0.95
+    assert head.blocks_used_.tolist() == [True, True, False]
+    assert head.score(*rows(20, 1)) > 0.95
 
 
 def test_a_block_that_only_identifies_the_specimen_loses_when_groups_are_known():

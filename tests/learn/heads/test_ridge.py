@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from entrotex.learn.heads import ridge
+from entrotex.learn.heads.mix import ridge
 
 
 def problem(rows, width, groups):

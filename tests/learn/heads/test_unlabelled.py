@@ -5,8 +5,8 @@ from blobs import blobs
 from entrotex.learn.heads import kernel_mix
 from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.kernel_mix import KernelMix
+from entrotex.learn.heads.mix.self_training import LEFT_OUT
 from entrotex.learn.heads.next_labels import worth_labelling
-from entrotex.learn.heads.self_training import LEFT_OUT
 
 
 def draw(sizes, seed):
@@ -29,6 +29,19 @@ def test_an_even_pool_helps():
 def test_a_lopsided_pool_with_strangers_does_no_harm():
     pool, _ = draw([50, 50, 50, 2, 2, 2, 2, 2, 20, 20], 2)
     assert KernelMix().fit(*LABELLED, unlabelled=pool).score(*TEST) > ALONE - 0.01
+
+
+def test_probabilities_stay_calibrated_where_many_guesses_are_wrong():
+    gaps = []
+    for seed in range(0, 12, 3):
+        labelled, (pool, _), test = (
+            blobs([size] * 8, width=400, spread=4.5, seed=seed + part)
+            for part, size in enumerate((1, 25, 100))
+        )
+        head = KernelMix().fit(*labelled, unlabelled=pool)
+        assert head.score(*test) < 0.8
+        gaps.append(head.predict_proba(test[0]).max(axis=1).mean() - head.score(*test))
+    assert abs(np.mean(gaps)) < 0.08
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from entrotex.learn.heads.labels import has_classmates
 MOST_NOVELTY = 1.0  # By default, an image of higher novelty is unfamiliar.
 SKETCH_WIDTH = 512
 MOST_EXAMPLES = 10_000
-QUANTILE = 0.98
-MARGIN = 1.1
+REACH_QUANTILE = 0.98
+REACH_MARGIN = 1.1
 LEAST_DISTANCE = 1e-6  # Training rows may all be equal.
-ODD = 1.6  # Times the upper quartile. A training image that lies further out is no example.
+ODD_GAP = 1.6  # Times the upper quartile. A training image that lies further out is no example.
 
 
 class Familiarity:
@@ -34,7 +34,7 @@ class Familiarity:
         """Remember the training rows, in the views that the fitted `head` believes."""
         views = np.append(True, head.views_used_)
         X = training.X if views.all() else training.X[:, views]
-        self.fit(X, training.y, training.groups)
+        self._set_reach(X, training.y, training.groups)
         if head.held_out_misfit_ is not None and head.stranger_misfit_ is not None:
             self._set_limits(training, head.held_out_misfit_, head.stranger_misfit_)
         return self
@@ -48,8 +48,8 @@ class Familiarity:
             ratios = np.maximum(ratios, strangeness / self.limits_[examples])
         return self.origins_[examples], ratios
 
-    def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
-        """`X` is (sample, view, feature), with the plain view first."""
+    def _set_reach(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        """Choose the examples among `X`, which is (sample, view, feature), and find their reach."""
         rng = np.random.default_rng(0)
         self.buckets_ = (rng.permutation(X.shape[2]) % SKETCH_WIDTH).astype(np.int16)
         self.signs_ = rng.choice(np.array([-1, 1], np.int8), X.shape[2])
@@ -60,13 +60,13 @@ class Familiarity:
         typical |= not typical[kept].any()
 
         gaps = self._remember(X, kept, groups)
-        odd = typical[kept] & (gaps > ODD * np.quantile(gaps[typical[kept]], 0.75))
+        odd = typical[kept] & (gaps > ODD_GAP * np.quantile(gaps[typical[kept]], 0.75))
         if odd.any() and np.ptp(groups[kept[~odd]]):
             kept = kept[~odd]
             gaps = self._remember(X, kept, groups)
         # Few samples say little about how far the next one may lie.
-        self.reach_ = float(np.quantile(gaps[typical[kept]], QUANTILE) * (MARGIN + 1 / len(kept)))
-        return self
+        margin = REACH_MARGIN + 1 / len(kept)
+        self.reach_ = float(np.quantile(gaps[typical[kept]], REACH_QUANTILE) * margin)
 
     def _remember(self, X: np.ndarray, kept: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Keep these samples as examples. Returns each one's distance to another group's."""
@@ -96,11 +96,6 @@ class Familiarity:
         plain = self.examples_[np.searchsorted(self.origins_, samples)].astype(np.float32)
         examples, distances = self._closest(plain, groups[samples], groups[self.origins_])
         return examples, distances.clip(LEAST_DISTANCE)
-
-    def nearest(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each row, the nearest training sample, and whether it is near enough."""
-        examples, distances = self._closest(self._sketch(X))
-        return self.origins_[examples], distances <= self.reach_
 
     def _closest(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 from entrotex.errors import InputError
 from entrotex.learn.extractors.base import KINDS, Extractor
 
-_OWN = ("band_statistics", "deep", "entropy.statistics", "grain")
+_OWN = ("band_statistics", "deep", "entropy.statistics", "grain", "mirrored")
 
 
 def describe_extractor(extractor: Extractor) -> list[Any]:

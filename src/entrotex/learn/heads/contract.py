@@ -69,7 +69,7 @@ class Head(ABC):
         Which altered views show each class as it may really appear.
     held_out_misfit_, stranger_misfit_ : ndarray or None
         Each training sample's `misfit` when its group is left out, and when its whole class is.
-        NaN where it was not measured.
+        NaN where it was not measured; the first also where the held-out answer was wrong.
     """
 
     classes_: np.ndarray

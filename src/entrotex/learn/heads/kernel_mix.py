@@ -6,16 +6,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from entrotex.learn.heads import evidence, ridge, scaling
-from entrotex.learn.heads.calibration import calibrate
+from entrotex.learn.heads import scaling
 from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.fitted_mix import FittedMix, misfit
 from entrotex.learn.heads.labels import encode, evenly, has_classmates
-from entrotex.learn.heads.ridge import Labels, Solution
-from entrotex.learn.heads.self_training import LEFT_OUT, self_train, with_guesses
+from entrotex.learn.heads.mix import evidence, ridge
+from entrotex.learn.heads.mix.calibration import calibrate, tempered
+from entrotex.learn.heads.mix.ridge import Labels, Solution
+from entrotex.learn.heads.mix.self_training import LEFT_OUT, Guesses, self_train, with_guesses
+from entrotex.learn.heads.mix.tuning import Choice, believed_rows, tune
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.heads.trainable import TrainableHead
-from entrotex.learn.heads.tuning import Choice, believed_rows, tune
 
 FLOATS = (np.float32, np.float64)
 # Choices are made on a kernel of bounded size. Only the last solution takes every labelled row.
@@ -73,12 +74,17 @@ class KernelMix(FittedMix, TrainableHead):
         self.mean_, self.inverse_spread_ = scaling.moments(rows)
         with serial_if_small(evidence.SUBSET_ROWS):
             noise = self._weigh_blocks(X, y, groups)
+        plain = Labels(y, groups, np.full(len(y), noise), len(self.classes_))
         with serial_if_small(len(rows) + len(pool)):
-            held_out = self._regress(rows, pool, y, groups, noise)
+            held_out, guesses = self._regress(rows, pool, plain)
 
         judged = has_classmates(y, groups) & ~np.isnan(held_out[:, 0])
-        self.gains_, self.offsets_ = calibrate(held_out[judged], y[judged], np.bincount(y))
-        self.held_out_misfit_ = np.where(judged, misfit(held_out), np.nan).astype(np.float32)
+        calibration = calibrate(held_out[judged], y[judged], np.bincount(y))
+        if guesses is not None:
+            calibration = tempered(calibration, guesses.scores, guesses.first_claims)
+        self.gains_, self.offsets_ = calibration
+        right = judged & (held_out.argmax(axis=1) == y)
+        self.held_out_misfit_ = np.where(right, misfit(held_out), np.nan).astype(np.float32)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -91,64 +97,74 @@ class KernelMix(FittedMix, TrainableHead):
 
     def _weigh_blocks(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
         """Set the blocks' weights, and return the noise."""
-        widths, subsets = self._widths, evidence.independent_subsets(y, groups)
-        kernels = []
-        for rows in subsets:
-            blocks = np.split(self._standardised(X[rows]), np.cumsum(widths)[:-1], axis=1)
-            kernels.append(np.array([b @ b.T / b.shape[1] for b in blocks], np.float64))
-        self.block_weights_, noise = np.full(len(widths), 1 / len(widths)), evidence.LEAST_NOISE
-        if subsets:
-            self.block_weights_, noise = evidence.weigh(kernels, [y[rows] for rows in subsets])
+
+        def kernels(rows: np.ndarray) -> np.ndarray:
+            blocks = np.split(self._standardised(X[rows]), np.cumsum(self._widths)[:-1], axis=1)
+            return np.array([block @ block.T / block.shape[1] for block in blocks], np.float64)
+
+        if subsets := evidence.independent_subsets(y, groups):
+            labels = [y[rows] for rows in subsets]
+            self.block_weights_, noise = evidence.weigh([*map(kernels, subsets)], labels)
+        else:
+            one_each = evenly(y, min(len(self.classes_), evidence.SUBSET_ROWS))
+            self.block_weights_ = evidence.weigh_without_classmates(kernels(one_each))
+            noise = evidence.LEAST_NOISE
         self.blocks_used_ = self.block_weights_ > 0
         return noise
 
     def _regress(
-        self, rows: np.ndarray, pool: np.ndarray, y: np.ndarray, groups: np.ndarray, noise: float
-    ) -> np.ndarray:
+        self, rows: np.ndarray, pool: np.ndarray, plain: Labels
+    ) -> tuple[np.ndarray, Guesses | None]:
         """Set the coefficients, and return the samples' held-out scores. `rows` go view by view."""
-        samples = evenly(y, max(TUNING_SAMPLES, 2 * len(self.classes_)))
-        tuned = self.embedded(rows[np.add.outer(range(0, len(rows), len(y)), samples).ravel()])
-        kernel = tuned @ tuned.T
-        choice = tune(kernel, _balanced(y[samples], groups[samples], noise))
-        self.views_used_ = choice.believed[1:].any(axis=1)
-        self.stranger_misfit_ = np.full(len(y), np.nan, np.float32)
-        self.stranger_misfit_[samples] = _as_strangers(kernel, choice.labels[: len(samples)])
-
-        tuned, (by_row, held_out) = tuned[choice.rows], choice.solution
-        self._keep(Solution(tuned.T @ by_row.astype(np.float32), held_out))
-        self.pool_classes_ = self._guess(pool, tuned, choice)
-        guessed = np.flatnonzero(self.pool_classes_ != LEFT_OUT)
-        if len(samples) == len(y) and not len(guessed):
-            return held_out[: len(y)]
-
-        taught, labels = believed_rows(_balanced(y, groups, noise), *choice[:2])
-        if len(guessed):
-            taught = np.append(taught, len(rows) + np.arange(len(guessed)))
-            rows = np.concatenate([rows, pool[guessed]])
-            labels = with_guesses(labels, self.pool_classes_[guessed])
-        solution = ridge.solve(lambda some: self.embedded(rows[taught[some]]), labels)
+        samples = evenly(plain.y, max(TUNING_SAMPLES, 2 * plain.class_count))
+        tuned, choice = self._tune(rows, plain, samples)
+        taught, labels = believed_rows(plain.balanced(), choice.noise_factor, choice.believed)
+        if len(samples) == len(plain):
+            by_row, held_out = choice.solution
+            solution = Solution(tuned.T @ by_row.astype(np.float32), held_out)
+        else:
+            solution = self._solve(rows, taught, labels)
         self._keep(solution)
-        return solution.held_out[: len(y)]
+
+        if guesses := self._guess(pool, tuned, choice.labels):
+            taught = np.append(taught, len(rows) + np.arange(len(guesses.rows)))
+            rows = np.concatenate([rows, pool[guesses.rows]])
+            self_trained = self._solve(rows, taught, with_guesses(labels, guesses.y))
+            solution = solution.toward(self_trained, guesses.trust)
+            self._keep(solution)
+        return solution.held_out[: len(plain)], guesses
+
+    def _tune(
+        self, rows: np.ndarray, plain: Labels, samples: np.ndarray
+    ) -> tuple[np.ndarray, Choice]:
+        """Choose on some `samples`. Returns those of their rows that are believed, embedded."""
+        view_starts = np.arange(0, len(rows), len(plain))
+        embedded = self.embedded(rows[np.add.outer(view_starts, samples).ravel()])
+        kernel = embedded @ embedded.T
+        choice = tune(kernel, plain[samples].balanced())
+        self.views_used_ = choice.believed[1:].any(axis=1)
+        self.stranger_misfit_ = np.full(len(plain), np.nan, np.float32)
+        self.stranger_misfit_[samples] = _as_strangers(kernel, choice.labels[: len(samples)])
+        return embedded[choice.rows], choice
+
+    def _solve(self, rows: np.ndarray, taught: np.ndarray, labels: Labels) -> Solution:
+        return ridge.solve(lambda some: self.embedded(rows[taught[some]]), labels)
 
     def _keep(self, solution: Solution) -> None:
         self.coef_ = solution.coefficients[:-1] * self._scale[:, None]
         self.intercept_ = solution.coefficients[-1] + 1 / len(self.classes_)
 
-    def _guess(self, pool: np.ndarray, tuned: np.ndarray, choice: Choice) -> np.ndarray:
-        """Each pool row's class, or `LEFT_OUT`. Of a large pool, all classes offer equal parts."""
-        classes = np.full(len(pool), LEFT_OUT, np.int32)
-        if len(pool) and len(self.classes_) > 1:
-            offered = evenly(self._scores(pool).argmax(axis=1), POOL_ROWS)
-            rows = np.concatenate([tuned, self.embedded(pool[offered])])
-            admitted, labels = self_train(rows @ rows.T, choice.labels)
-            classes[offered[admitted]] = labels.y[len(tuned) :]
-        return classes
-
-
-def _balanced(y: np.ndarray, groups: np.ndarray, noise: float) -> Labels:
-    """Labels whose noise grows with their class, so that every class counts equally."""
-    sizes = np.bincount(y)
-    return Labels(y, groups, noise * sizes[y] / sizes.mean(), len(sizes))
+    def _guess(self, pool: np.ndarray, embedded: np.ndarray, labels: Labels) -> Guesses | None:
+        """None if no row is admitted. Of a large pool, all classes offer equal parts."""
+        self.pool_classes_ = np.full(len(pool), LEFT_OUT, np.int32)
+        if not len(pool) or labels.class_count == 1:
+            return None
+        offered = evenly(self._scores(pool).argmax(axis=1), POOL_ROWS)
+        embedded = np.concatenate([embedded, self.embedded(pool[offered])])
+        guesses = self_train(embedded @ embedded.T, labels)
+        admitted = offered[guesses.rows]
+        self.pool_classes_[admitted] = guesses.y
+        return guesses._replace(rows=admitted) if len(admitted) else None
 
 
 def _as_strangers(kernel: np.ndarray, plain: Labels) -> np.ndarray:

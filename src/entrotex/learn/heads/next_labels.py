@@ -5,7 +5,7 @@ import numpy as np
 from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.fitted_mix import FittedMix
 from entrotex.learn.heads.labels import evenly
-from entrotex.learn.heads.ridge import inverse_root
+from entrotex.learn.heads.mix.ridge import inverse_root
 
 MOST_ROWS = 1500  # Of the labelled rows, and of the least sure unlabelled ones.
 LABEL_NOISE = 0.01

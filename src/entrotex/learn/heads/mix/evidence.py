@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from entrotex.learn.heads.labels import rank_within
-from entrotex.learn.heads.ridge import inverse_root
+from entrotex.learn.heads.mix.ridge import inverse_root
 
 SUBSET_ROWS = 300
 TOTAL_ROWS = 1200
@@ -62,3 +62,21 @@ def weigh(kernels: list[np.ndarray], labels: list[np.ndarray]) -> tuple[np.ndarr
     scales[:count][scales[:count] < LEAST_SHARE * scales[:count].max()] = 0
     scales /= scales[:count].sum()
     return scales[:count], max(float(scales[count]), LEAST_NOISE)
+
+
+def weigh_without_classmates(kernels: np.ndarray) -> np.ndarray:
+    """Weights for the (block, row, row) kernels of rows that are all of different classes.
+
+    The likelihood has nothing to go by then. A block in which different classes are nearly at right
+    angles tells them apart by many features. One in which they are much alike or opposed by chance
+    is ruled by a few, such as colour and light.
+    """
+    centred = kernels - kernels.mean(axis=1, keepdims=True)
+    centred -= centred.mean(axis=2, keepdims=True)
+    lengths = np.sqrt(centred.diagonal(axis1=1, axis2=2).clip(np.finfo(np.float32).eps))
+    cosines = centred / lengths[:, :, None] / lengths[:, None, :]
+    pairs = cosines[:, ~np.eye(kernels.shape[1], dtype=bool)]
+    chance_likeness = np.square(pairs).mean(axis=1)
+    varies = chance_likeness > np.finfo(np.float32).eps
+    weights = np.where(varies, chance_likeness, np.inf) ** -2.0 if varies.any() else ~varies
+    return weights / weights.sum()

@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
 # Ridge scores run from about 0 to 1, so one gain is roughly right before any evidence.
-USUAL_GAIN = 10.0
+USUAL_GAIN = 12.0
 # Of two settings: the log of the gain over the usual one, and the power of a class's rarity.
 BOUNDS = ((-6, 3), (0, 1))
 PRIOR_PRECISIONS = np.array([2.0, 4.0])  # A few successes must not promise certainty.
 SHRINKAGE = 0.7  # Of the scores' covariance, toward a sphere.
+CAUTION = 2 / 3  # How far, on a log scale, the gain moves toward the cautious one in `tempered`.
 
 
 class Calibration(NamedTuple):
@@ -26,6 +27,21 @@ def calibrate(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibrati
     axes, offsets = _discriminants(scores, y, sizes)
     gains = _gains(scores @ axes + offsets, y, sizes)
     return Calibration(axes * gains, offsets * gains)
+
+
+def tempered(calibration: Calibration, scores: np.ndarray, first_claims: np.ndarray) -> Calibration:
+    """Less sure, as far as self-training changed its mind about the pool.
+
+    Guesses agree with the labels that they grew from, so held-out labels make the `scores` look too
+    good. The claims of the labels alone are often wrong, so they make the scores look too bad.
+    """
+    logits = scores @ calibration.gains + calibration.offsets
+
+    def loss(factor: float) -> float:
+        return -log_softmax(factor * logits, axis=1)[np.arange(len(logits)), first_claims].mean()
+
+    factor = minimize_scalar(loss, bounds=(0, 1)).x ** CAUTION
+    return Calibration(factor * calibration.gains, factor * calibration.offsets)
 
 
 def held_out_loss(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> float:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.learn.heads.calibration import held_out_loss
 from entrotex.learn.heads.labels import has_classmates
-from entrotex.learn.heads.ridge import Labels, Solution, solve_by_rows
+from entrotex.learn.heads.mix.calibration import held_out_loss
+from entrotex.learn.heads.mix.ridge import Labels, Solution, solve_by_rows
 
 NOISE_STEP = 8
 MOST_NOISE = 1.0  # As much as the features' whole variance. It is not raised past this.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from entrotex.learn.heads.labels import rank_within
-from entrotex.learn.heads.ridge import Labels, solve_by_rows
+from entrotex.learn.heads.mix.ridge import Labels, solve_by_rows
 
 LEFT_OUT = -1
 ROUNDS = 6
@@ -18,31 +18,51 @@ GUESS_NOISE = 0.4  # That of a guessed label. A true one's is usually 0.01.
 NEIGHBOURS = 5
 REPEAT_DISTANCE = 0.1  # Two rows taken at random lie about 1.4 apart.
 STRANGER_DISTANCE = 1.5  # Times the upper decile of the gaps between labelled specimens.
+# The trust in a pool falls as the classes' claims vary more, in proportion to their mean.
+UNEVENNESS, TRUST = (0.2, 0.8), (1.0, 0.25)
 
 
 class Guesses(NamedTuple):
-    """The rows of the pool that were admitted, and the labels with theirs appended."""
+    """The `rows` of the pool that were admitted, and their classes `y`.
+
+    Every row that was considered has its last `scores`, and the class that claimed it at first.
+    """
 
     rows: np.ndarray
-    labels: Labels
+    y: np.ndarray
+    scores: np.ndarray
+    first_claims: np.ndarray
+
+    @property
+    def trust(self) -> float:
+        """The say of the self-trained model, beside that of the labels alone.
+
+        In a lopsided pool, the rare classes' guesses are mostly mistakes about the common ones.
+        """
+        claims = np.bincount(self.first_claims, minlength=self.scores.shape[1])
+        return float(np.interp(claims.std() / claims.mean(), UNEVENNESS, TRUST))
 
 
 def self_train(kernel: np.ndarray, labels: Labels) -> Guesses:
     """The kernel's rows are those with `labels`, and then the pool."""
-    count = len(labels)
-    pool = _candidates(kernel, labels)
-    rows = np.append(np.arange(count), count + pool)
-    kernel = _smoothed(kernel[np.ix_(rows, rows)], labels)
+    count, pool = len(labels), _candidates(kernel, labels)
+    considered = np.append(np.arange(count), count + pool)
+    kernel = _smoothed(kernel[np.ix_(considered, considered)], labels)
 
-    admitted, taught = np.arange(0), labels
-    for turn in range(1, ROUNDS + 1):
+    def scores_with(admitted: np.ndarray, y: np.ndarray) -> np.ndarray:
         rows = np.append(np.arange(count), count + admitted)
-        coefficients, held_out = solve_by_rows(kernel[np.ix_(rows, rows)], taught)
+        coefficients, held_out = solve_by_rows(kernel[np.ix_(rows, rows)], with_guesses(labels, y))
         scores = kernel[count:, rows] @ coefficients + labels.chance
         scores[admitted] = held_out[count:]  # A guess must not vouch for itself.
+        return scores
+
+    scores = scores_with(np.arange(0), np.arange(0))
+    first_claims = scores.argmax(axis=1)
+    for turn in range(1, ROUNDS + 1):
         admitted = _surest(scores, LAST_QUOTA * turn / ROUNDS)
-        taught = with_guesses(labels, scores[admitted].argmax(axis=1))
-    return Guesses(pool[admitted], taught)
+        y = scores[admitted].argmax(axis=1)
+        scores = scores_with(admitted, y)
+    return Guesses(pool[admitted], y, scores, first_claims)
 
 
 def with_guesses(labels: Labels, y: np.ndarray) -> Labels:
@@ -52,13 +72,10 @@ def with_guesses(labels: Labels, y: np.ndarray) -> Labels:
     return labels.extended(y, labels.groups.max() + 1 + np.arange(len(y)), noise)
 
 
-def distances_of(kernel: np.ndarray) -> np.ndarray:
-    return np.sqrt((kernel.diagonal()[:, None] + kernel.diagonal() - 2 * kernel).clip(0))
-
-
 def _candidates(kernel: np.ndarray, labels: Labels) -> np.ndarray:
     """The rows of the pool that repeat no earlier row, and lie within reach of a labelled one."""
-    count, distances = len(labels), distances_of(kernel)
+    count, squares = len(labels), kernel.diagonal()
+    distances = np.sqrt((squares[:, None] + squares - 2 * kernel).clip(0))
     repeats = np.tril(distances < REPEAT_DISTANCE, -1).any(axis=1)[count:]
     apart = labels.groups[:, None] != labels.groups
     gaps = distances[:count, :count].min(axis=1, where=apart, initial=distances.max())

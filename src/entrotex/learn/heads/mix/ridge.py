@@ -41,6 +41,11 @@ class Labels:
         y, groups = np.append(self.y, y), np.append(self.groups, groups)
         return replace(self, y=y, groups=groups, noise=np.append(self.noise, noise))
 
+    def balanced(self) -> Self:
+        """With noise that grows with the class, so that every class counts equally."""
+        sizes = np.bincount(self.y)
+        return replace(self, noise=self.noise * sizes[self.y] / sizes.mean())
+
     @property
     def chance(self) -> float:
         """The score of a row about which nothing is known."""
@@ -56,6 +61,12 @@ class Solution(NamedTuple):
 
     coefficients: np.ndarray
     held_out: np.ndarray
+
+    def toward(self, other: "Solution", share: float) -> "Solution":
+        """A weighted mean with a solution whose first rows are these."""
+        coefficients = self.coefficients + share * (other.coefficients - self.coefficients)
+        held_out = self.held_out + share * (other.held_out[: len(self.held_out)] - self.held_out)
+        return Solution(coefficients, held_out)
 
 
 def solve(features: Features, labels: Labels) -> Solution:

@@ -1,0 +1,1 @@
+"""The steps of fitting a kernel mix: weigh the blocks, tune, self-train, solve and calibrate."""
