@@ -166,3 +166,23 @@ def test_the_fast_autocorrelation_equals_the_direct_one(rng):
     first, second, both = pattern[:-2, 3:], pattern[2:, :-3], valid[:-2, 3:] & valid[2:, :-3]
     cosine = np.sum(first * second) / np.linalg.norm(first[both]) / np.linalg.norm(second[both])
     assert _correlate(pattern, valid, (24, 20))[7 + 2, 6 - 3] == pytest.approx(cosine, abs=1e-5)
+
+
+CHECKS = np.kron(np.indices((16, 16)).sum(axis=0) % 2, np.ones((6, 6))) + 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spoilt", [np.s_[40, 40], np.s_[:, :50]])
+@pytest.mark.parametrize("no_data", [np.finfo("f8").min, np.finfo("f4").min, 1.79769e308])
+def test_the_ends_of_the_float_range_are_no_data(no_data, spoilt):
+    marked, missing = CHECKS.copy(), CHECKS.copy()
+    marked[spoilt], missing[spoilt] = no_data, np.nan
+    assert regularity(marked).period == pytest.approx(regularity(missing).period, rel=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("scale", "hot"), [(1e300, 1e300), (1e-300, 1e-300), (1, -1e250)])
+def test_any_magnitude_gives_the_period(scale, hot):
+    image = CHECKS * scale
+    image[3, 3] = hot
+    assert regularity(image).period == pytest.approx(6 * 2**0.5, abs=0.05)

@@ -11,6 +11,28 @@ from scipy import fft, ndimage
 
 # The image is padded by half, so that offsets of up to half its size do not wrap round.
 PADDING = 1.5
+LEAST_DETAIL = 1e-6  # of the image's spread, once its shading is gone
+
+# Slow changes are more often light than pattern, and the fastest are mostly jagged edges.
+SLOWEST_CYCLES = 3  # across the image, at which the gain is a half
+FAST_DAMPING = 7  # the gain falls as exp(−FAST_DAMPING · frequency²)
+FASTEST_DAMPED = 0.45  # cycles per pixel, from which it falls no further
+
+# Rings of frequencies are two cycles wide at first, and wider in proportion from about RING_KNEE.
+RINGS_PER_E_FOLD = 7
+RING_KNEE = 14
+QUIET_SHARE = 1 / 3  # of a ring's frequencies, which hold no peak
+BACKGROUND_FLOOR = 0.02  # of the mean power
+# Noise passes ln(pixels) + this, times its mean, in about one image of fifty, and then too faintly
+# to count.
+PEAK_MARGIN = 4
+PEAK_WIDTH = 5  # frequencies that are kept across each peak
+
+LEAST_ENERGY = 0.02  # of the whole pattern's, by which an offset's product is divided
+LEAST_OVERLAP = 0.2  # of the valid pixels, for an offset to be judged
+
+LEAST_CURVATURE = 0.01  # of a peak's greatest; along a flatter direction it is a ridge
+LONGEST_STEP = 0.7  # pixels, from a maximum to its summit
 
 
 @dataclass(frozen=True)
@@ -70,8 +92,8 @@ def summits(surface: np.ndarray, maxima: np.ndarray) -> tuple[np.ndarray, np.nda
             [twist, beside(0, 1) + beside(0, -1) - 2 * top],
         ]
     ).transpose(2, 0, 1)
-    inverse = np.linalg.pinv(curvature, rcond=1e-2, hermitian=True)
-    step = np.clip(-np.einsum("nij,nj->ni", inverse, slope), -0.7, 0.7)
+    inverse = np.linalg.pinv(curvature, rcond=LEAST_CURVATURE, hermitian=True)
+    step = np.clip(-np.einsum("nij,nj->ni", inverse, slope), -LONGEST_STEP, LONGEST_STEP)
     return maxima + step, top + np.maximum((slope * step).sum(axis=1) / 2, 0)
 
 
@@ -85,7 +107,7 @@ def periodic_autocorrelation(image: np.ndarray, denoise: bool = True) -> Autocor
         return None
     detail = _without_shading(image, valid)
     scale = detail.std()
-    if scale <= 1e-6 * image[valid].std() or not scale:
+    if scale <= LEAST_DETAIL * image[valid].std() or not scale:
         return None
     detail = (detail / scale).astype(np.float32)
     shape = tuple(2 * fft.next_fast_len(int(PADDING * n / 2) + 2, real=True) for n in image.shape)
@@ -93,19 +115,17 @@ def periodic_autocorrelation(image: np.ndarray, denoise: bool = True) -> Autocor
     frequency = np.hypot(down, across)
     cycles = frequency * max(image.shape)
 
-    # Slow changes are more often light than pattern, and the fastest are mostly jagged edges.
-    gain = cycles**2 / (cycles**2 + 9) * np.exp(-7 * np.minimum(frequency, 0.45) ** 2)
+    gain = cycles**2 / (cycles**2 + SLOWEST_CYCLES**2)
+    gain *= np.exp(-FAST_DAMPING * np.minimum(frequency, FASTEST_DAMPED) ** 2)
     taper = np.outer(*(np.hanning(n + 2)[1:-1] for n in image.shape)).astype(np.float32)
     power = np.abs(fft.rfft2(detail * taper, shape)) ** 2
     if denoise:
-        background = _ring_background(power, cycles) + 0.02 * np.mean(power * gain**2)
-        # Noise passes this bound in about one image of fifty, and then too faintly to count.
-        stands_out = power > background * (np.log(image.size) + 4)
+        background = _ring_background(power, cycles) + BACKGROUND_FLOOR * np.mean(power * gain**2)
+        stands_out = power > background * (np.log(image.size) + PEAK_MARGIN)
         if not stands_out.any():
             return None
-        gain *= ndimage.maximum_filter(stands_out, 5, mode=("wrap", "constant")) / np.sqrt(
-            background
-        )
+        in_peak = ndimage.maximum_filter(stands_out, PEAK_WIDTH, mode=("wrap", "constant"))
+        gain *= in_peak / np.sqrt(background)
         gain /= gain.max()
 
     pattern = fft.irfft2(fft.rfft2(detail, shape) * gain.astype(np.float32), shape)
@@ -129,14 +149,14 @@ def _without_shading(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 def _ring_background(power: np.ndarray, cycles: np.ndarray) -> np.ndarray:
-    """The mean power that noise has at each frequency, judged by the quiet third of its ring."""
-    position = 7 * np.log1p(cycles / 14)
+    """The mean power that noise has at each frequency, judged by the quiet part of its ring."""
+    position = RINGS_PER_E_FOLD * np.log1p(cycles / RING_KNEE)
     ring = position.astype(np.uint8).ravel()
     sizes = np.bincount(ring)
     rings = np.split(power.ravel()[np.argsort(ring, kind="stable")], np.cumsum(sizes)[:-1])
-    quiet = np.array([np.quantile(values, 1 / 3) for values in rings if values.size])
+    quiet = np.array([np.quantile(values, QUIET_SHARE) for values in rings if values.size])
     # The power of noise is exponentially distributed, which relates a quantile to the mean.
-    level = np.log(quiet / np.log(1.5) + 1e-12)
+    level = np.log(quiet / -np.log1p(-QUIET_SHARE) + 1e-12)
     return np.exp(np.interp(position, np.flatnonzero(sizes) + 0.5, level))
 
 
@@ -150,9 +170,9 @@ def _correlate(pattern: np.ndarray, valid: np.ndarray, shape: tuple[int, ...]) -
         fft.irfft2(first * second.conj(), shape)[window]
         for first, second in ((values, values), (squares, mask), (mask, mask))
     )
-    energy = np.maximum(energy, 0.02 * energy.max())
+    energy = np.maximum(energy, LEAST_ENERGY * energy.max())
     cosine = product / np.sqrt(energy) / np.sqrt(energy[::-1, ::-1])
-    return np.where(overlap > 0.2 * overlap.max(), cosine, 0)
+    return np.where(overlap > LEAST_OVERLAP * overlap.max(), cosine, 0)
 
 
 def _strongest_direction(pattern: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -10,6 +10,29 @@ from entrotex.texture.regularity.autocorrelation import Autocorrelation
 # A peak of the correlation is no repeat if it is low, or a bump on the flank of the central one.
 LEAST_HEIGHT = 0.3
 LEAST_DIP = 0.1
+DIP_STEPS = 14  # into which the way to a peak is cut
+
+# A second vector lies off the first one's line by this share of its length, and by these pixels.
+LEAST_ASIDE = 0.15
+LEAST_ASIDE_PIXELS = 0.7
+
+# A peak is as good as the best if it falls short by no more than a fixed amount, plus a share of
+# what noise takes from the best, plus a share of what falling between pixels takes from it.
+FIXED_SLACK = 0.02
+NOISE_SLACK = 0.5
+GRID_SLACK = 0.7
+
+LEAST_ECHO = 0.3  # the rise of a peak and of its double over the dips beside them
+ECHO_CANDIDATES = 24  # of the shortest peaks
+
+LEAST_RISE_ALONG_CRESTS = 0.04  # of the correlation, for stripes to be a lattice
+CREST_REACH = 0.9  # of the way to the rim, where few pixels overlap
+
+# A peak is a multiple of the basis if it misses one by less than this share of the period, plus
+# these pixels. Beyond the first few multiples, a real lattice drifts.
+MISS_SHARE = 0.1
+MISS_PIXELS = 0.3
+MOST_MULTIPLES = 4
 
 
 def find_lattice(correlation: Autocorrelation) -> np.ndarray | None:
@@ -20,7 +43,8 @@ def find_lattice(correlation: Autocorrelation) -> np.ndarray | None:
     first = _shortest_match(correlation, offsets, heights)
     if first is None:
         return None
-    aside = np.abs(offsets @ _perpendicular(first)) > max(0.15 * np.hypot(*first), 0.7)
+    least_aside = max(LEAST_ASIDE * np.hypot(*first), LEAST_ASIDE_PIXELS)
+    aside = np.abs(offsets @ _perpendicular(first)) > least_aside
     second = _shortest_match(correlation, offsets[aside], heights[aside])
     return None if second is None else _refine(_reduce(first, second), offsets)
 
@@ -36,9 +60,9 @@ def first_echo(correlation: Autocorrelation) -> float:
     """The length of the shortest shift that gives a peak, and another at twice the distance."""
     striped = _is_striped(correlation)
     offsets, _ = _peaks_across_stripes(correlation) if striped else correlation.peaks()
-    for offset in offsets[:24]:
+    for offset in offsets[:ECHO_CANDIDATES]:
         dip, once, second_dip, twice, third_dip = correlation.at(np.outer(range(1, 6), offset / 2))
-        if min(once - (dip + second_dip) / 2, twice - (second_dip + third_dip) / 2) > 0.3:
+        if min(once - (dip + second_dip) / 2, twice - (second_dip + third_dip) / 2) > LEAST_ECHO:
             return float(np.hypot(*offset))
     return np.inf
 
@@ -53,22 +77,25 @@ def _shortest_match(
     if not apart.any():
         return None
     best = min(heights[apart].max(), 1)
-    slack = 0.02 + 0.5 * (1 - best) + 0.7 * (1 - correlation.at(offsets - offsets.round()))
+    grid_loss = 1 - correlation.at(offsets - offsets.round())
+    slack = FIXED_SLACK + NOISE_SLACK * (1 - best) + GRID_SLACK * grid_loss
     return offsets[apart & (heights >= best - slack)][0]
 
 
 def _dip(correlation: Autocorrelation, offsets: np.ndarray) -> np.ndarray:
     """How far the correlation falls below each offset's own on the way there."""
-    on_the_way = [correlation.at(offsets * part) for part in np.arange(1, 14) / 14]
+    on_the_way = [correlation.at(offsets * part) for part in np.arange(1, DIP_STEPS) / DIP_STEPS]
     return correlation.at(offsets) - np.min(on_the_way, axis=0)
 
 
 def _is_striped(correlation: Autocorrelation) -> bool:
     """Whether nothing repeats along the crests of the strongest wave."""
-    along = _ray(correlation, _to_rim(correlation, _perpendicular(correlation.normal)) * 0.9)
+    rim = _to_rim(correlation, _perpendicular(correlation.normal))
+    along = _ray(correlation, rim * CREST_REACH)
     rise = (along - np.minimum.accumulate(along)).max()
     half_pixel = correlation.normal / 2
-    return rise < 0.04 + 0.7 * (1 - correlation.at(half_pixel[None])[0])
+    grid_loss = 1 - correlation.at(half_pixel[None])[0]
+    return rise < LEAST_RISE_ALONG_CRESTS + GRID_SLACK * grid_loss
 
 
 def _peaks_across_stripes(correlation: Autocorrelation) -> tuple[np.ndarray, np.ndarray]:
@@ -111,6 +138,7 @@ def _refine(basis: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     """Fit the basis to the peaks at its first few multiples, which divide its error."""
     steps = (peaks @ np.linalg.pinv(basis)).round()
     miss = np.hypot(*(peaks - steps @ basis).T)
-    near = (miss < 0.1 * np.hypot(*basis[0]) + 0.3) & (np.abs(steps).max(axis=1) <= 4)
+    near = miss < MISS_SHARE * np.hypot(*basis[0]) + MISS_PIXELS
+    near &= np.abs(steps).max(axis=1) <= MOST_MULTIPLES
     basis = basis + np.linalg.lstsq(steps[near], peaks[near] - steps[near] @ basis)[0]
     return basis[np.hypot(*basis.T).argsort()]

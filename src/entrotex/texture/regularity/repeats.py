@@ -9,11 +9,16 @@ from entrotex.texture.regularity.autocorrelation import Autocorrelation, periodi
 from entrotex.texture.regularity.lattice import find_lattice, find_stripes, first_echo
 
 LEAST_STRENGTH = 0.1
+LEAST_PROMINENCE = 0.05  # of a peak over the line through it
+LINE_POINTS = 33
 # In standard errors. It is high because the best of thousands of offsets is tested.
 LEAST_SCORE = 4.5
-LEAST_LIKENESS = 0.8
+LEAST_LIKENESS = 0.8  # of the shifted central peak to itself
 # A fainter share of the image's variance may be only the rounding of a smooth gradient.
 FAINTEST = 5e-4
+# In strength: what a second vector is worth, and by how much a later answer must beat an earlier.
+VECTOR_MERIT = 0.2
+CLEAR_LEAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,8 @@ def find_repeat(image: np.ndarray) -> Repeat | None:
     if not repeats:
         return None
     # Prefer two vectors to one, and the denoised answer, unless the other is clearly stronger.
-    merits = [repeat.strength + 0.2 * len(repeat.basis) for repeat in repeats]
-    best = repeats[np.argmax(np.array(merits) > max(merits) - 0.1)]
+    merits = [repeat.strength + VECTOR_MERIT * len(repeat.basis) for repeat in repeats]
+    best = repeats[np.argmax(np.array(merits) > max(merits) - CLEAR_LEAD)]
     return replace(best, basis=aligned(image, best.basis))
 
 
@@ -63,10 +68,10 @@ def _checked(basis: np.ndarray, correlation: Autocorrelation, image: np.ndarray)
     level = shifted.mean()
     rise = np.mean([correlation.height_near(vector) for vector in basis]) - level
     # A ridge that runs through the cell also rises above its level, but is no peak.
-    lines = np.array([correlation.at(np.linspace(0.5 * v, 1.5 * v, 33)) for v in basis])
+    lines = np.array([correlation.at(np.linspace(0.5 * v, 1.5 * v, LINE_POINTS)) for v in basis])
     prominence = (correlation.at(basis) - lines.mean(axis=1)).min()
     variance = rise * correlation.variance
-    if prominence < 0.05 or rise < LEAST_STRENGTH * (1 - level):
+    if prominence < LEAST_PROMINENCE or rise < LEAST_STRENGTH * (1 - level):
         return None
     if variance < FAINTEST * np.nanvar(image):
         return None

@@ -5,20 +5,28 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import quantize
-from entrotex.arrays.regions import Region
+from entrotex.arrays.regions import Region, bounding_box
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis, Wrapping
 from entrotex.errors import InputError
 from entrotex.texture.regularity.autocorrelation import periodic_autocorrelation
+from entrotex.texture.regularity.preparation import blur, in_safe_range, shrink, without_outliers
 from entrotex.texture.regularity.repeats import FAINTEST, Repeat, find_repeat
 
 # A larger image is searched twice: its middle at full size, and the whole of it shrunk.
 VIEW = 640
 # How much longer than the finest repeat the period is in a hierarchical pattern.
 HIERARCHY = 2.5
+SMALLEST_CENTRE = 128  # pixels across, for the middle of an image to be searched alone
+# Blurring and shrinking turn a fine pattern into a faint moiré, which is not the image's own. So
+# a coarse pattern needs these shares of the image's variance, or of the fine pattern's.
+COARSE_SHARE_OF_IMAGE = 0.02
+COARSE_SHARE_OF_FINE = 0.1
+DETAIL_PERIOD = 3  # pixels; local entropy is of what a blur of this period removes
+DETAIL_LEVELS = 16
+NEGATIVE = -0.5  # the correlation below which a shift turns a pattern into its negative
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +101,7 @@ def regularity(
         return _describe(found, "grey")
     # Perspective or a curved surface changes the period across the image, but less in its middle.
     centre = middle[tuple(slice(n // 4, -n // 4) for n in middle.shape)]
-    if min(centre.shape) >= 128 and (found := find_repeat(centre)):
+    if min(centre.shape) >= SMALLEST_CENTRE and (found := find_repeat(centre)):
         return _describe(found, "grey")
     found = _search(_local_entropy(middle), _local_entropy(whole), factor)
     if found and not _turns_negative(whole, found.basis / factor):
@@ -106,14 +114,14 @@ def _search(middle: np.ndarray, whole: np.ndarray, factor: int) -> Repeat | None
     fine = find_repeat(middle)
     if fine is None and factor == 1:
         return None
-    coarse = find_repeat(_blur(whole, fine.finest / factor) if fine else whole)
+    coarse = find_repeat(blur(whole, fine.finest / factor) if fine else whole)
     if coarse is None:
         return fine
     coarse = replace(coarse, basis=coarse.basis * factor, finest=coarse.finest * factor)
-    # Blurring and shrinking turn a fine pattern into a faint moiré, which is not the image's own.
     if fine is None:
-        return coarse if coarse.variance > 0.02 * np.nanvar(middle) else None
-    if coarse.period > HIERARCHY * fine.finest and coarse.variance > 0.1 * fine.variance:
+        return coarse if coarse.variance > COARSE_SHARE_OF_IMAGE * np.nanvar(middle) else None
+    is_own = coarse.variance > COARSE_SHARE_OF_FINE * fine.variance
+    if is_own and coarse.period > HIERARCHY * fine.finest:
         return replace(coarse, finest=fine.finest)
     return fine
 
@@ -129,32 +137,22 @@ def _describe(repeat: Repeat, cue: str) -> Regularity:
 
 def _views(grey: Image) -> tuple[np.ndarray, np.ndarray, int]:
     """The middle of the valid area, the whole of it shrunk, and the factor by which it is."""
-    trimmed = grey.trimmed()
-    if trimmed is None:
+    values, excluded = grey.read()
+    valid = np.ones(grey.shape, bool) if excluded is None else ~excluded
+    values, valid = in_safe_range(values, valid)
+    box = bounding_box(valid)
+    if box is None:
         raise InputError("image has no valid pixel: the mask is empty, or every value is NaN")
-    values, excluded = trimmed.read()
-    valid = np.ones(values.shape, bool) if excluded is None else ~excluded
+    values, valid = values[box], valid[box]
 
     factor = min(math.ceil(math.sqrt(values.size) / VIEW), *values.shape)
     if factor == 1:
-        whole = _without_outliers(np.where(valid, values.astype(float), np.nan))
+        whole = without_outliers(np.where(valid, values.astype(float), np.nan))
         return whole, whole, 1
-    whole = _without_outliers(_shrink(values, valid, factor))
+    whole = without_outliers(shrink(values, valid, factor))
     crop = central_box(valid, VIEW)
     middle = np.where(valid[crop], values[crop].astype(float), np.nan)
-    return _without_outliers(middle), whole, factor
-
-
-def _shrink(values: np.ndarray, valid: np.ndarray, factor: int) -> np.ndarray:
-    """The mean of the valid pixels in each block."""
-    starts = np.arange(0, values.shape[1], factor)
-    rows = []
-    for top in range(0, len(values), factor):
-        band, kept = values[top : top + factor], valid[top : top + factor]
-        total = np.add.reduceat(np.where(kept, band, 0).sum(axis=0, dtype=float), starts)
-        count = np.add.reduceat(kept.sum(axis=0), starts)
-        rows.append(total / np.where(count, count, np.nan))
-    return np.array(rows)
+    return without_outliers(middle), whole, factor
 
 
 def central_box(valid: np.ndarray, size: int) -> Region:
@@ -167,33 +165,17 @@ def central_box(valid: np.ndarray, size: int) -> Region:
     return tuple(slice(max(end - size, 0), end) for end in ends)
 
 
-def _without_outliers(image: np.ndarray) -> np.ndarray:
-    """Clip the few hot pixels that would outweigh the pattern, unless they are all there is."""
-    low, high = np.quantile(image[np.isfinite(image)], [0.001, 0.999])
-    return image.clip(low, high) if low < high else image
-
-
 def _local_entropy(image: np.ndarray) -> np.ndarray:
     """The entropy of the fine detail, because a gradient's contours would pass for stripes."""
     from entrotex.texture.entropy_map import entropy_map
 
-    detail = image - _blur(image, 3)
+    detail = image - blur(image, DETAIL_PERIOD)
     if not 0 < FAINTEST * np.nanvar(image) < np.nanvar(detail):
         return np.zeros_like(image)
-    return entropy_map(_without_outliers(detail), radius=1, levels=16, border="symmetric")
+    return entropy_map(without_outliers(detail), radius=1, levels=DETAIL_LEVELS, border="symmetric")
 
 
 def _turns_negative(image: np.ndarray, basis: np.ndarray) -> bool:
     """Entropy cannot tell a pattern from its negative, so it may halve a period."""
     correlation = periodic_autocorrelation(image, denoise=False)
-    return correlation is not None and correlation.at(basis).min() < -0.5
-
-
-def _blur(image: np.ndarray, period: float) -> np.ndarray:
-    """Average away a pattern of that period, by two passes of a box over the valid pixels."""
-    valid, size = np.isfinite(image), max(round(period), 1)
-    total, weight = (
-        ndimage.uniform_filter(ndimage.uniform_filter(part, size), size)
-        for part in (np.where(valid, image, 0), valid.astype(float))
-    )
-    return np.divide(total, weight, out=np.full(image.shape, np.nan), where=valid)
+    return correlation is not None and correlation.at(basis).min() < NEGATIVE
