@@ -9,6 +9,8 @@ from entrotex.kernels.jit import helper, kernel
 
 # Grey (BT.601), red minus green and blue minus yellow. The last two are exactly 0 for grey.
 OPPONENTS = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [-0.25, -0.25, 0.5]], np.float32)
+# Of the filter's 256, a region's corner has 121, and a pixel just outside its edge has 80.
+_LEAST_WEIGHT = 100
 
 
 def shrink(
@@ -51,6 +53,10 @@ def _shrink(
     counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """`rows` has each pixel's three bands side by side; the next four are as in `shrink`.
+
+    `colours` and `counts` are scratch, for the sums down the columns of one row of cells.
+    """
     for tile in range(len(corners)):
         left = corners[tile, 1] * factor
         span = uint64(min(len(counts), rows.shape[1] // 3 - left))
@@ -117,6 +123,7 @@ def _across(row: np.ndarray, x: int) -> Any:
 
 @kernel
 def _smooth(planes: np.ndarray, sums: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`sums` and `weights` are scratch, for one row after the filter's pass down the columns."""
     for y in range(2, planes.shape[1] - 2):
         for colour in range(3):
             plane, row = planes[colour], out[colour, y, 2:]
@@ -133,8 +140,7 @@ def _smooth(planes: np.ndarray, sums: np.ndarray, weights: np.ndarray, out: np.n
             for x in range(uint64(len(c) - 4)):
                 weight = _across(weights, x)
                 mean = _across(sums, x) / weight
-                # Of 256, a region's corner has 121, and a pixel just outside its edge has 80.
-                row[x] = mean if weight > float32(100) else float32(np.nan)
+                row[x] = mean if weight > float32(_LEAST_WEIGHT) else float32(np.nan)
 
 
 @kernel
@@ -155,7 +161,10 @@ def moments(values: np.ndarray, valid: np.ndarray) -> tuple[float, float, float]
 
 @kernel
 def bin_values(values: np.ndarray, low: float, width: float, count: int, out: np.ndarray) -> None:
-    """Write each value's bin, or the nearest of the `count` bins; −1 for NaN."""
+    """Write each value's bin, or the nearest of `count` bins of this `width` from `low`.
+
+    NaN gets −1.
+    """
     for x in range(uint64(len(values))):
         place = (values[x] - low) / width
         out[x] = np.int32(min(max(place, 0), count - 1) if place == place else -1)

@@ -1,4 +1,10 @@
-"""Pairs at many offsets, in a 2-D image of at most 256 levels. Negative levels are skipped."""
+"""Pairs at many offsets, in a 2-D image of at most 256 levels. Negative levels are skipped.
+
+A polar map has over a hundred matrices, of which it needs little. For a tile, these kernels are
+five to fifteen times as fast as the general ones.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -9,6 +15,16 @@ from entrotex.kernels.vectors import aligned_zeros, any_above, count_above, load
 _RUN = 32  # pairs coded at once
 _CELLS = 64  # counters read at once
 _WRAP = 256  # counters are bytes, so that most of a matrix stays in the fastest cache
+_EXCLUDED = -(2**16)  # makes the cell of any pair that it is in negative
+
+
+class _Matrix(NamedTuple):
+    """Scratch for one offset at a time. The counters are 0 before and after it."""
+
+    codes: np.ndarray  # each pair's cell
+    tally: np.ndarray  # each cell's count, modulo `_WRAP`
+    wrapped: np.ndarray  # how often that has wrapped round
+    crowded: np.ndarray  # the runs of `tally` that still hold counts to be found
 
 
 def count_spectra(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -16,13 +32,14 @@ def count_spectra(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     least, most = int(grey.min()), int(grey.max())
     whole, levels = least >= 0, max(most, 0) - max(least, 0) + 1
     image = np.zeros((len(grey), grey.shape[1] + _RUN), np.uint16 if whole else np.int32)
-    image[:, :-_RUN] = grey - least if whole else np.where(grey < 0, -(2**16), grey)
+    image[:, :-_RUN] = grey - least if whole else np.where(grey < 0, _EXCLUDED, grey)
     codes = np.empty(image.size, image.dtype)
     cells = -(-(levels**2) // _CELLS) * _CELLS
     tally, crowded = aligned_zeros(2 * cells, np.uint8).reshape(2, -1)
     wrapped, most_wrapped = np.zeros(cells, np.uint16), min(grey.size // _WRAP, cells)
     spectra = np.zeros((2, len(offsets), _WRAP + most_wrapped), np.int32)
-    longest = _count_spectra(image, offsets, levels, codes, tally, wrapped, crowded, spectra)
+    matrix = _Matrix(codes, tally, wrapped, crowded)
+    longest = _count_spectra(image, offsets, levels, matrix, spectra)
     return spectra[..., : max(longest, 1)]
 
 
@@ -31,13 +48,11 @@ def _count_spectra(
     image: np.ndarray,
     offsets: np.ndarray,
     levels: int,
-    codes: np.ndarray,
-    tally: np.ndarray,
-    wrapped: np.ndarray,
-    crowded: np.ndarray,
+    matrix: _Matrix,
     spectra: np.ndarray,
 ) -> int:
-    """Returns the length of the longest spectrum."""
+    """Write the `spectra`, and return the longest's length. `image` has `_RUN` spare columns."""
+    codes, tally, wrapped, crowded = matrix
     longest = 0
     for index in range(len(offsets)):
         pairs = _code_pairs(image, offsets[index, 0], offsets[index, 1], levels, codes)
@@ -99,7 +114,7 @@ def _sift(cells: np.ndarray, end: int, count: int, kept: np.ndarray) -> tuple[in
 
 @kernel
 def sum_pairs(image: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
-    """Write, for each offset, the sums of 1, i, j, i², j² and ij over its pairs."""
+    """Write the sums of 1, i, j, i², j² and ij, with a column for each (row, column) offset."""
     height, width = image.shape
     for index in range(len(offsets)):
         dy, dx = offsets[index, 0], offsets[index, 1]

@@ -6,7 +6,7 @@ spot, the first an edge, the second a line and the third a fork.
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import float32, uint64
@@ -24,6 +24,19 @@ _COLOUR = len(RESPONSES) * _RUN
 _RING = 3 * _COLOUR
 _POINTS = _RING // _RUN
 _ROUNDING = 1e-3  # Smaller differences, in grey levels, are no texture.
+# The edges of the classes: of curvature over line strength, of edge strength over the other two,
+# and of contrast over the typical one.
+_SHAPE_EDGES = (-2.0, -0.7, 0.0, 0.7, 2.0)
+_MEDIUM_SLOPE, _STEEP_SLOPE = 0.6, 1.3
+_MEDIUM_CONTRAST, _STRONG_CONTRAST = 0.7, 1.4
+
+
+class _Ring(NamedTuple):
+    """The `ring_points` in a flat plane."""
+
+    offsets: np.ndarray
+    weights: np.ndarray
+    reach: int  # the longest offset
 
 
 def ring_statistics(
@@ -39,8 +52,9 @@ def ring_statistics(
     offsets, weights = steps @ (planes.shape[2], 1), weights.astype(np.float32)
     patterns, contrasts = np.full(planes.shape[1:], -1, np.int8), np.zeros_like(planes[0])
     work, sums = np.zeros(_RING + 9 * _RUN, np.float32), np.zeros((len(pairs), _RUN), np.float32)
-    flat = planes.reshape(3, -1), offsets, int(offsets.max()), weights, origin, pairs
-    _rings(*flat, work, sums, patterns.ravel(), contrasts.ravel())
+    ring = _Ring(offsets, weights, int(offsets.max()))
+    flat = planes.reshape(3, -1)
+    _rings(flat, ring, origin, pairs, work, sums, patterns.ravel(), contrasts.ravel())
     return sums.sum(axis=1, dtype=np.float64), patterns, contrasts
 
 
@@ -105,10 +119,10 @@ def _classify(work: np.ndarray, patterns: np.ndarray, contrasts: np.ndarray) -> 
     for x in range(uint64(len(patterns))):
         curvature, edge, line = work[_at(2, x)], work[_at(9, x)] ** 2, work[_at(10, x)] ** 2
         shape = 0
-        for limit in (-2.0, -0.7, 0.0, 0.7, 2.0):
+        for limit in _SHAPE_EDGES:
             shape += curvature > float32(limit) * line
         bend = abs(curvature) + line
-        slope = (edge > float32(0.6) * bend) + (edge > float32(1.3) * bend)
+        slope = (edge > float32(_MEDIUM_SLOPE) * bend) + (edge > float32(_STEEP_SLOPE) * bend)
         patterns[x] = shape * SLOPES + slope if work[x] else -1
         contrasts[x] = bend + edge
 
@@ -116,9 +130,7 @@ def _classify(work: np.ndarray, patterns: np.ndarray, contrasts: np.ndarray) -> 
 @kernel
 def _rings(
     planes: np.ndarray,
-    offsets: np.ndarray,
-    reach: int,
-    weights: np.ndarray,
+    ring: _Ring,
     origin: np.ndarray,
     pairs: np.ndarray,
     work: np.ndarray,
@@ -126,6 +138,12 @@ def _rings(
     patterns: np.ndarray,
     contrasts: np.ndarray,
 ) -> None:
+    """The arguments are those and the results of `ring_statistics`, with flat planes.
+
+    `work` is scratch, in rows of `_RUN` pixels: each colour's RESPONSES, then the ring's points.
+    `sums` has a row for each of the `pairs`, still to be added up.
+    """
+    offsets, weights, reach = ring
     for start in range(reach, planes.shape[1] - reach, _RUN):
         length = min(_RUN, planes.shape[1] - reach - start)
         for colour in range(2, -1, -1):
@@ -161,7 +179,8 @@ def count_patterns(
     patterns: np.ndarray, contrasts: np.ndarray, typical: float, counts: np.ndarray
 ) -> None:
     """Add to `counts` by pattern, and by weak, medium or strong contrast for the `typical` one."""
+    medium, strong = _MEDIUM_CONTRAST * typical, _STRONG_CONTRAST * typical
     for x in range(uint64(len(patterns))):
         if patterns[x] >= 0:
-            grade = (contrasts[x] > 0.7 * typical) + (contrasts[x] > 1.4 * typical)
+            grade = (contrasts[x] > medium) + (contrasts[x] > strong)
             counts[uint64(patterns[x]), uint64(grade)] += 1
