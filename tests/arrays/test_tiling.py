@@ -16,7 +16,6 @@ from numpy.testing import assert_array_equal
 
 import entrotex as et
 from entrotex.arrays import tiling
-from entrotex.kernels import comparing
 from entrotex.measures.family import MEASURES
 from entrotex.texture.glcm.features import FEATURES
 from entrotex.texture.offsets import AGGREGATIONS
@@ -122,13 +121,3 @@ def test_it_works_from_threads_forks_and_joblib():
     for run in runs:
         for found, wanted in zip(run, expected, strict=True):
             assert_array_equal(found, wanted)
-
-
-@pytest.mark.parametrize("radius", [1, (0, 4), 3])
-def test_both_kernels_give_the_same_bits(radius, monkeypatch):
-    def maps(max_size):
-        monkeypatch.setattr(comparing, "MAX_SIZE", max_size)
-        settings = {"radius": radius, "mask": MASK}
-        return et.entropy_map(SHADED, **settings), et.glcm_map(SHADED, **settings)["entropy"]
-
-    assert_array_equal(maps(49), maps(0))

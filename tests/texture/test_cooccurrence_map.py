@@ -116,3 +116,13 @@ def test_windows_without_pairs_are_nan():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(et.InputError, match=message):
         et.glcm_map(np.eye(20), **settings)
+
+
+@pytest.mark.parametrize("offset", [(2, 0, 0), (-2, 2, -2), (0, 2, 0), (0, 0, -2), (2, -1, 0)])
+@pytest.mark.parametrize("shape", [(3, 3, 3), (6, 5, 7)])
+def test_an_offset_may_span_the_whole_window(offset, shape):
+    volume = np.random.default_rng(0).integers(0, 4, shape)
+    names = ["contrast", "entropy", "gaussian", "joint_maximum", "cluster_shade"]
+    found = et.glcm_map(volume, 1, names, [offset], 4, value_range=(0, 3), channel_axis=None)
+    expected = naive.window_map(lambda w: naive.glcm_features(w, 4, names, [offset]), volume, 1)
+    assert_same(found, expected, 4)

@@ -156,10 +156,10 @@ def test_normalised_runs_from_flat_to_all_different(measure):
     ("image", "settings", "message"),
     [
         (A, {"radius": 128}, "at most 127"),
-        (A[None], {"radius": 10**9}, "at most 19"),
+        (np.zeros((5, 5, 5)), {"radius": 10**9}, "at most 19"),
         (A, {"radius": -1}, "whole number"),
         (A, {"radius": 1.5}, "whole number"),
-        (A, {"radius": (1, 1, 1)}, "2 of them"),
+        (A, {"radius": (1, 1, 1, 1)}, "2 of them"),
         (A, {"border": "zeros"}, "choose from shrink"),
         (A, {"workers": 0}, "at least 1"),
     ],

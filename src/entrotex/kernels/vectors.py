@@ -1,6 +1,6 @@
 """Fixed-length SIMD vectors for kernels. Numba has no such type, but LLVM fits them to any CPU.
 
-Vectors take +, − and *, with another vector or a number on the right.
+Vectors take +, − and *, and float ones /, with another vector or a number on the right.
 """
 
 import operator
@@ -64,7 +64,7 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write a vector to a contiguous array, from `index` on."""
+    """Write a vector, or one number of the array's type, to a contiguous array at `index`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address, value = address_of(context, builder, signature, arguments), arguments[2]
@@ -86,25 +86,13 @@ def load_one(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def as_floats(_: Any, vector: Any) -> Any:
-    """An unsigned vector as float64."""
+    """A signed vector as float64."""
     floats = Vector(types.float64, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.uitofp(arguments[0], context.get_value_type(floats))
+        return builder.sitofp(arguments[0], context.get_value_type(floats))
 
     return floats(vector), emit
-
-
-@intrinsic
-def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
-    """first · second + addend for float64, in one instruction where there is one."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(*arguments[:2], flags=["contract"])
-        addends = broadcast(context, builder, arguments[2], addend, first)
-        return builder.fadd(product, addends, flags=["contract"])
-
-    return first(first, second, addend), emit
 
 
 @intrinsic
@@ -164,6 +152,16 @@ def count_above(_: Any, vector: Any, limit: Any) -> Any:
     return types.int64(vector, limit), emit
 
 
+@intrinsic
+def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each lane of an unsigned vector that exceeds a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(_bits_above(context, builder, signature, arguments), ir.IntType(64))
+
+    return types.int64(vector, limit), emit
+
+
 def _bits_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector, limit = signature.args
     limits = broadcast(context, builder, arguments[1], limit, vector)
@@ -171,7 +169,7 @@ def _bits_above(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     return builder.bitcast(above, ir.IntType(vector.lanes))
 
 
-def _define(operation: Callable[[Any, Any], Any]) -> None:
+def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
     @type_callable(operation)
     def typer(_: Any) -> Any:
         return lambda left, right: left if isinstance(left, Vector) else None
@@ -180,10 +178,12 @@ def _define(operation: Callable[[Any, Any], Any]) -> None:
     @lower_builtin(operation, Vector, types.Number)
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, other = signature.args
-        instruction = "f" * isinstance(vector.dtype, types.Float) + operation.__name__
+        instruction = "f" + name if isinstance(vector.dtype, types.Float) else name
         right = broadcast(context, builder, arguments[1], other, vector)
         return getattr(builder, instruction)(arguments[0], right)
 
 
-for _operation in (operator.add, operator.sub, operator.mul):
-    _define(_operation)
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+_define(operator.truediv, "div")

@@ -70,11 +70,16 @@ class Measure:
         if not (isinstance(self.base, Real) and 1 < self.base < math.inf):
             raise InputError(f"base is {self.base!r}; it must be a number above 1")
 
-    def __call__(self, distributions: Distributions, outcomes: int) -> np.ndarray:
+    def __call__(
+        self, distributions: Distributions, outcomes: int, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """The entropy of each distribution. Only normalising needs the number of `outcomes`."""
         formula, q = MEASURES[self.name], float(self.q)
         value = formula(distributions, q)
         if self.normalize:
             certain, uniform = formula(Histograms(np.ones((2, 1)), np.array([[1], [outcomes]])), q)
-            return (value - certain) / (uniform - certain) if outcomes > 1 else value * 0.0
-        return value * (1 / math.log(self.base)) if self.name in _HAVE_A_BASE else value
+            if outcomes > 1:
+                return np.divide(value - certain, uniform - certain, out=out)
+            return np.multiply(value, 0.0, out=out)
+        unit = 1 / math.log(self.base) if self.name in _HAVE_A_BASE else 1.0
+        return np.multiply(value, unit, out=out)

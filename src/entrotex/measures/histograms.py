@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def sum_in_blocks(terms: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.n
     axis = max(long_axes, key=lambda axis: abs(first.strides[axis]))  # the slowest in memory
     step, whole, sums = max(first.shape[axis] // blocks, 1), (slice(None),) * (-1 - axis), []
     for start in range(0, first.shape[axis], step):
-        index = (..., slice(start, start + step), *whole)
+        index: Any = (..., slice(start, start + step), *whole)
         parts = [each[index] if each.shape[axis] > 1 else each for each in arrays]
         sums.append(sum_in_blocks(terms, *parts))
     return np.sum(sums, axis=0) if axis == -1 else np.concatenate(sums, axis + 1)

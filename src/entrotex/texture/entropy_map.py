@@ -75,7 +75,10 @@ def entropy_map(
 
     def statistics(tile: np.ndarray, results: list[np.ndarray]) -> None:
         (result,), boxes = results, np.array([window.shape])
-        histograms = WindowHistograms(tile[None], boxes, result.shape, quantization.levels)
-        result[:] = entropy(histograms, outcomes)
+        centres = tile[tuple(slice(side // 2, -(side // 2) or None) for side in window.shape)]
+        histograms = WindowHistograms(
+            tile[None], boxes, result.shape, quantization.levels, centres=centres
+        )
+        entropy(histograms, outcomes, out=result)
 
     return map_windows(statistics, [measure], grey, quantization, window, workers)[measure]

@@ -47,12 +47,16 @@ def _write_averages(
     """Write the mean of each feature over a window's matrices that have pairs."""
     totals: list[Any] = [0.0] * len(features)
     matrices: Any = 0.0
-    for group in groups:
+    for done, group in enumerate(groups):
         pairs = WindowPairs(tile, box, group, levels, symmetric)
         empty = pairs.empty()
         matrices += 1.0 if empty is None else ~empty
         for index, feature in enumerate(features):
-            totals[index] += feature(pairs) if empty is None else np.where(empty, 0, feature(pairs))
+            values = feature(pairs) if empty is None else np.where(empty, 0, feature(pairs))
+            if done < 2:  # two features may have one array, so the first is not added to in place
+                totals[index] = totals[index] + values if done else values
+            else:
+                totals[index] += values
 
     def over_slices(values: Any) -> Any:
         """Where each slice has its own matrices, add up those of a window."""
@@ -61,6 +65,6 @@ def _write_averages(
         values, count = np.broadcast_to(values, windows_in(tile, box)), len(results[0])
         return sum(values[z : z + count] for z in range(window.shape[0]))
 
-    matrices = over_slices(matrices)
+    share = np.divide(1, over_slices(matrices))  # inf without a matrix, which makes 0 into NaN
     for total, result in zip(totals, results, strict=True):
-        np.divide(over_slices(total), matrices, out=result)
+        np.multiply(over_slices(total), share, out=result)

@@ -8,7 +8,7 @@ import numpy as np
 
 from entrotex.arrays.tiling import windows_in
 from entrotex.errors import InputError
-from entrotex.kernels.boxes import (
+from entrotex.kernels.windows.boxes import (
     COUNT,
     MEAN,
     SECOND_MEAN,
@@ -16,9 +16,9 @@ from entrotex.kernels.boxes import (
     Packed,
     box_statistics,
     box_sums,
-    code_pairs,
     pack,
 )
+from entrotex.kernels.windows.pair_codes import code_pairs
 from entrotex.texture.glcm.features import Quantity, Weight, shared, square, value
 from entrotex.texture.offsets import Offset
 from entrotex.texture.window_histograms import WindowHistograms

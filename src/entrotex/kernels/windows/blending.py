@@ -1,0 +1,137 @@
+"""Keep Σ f(count / n) in windows whose number n of valid pixels keeps changing.
+
+A table holds for one n. But the sum is so smooth in n that its values at eight fixed ones, which
+are one vector to look up, give it for any n within a factor of two. Those eight sums are kept up
+to date as in `exchanging`. They are integers, so may start at any row, and give the same bits.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import add_lanes, aligned_zeros, as_floats, load, load_one, store
+from entrotex.kernels.windows.instructions import any_zero, keep_rolled
+from entrotex.kernels.windows.layout import GROUP, LANES, Windows
+from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
+
+NODES = 8
+
+
+class Blend(NamedTuple):
+    """Tables like those of a `Sum`, with a vector for each tally."""
+
+    terms: np.ndarray
+    gains: np.ndarray
+    weights: np.ndarray  # by the tally of excluded pixels
+
+    @staticmethod
+    def of(terms: np.ndarray, weights: np.ndarray) -> "Blend":
+        """For Σ terms[whether split, count] · weights[valid pixels]. `terms` is int64."""
+        by_tally = (each.swapaxes(0, 1) for each in (terms, np.diff(terms, axis=1, append=0)))
+        tables = *by_tally, weights[::-1].repeat(len(terms), axis=0)
+        blend = Blend(*(aligned_zeros(table.size, table.dtype) for table in tables))
+        for aligned, table in zip(blend, tables, strict=True):
+            aligned[:] = table.ravel()
+        return blend
+
+
+class _Scratch(NamedTuple):
+    after: np.ndarray  # as `move_down` logs them
+    before: np.ndarray
+    sums: np.ndarray  # a vector for each window of a strip
+    results: np.ndarray
+
+
+def fill_by_blending(windows: Windows, blends: Iterator[list[Blend]], out: np.ndarray) -> None:
+    """Fill the windows where `out`, from `windows.new_results`, is 0.
+
+    `blends` gives, for one range of n after another, the parts that add up to its sums.
+    """
+    strips = lay_strips(windows, out)
+    after, before = aligned_zeros(2 * len(strips.holders), np.uint16).reshape(2, -1)
+    scratch = _Scratch(after, before, aligned_zeros(LANES * NODES, np.int64), np.empty(LANES))
+    out[windows.shape[0] :] = out[:, :, windows.shape[2] :] = np.nan  # no windows
+    wanted = _wanted_rows(out, windows.strip)
+    while len(wanted):
+        unfinished = np.empty(len(wanted), bool)
+        for part in next(blends):
+            _slide(strips, part, wanted, scratch, unfinished, out)
+        wanted = wanted[unfinished]
+
+
+def _wanted_rows(out: np.ndarray, strip: tuple[int, int]) -> np.ndarray:
+    """strip · rows + y, wherever row y of a strip has a result of 0."""
+    groups = (out == 0).view(np.uint64)  # a byte for each of a group's windows
+    first, second = (
+        (groups[0::2], groups[1::2]) if strip[0] > 1 else (groups[..., 0::2], groups[..., 1::2])
+    )
+    return np.flatnonzero(((first | second) != 0).swapaxes(1, 2))
+
+
+@kernel
+def _slide(
+    strips: Strips,
+    blend: Blend,
+    wanted: np.ndarray,
+    scratch: _Scratch,
+    unfinished: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add the `blend` to `out` in the `wanted` rows of strips, and leap over long gaps.
+
+    `unfinished` gets, for each, whether a result is still 0.
+    """
+    _, rows, columns = out.shape
+    last_strip = top = reached = -1
+    for job in range(len(wanted)):
+        strip, y = divmod(wanted[job], rows)
+        if strip != last_strip or y - reached > strips.tallest:
+            last_strip, top, reached = strip, y, y - strips.tallest
+            restart(strips)
+            for lane in range(LANES):
+                store(scratch.sums, lane * NODES, _entry(blend.terms, strips.tallies, lane))
+        first, second = (
+            strips.corners[strip, 1] + y * columns,
+            strips.corners[strip, 2] + y * columns,
+        )
+        earlier = load(out, first, GROUP), load(out, second, GROUP)  # early, as it may be far away
+        for row in range(reached + 1, y + 1):
+            move_down(strips, strips.corners[strip, 0], row, top, scratch.after, 0, scratch.before)
+            _exchange(blend.gains, strips.places, scratch)
+        reached = y
+        for lane in range(LANES):
+            keep_rolled()
+            # The excluded pixels have added their term like any level.
+            sums = load(scratch.sums, lane * NODES, NODES) - _entry(
+                blend.terms, strips.tallies, lane
+            )
+            blended = as_floats(sums) * _entry(blend.weights, strips.tallies, lane)
+            store(scratch.results, lane, add_lanes(blended))
+        one = earlier[0] + load(scratch.results, 0, GROUP)
+        other = earlier[1] + load(scratch.results, GROUP, GROUP)
+        store(out, first, one)
+        store(out, second, other)
+        unfinished[job] = any_zero(one) | any_zero(other)
+
+
+@helper
+def _exchange(gains: np.ndarray, places: np.ndarray, scratch: _Scratch) -> None:
+    """Add to each window's sums what its entering pixels bring, less what the others took."""
+    after, before, sums, _ = scratch
+    for lane in range(0, LANES, 2):  # two windows share a loop
+        first, second = load(sums, lane * NODES, NODES), load(sums, (lane + 1) * NODES, NODES)
+        for place in places[lane // GROUP]:
+            keep_rolled()
+            at = place + lane % GROUP * NEXT_WINDOW
+            first = first + (_entry(gains, before, at) - _entry(gains, after, at))
+            at += NEXT_WINDOW
+            second = second + (_entry(gains, before, at) - _entry(gains, after, at))
+        store(sums, lane * NODES, first)
+        store(sums, (lane + 1) * NODES, second)
+
+
+@helper
+def _entry(table: np.ndarray, tallies: np.ndarray, at: int) -> Any:
+    return load(table, load_one(tallies, at) * NODES, NODES)

@@ -1,0 +1,126 @@
+"""What the window kernels need from LLVM, and Numba cannot say.
+
+A `table` has 64-bit entries, and `indices` are uint16.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from entrotex.kernels.vectors import Vector
+from entrotex.kernels.windows.layout import GROUP
+
+_INDEX = ir.IntType(64)
+
+
+@intrinsic
+def gather(_: Any, table: Any, indices: Any, at: Any) -> Any:
+    """The vector table[indices[at : at + GROUP]]."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, indices = _arrays(context, builder, signature, arguments)
+        places = (builder.add(arguments[2], _INDEX(lane)) for lane in range(GROUP))
+        return _vector(builder, [_entry(builder, table, indices, place) for place in places])
+
+    return Vector(table.dtype, GROUP)(table, indices, types.intp), emit
+
+
+@intrinsic
+def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: Any) -> Any:
+    """For `GROUP` lanes, Σ table[indices[at + lane · per_lane + place]] over the `places`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        table, indices, places = _arrays(context, builder, signature, arguments)
+        at, per_lane = arguments[2:4]
+        sums = [cgutils.alloca_once_value(builder, _INDEX(0)) for _ in range(GROUP)]
+        with cgutils.for_range(builder, places.nitems) as loop:
+            _forbid_unrolling(builder)
+            place = builder.sext(builder.load(builder.gep(places.data, [loop.index])), _INDEX)
+            place = builder.add(at, place)
+            for total in sums:
+                entry = _entry(builder, table, indices, place)
+                builder.store(builder.add(builder.load(total), entry), total)
+                place = builder.add(place, per_lane)
+        return _vector(builder, [builder.load(total) for total in sums])
+
+    return Vector(types.int64, GROUP)(table, indices, types.intp, types.intp, places), emit
+
+
+@intrinsic
+def pair_up(_: Any, vector: Any, stride: Any) -> Any:
+    """vector[0::2] · stride + vector[1::2] as uint32, for uint16 below 2^15: one instruction."""
+    pairs = Vector(types.uint32, vector.lanes // 2)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, word = arguments[0], ir.IntType(32)
+        wide, short = ir.VectorType(word, vector.lanes), arguments[1].type
+        weights = _vector(builder, [arguments[1], short(1)] * pairs.lanes)
+        products = builder.mul(builder.sext(values, wide), builder.sext(weights, wide))
+        picks = (ir.VectorType(word, pairs.lanes)([*range(k, vector.lanes, 2)]) for k in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
+
+    return pairs(vector, types.uint16), emit
+
+
+@intrinsic
+def any_zero(_: Any, vector: Any) -> Any:
+    """Whether any lane of a float vector is 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = builder.fcmp_ordered("==", arguments[0], arguments[0].type(None))
+        bits = builder.bitcast(zeros, ir.IntType(vector.lanes))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector), emit
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Keep LLVM from unrolling this loop, which would spill its registers and compile slowly."""
+    return types.void(), lambda context, builder, *_: _forbid_unrolling(builder)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set. There must be one."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda context, builder, _, bits: builder.ctpop(bits[0])
+
+
+def _forbid_unrolling(builder: Any) -> None:
+    nothing = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+    nothing.attributes.add("convergent")
+
+
+def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    return [
+        context.make_array(kind)(context, builder, argument)
+        for kind, argument in zip(signature.args, arguments, strict=True)
+        if isinstance(kind, types.Array)
+    ]
+
+
+def _entry(builder: Any, table: Any, indices: Any, place: Any) -> Any:
+    """table[indices[place]]. LLVM leaves atomic loads scalar, and a vector gather is slower."""
+    index = builder.load_atomic(builder.gep(indices.data, [place]), "unordered", align=2)
+    address = builder.gep(table.data, [builder.zext(index, _INDEX)])
+    return builder.load_atomic(address, "unordered", align=8)
+
+
+def _vector(builder: Any, numbers: list[Any]) -> Any:
+    vector = ir.VectorType(numbers[0].type, len(numbers))(None)
+    for lane, number in enumerate(numbers):
+        vector = builder.insert_element(vector, number, _INDEX(lane))
+    return vector
