@@ -77,7 +77,7 @@ def test_features_equal_one_machines_and_survive_a_death(cli, scheduler, one_dea
     for seed in range(12):
         picture(Path(f"in/{seed}.png"), noise(20, 20, seed=seed))
     Path("in/empty.png").touch()
-    one_death("attempt")
+    one_death("_measure")
     there = cli(f"features in {scheduler}", status=1)
     assert there.out == cli("features in", status=1).out
     assert "entrotex: in/empty.png is empty\n" in there.err

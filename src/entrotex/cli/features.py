@@ -65,7 +65,7 @@ def command(
     from entrotex.io.tables import check_table_target, write_table
     from entrotex.workflows.cases import find_cases
     from entrotex.workflows.ranges import recorded_bins
-    from entrotex.workflows.rows import TableSettings
+    from entrotex.workflows.table_settings import TableSettings
     from entrotex.workflows.tables import measure_cases
 
     if recipe:

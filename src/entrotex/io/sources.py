@@ -53,6 +53,10 @@ class Source:
             return identify(self.files[0]) if self.files[0].is_file() else None
         return None
 
+    @property
+    def stored_bytes(self) -> int:
+        return sum(stamp[0] for stamp in self.stamps if stamp)
+
     def parts(self) -> list[Path]:
         """Every file that the image depends on: its own, those that they name, and sidecars."""
         beside = sidecars(self.files[0]) if len(self.files) == 1 else []

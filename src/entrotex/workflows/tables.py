@@ -1,21 +1,35 @@
 """From images on disk to one table of features, whose rows share their bins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from itertools import chain
 
 from entrotex.errors import InputError, attempt
 from entrotex.io.tables import Row
 from entrotex.parallel import map_anywhere
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.cases import Case
+from entrotex.workflows.crops import Crops
 from entrotex.workflows.ranges import Spans, pooled
-from entrotex.workflows.rows import CaseRows, TableSettings
+from entrotex.workflows.rows import Rows, rows_of, spans_of
+from entrotex.workflows.table_settings import TableSettings
 
-Result = TypeVar("Result")
+# Smaller files are mostly Python's own work, so many are measured together and on one thread.
+SMALL_BYTES = 30_000
+CHUNK_CASES = 64
 
-# Smaller files are mostly Python's own work, over which threads only get in each other's way.
-THREADED_BYTES = 30_000
+Chunk = dict[int, Case]  # By their numbers in the run.
+
+
+@dataclass
+class _Outcome:
+    """Of a chunk. The `waiting` cases have no rows yet, but have added their `spans`."""
+
+    rows: Rows = field(default_factory=dict)
+    faults: dict[int, InputError] = field(default_factory=dict)
+    waiting: Chunk = field(default_factory=dict)
+    spans: list[Spans] = field(default_factory=list)
 
 
 def measure_cases(
@@ -26,34 +40,70 @@ def measure_cases(
     monitor: Monitor = SILENT,
 ) -> tuple[list[Row], list[InputError]]:
     """The rows of the cases that can be measured, and what is wrong with the others."""
-    files = (path for case in cases for path in case.image.files if path.is_file())
-    if workers is None and all(path.stat().st_size < THREADED_BYTES for path in files):
+    if workers is None and all(map(_is_small, cases)):
         workers = 1
 
-    def each(task: Callable[[Case], Result], cases: Sequence[Case]) -> list[Result | InputError]:
-        outcomes = map_anywhere(partial(_attempt, task), cases, workers)
-        return list(monitor.track("Measuring", outcomes, len(cases)))
+    def run(numbered: Chunk, spans: Spans | None) -> list[_Outcome]:
+        chunks = list(_chunks(numbered))
+        is_shared = len(cases) > 1 and settings.common.range_from != "image"
+        outcomes = map_anywhere(partial(_measure, settings, is_shared, spans), chunks, workers)
+        return list(monitor.track("Measuring", outcomes, len(chunks)))
 
-    is_shared = len(cases) > 1 and settings.common.range_from != "image"
-    outcomes = each(partial(_rows_or_spans, settings, is_shared), cases)
-    waiting = {at: spans for at, spans in enumerate(outcomes) if isinstance(spans, dict)}
-    if waiting:
-        task = partial(_rows_within, settings, pooled(waiting.values()))
-        for at, outcome in zip(waiting, each(task, [cases[at] for at in waiting]), strict=True):
-            outcomes[at] = outcome
-    rows = [row for outcome in outcomes if isinstance(outcome, list) for row in outcome]
-    return rows, [outcome for outcome in outcomes if isinstance(outcome, InputError)]
-
-
-def _attempt(task: Callable[[Case], Result], case: Case) -> Result | InputError:
-    return attempt(case.name, partial(task, case))
+    outcomes = run(dict(enumerate(cases)), None)
+    if waiting := {number: case for each in outcomes for number, case in each.waiting.items()}:
+        outcomes += run(waiting, pooled(spans for each in outcomes for spans in each.spans))
+    rows = {order: row for each in outcomes for order, row in each.rows.items()}
+    faults = {number: fault for each in outcomes for number, fault in each.faults.items()}
+    return [rows[order] for order in sorted(rows)], [faults[number] for number in sorted(faults)]
 
 
-def _rows_or_spans(settings: TableSettings, is_shared: bool, case: Case) -> list[Row] | Spans:
-    """The rows at once; or, where the bins depend on the other cases too, this one's share."""
-    opened = CaseRows(case, settings)
-    return opened.spans() if is_shared and opened.needs_range else opened.rows()
+def _is_small(case: Case) -> bool:
+    return case.image.stored_bytes < SMALL_BYTES and case.labels is None
 
 
-def _rows_within(settings: TableSettings, spans: Spans, case: Case) -> list[Row]:
-    return CaseRows(case, settings).rows(spans)
+def _chunks(cases: Chunk) -> Iterator[Chunk]:
+    small = {number: case for number, case in cases.items() if _is_small(case)}
+    yield from ({number: case} for number, case in cases.items() if number not in small)
+    numbered = list(small.items())
+    yield from (dict(numbered[at : at + CHUNK_CASES]) for at in range(0, len(small), CHUNK_CASES))
+
+
+def _measure(
+    settings: TableSettings, is_shared: bool, spans: Spans | None, chunk: Chunk
+) -> _Outcome:
+    """If the cases fail together, each is tried alone."""
+    (number, case), *others = chunk.items()
+    outcome = attempt(case.name, partial(_measure_together, settings, is_shared, spans, chunk))
+    if isinstance(outcome, _Outcome):
+        return outcome
+    if not others:
+        return _Outcome(faults={number: outcome})
+    merged = _Outcome()
+    for alone in (_measure(settings, is_shared, spans, dict([each])) for each in chunk.items()):
+        merged.rows |= alone.rows
+        merged.faults |= alone.faults
+        merged.waiting |= alone.waiting
+        merged.spans += alone.spans
+    return merged
+
+
+def _measure_together(
+    settings: TableSettings, is_shared: bool, spans: Spans | None, chunk: Chunk
+) -> _Outcome:
+    """Without the run's `spans`, a case whose bins depend on the others' values must wait."""
+    outcome = _Outcome()
+
+    def ready() -> Iterator[Crops]:
+        for number, case in chunk.items():
+            crops = Crops(number, case, settings)
+            if spans is not None or not crops.needs_range:
+                yield crops
+            elif is_shared:
+                outcome.waiting[number] = case
+                outcome.spans.append(spans_of(crops, settings))
+            else:
+                outcome.rows |= rows_of(crops, settings, spans_of(crops, settings))
+
+    together = rows_of(chain.from_iterable(ready()), settings, spans or {})
+    outcome.rows |= together
+    return outcome
