@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 import entrotex as et
-from benchmarks import inputs, rivals
+from benchmarks import forest, inputs, rivals
 from benchmarks.defects import detect, detect_by_rival
 from benchmarks.inputs import DISC, FILES, HISTOGRAMS, IMAGE, SPECKLED, VOLUME
 from benchmarks.timing import Case, Rival, Shell
@@ -170,11 +170,29 @@ COOCCURRENCE = [
     Case("regularity", IMAGE, SMALL, et.regularity, rivals.AUTOCORRELATION),
 ]
 
+
+def strokes_on(image):
+    """Two classes: the brighter and the darker pixels of a few rows."""
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[::100] = 1 + (image[::100] > np.median(image))
+    return strokes
+
+
+def segment(image):
+    return et.TextureSegmenter().fit([image], [strokes_on(image)]).predict([image])
+
+
+def segment_by_forest(image):
+    described = forest.features(image)
+    return forest.predict(forest.fit([described], [strokes_on(image)]), described)
+
+
 LEARNING = [
     Case("TextureClassifier/predict", FILES, 32, predict, rivals.RADAM),
     Case("TextureClassifier/float32", FILES, 32, predict_in_float32, rivals.RADAM, grows=False),
     Case("DefectDetector/assess", FILES, 16, detect, Rival("AnomalyDINO-S", detect_by_rival)),
     Case("TextureClassifier/24-megapixels", inputs.PHOTOS, 1, predict, rivals.DECODING),
+    Case("TextureSegmenter/deep", IMAGE, SMALL, segment, Rival("a forest", segment_by_forest)),
     Case(
         "TextureFeatures/entropy",
         FILES,

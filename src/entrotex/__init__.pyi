@@ -8,6 +8,7 @@ from .learn.classify.evaluation import evaluate as evaluate
 from .learn.defects.detector import DefectDetector as DefectDetector
 from .learn.defects.finding import Finding as Finding
 from .learn.features import TextureFeatures as TextureFeatures
+from .learn.segment.segmenter import TextureSegmenter as TextureSegmenter
 from .learn.tasks import load as load
 from .measures.distributions import conditional_entropy as conditional_entropy
 from .measures.distributions import entropy as entropy

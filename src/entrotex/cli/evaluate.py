@@ -12,6 +12,10 @@ def command(
     sources: learning.Sources,
     good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
+    labels: learning.Labels = None,
+    classes: learning.Classes = None,
+    class_column: learning.ClassColumn = None,
+    ignore: learning.Ignore = None,
     recipe: learning.Recipe = None,
     protocol: Annotated[
         str | None,
@@ -62,7 +66,7 @@ def command(
     """Measure how well a recipe does on what train takes, without leaks."""
     import json
 
-    task = "defects" if good else "classify"
+    task = "defects" if good else "segment" if labels else "classify"
     learning.check_page_target(report)
     with learning.machine(weights, scheduler) as machine:
         summary = learning.run_task(
@@ -70,6 +74,10 @@ def command(
             "evaluate",
             sources,
             unlabelled=unlabelled,
+            labels=labels,
+            classes=classes,
+            class_column=class_column,
+            ignore=ignore,
             recipe=recipe,
             protocol=protocol,
             shots=shots,

@@ -20,6 +20,34 @@ Sources = Annotated[
         "group, such as one that predict wrote. Where they differ, the last one holds."
     ),
 ]
+Labels = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="STROKES",
+        help="Learn to name every pixel of the images, from strokes, full masks or polygons: one "
+        "file, or a folder of files named like the images.",
+    ),
+]
+Classes = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAMES",
+        help="With --labels: names for the classes 1, 2, ..., as in water,town; or as in "
+        "'#0000ff=water,#ff0000=town'; or a file with one on each line.",
+    ),
+]
+ClassColumn = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="With --labels: the polygons' attribute for their class."),
+]
+Ignore = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL",
+        help="With --labels: the number or #rrggbb that is unlabelled, or none. "
+        "[default: 0, or the canvas]",
+    ),
+]
 Recipe = Annotated[
     str | None,
     typer.Option(

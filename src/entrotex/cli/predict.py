@@ -34,6 +34,14 @@ def command(
     maps: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Write a map of each image here.")
     ] = None,
+    probabilities: Annotated[
+        bool,
+        typer.Option("--probabilities", help="Write each class's probability beside a class map."),
+    ] = False,
+    unfamiliar: Annotated[
+        bool,
+        typer.Option("--unfamiliar", help="In a class map, give what is like no class its own."),
+    ] = False,
     report: Annotated[
         Path | None,
         typer.Option(metavar="FILE.html", help="Write a page of the images and their answers."),
@@ -70,6 +78,7 @@ def command(
     """Apply a trained model to images, and say how far to trust each answer."""
     from entrotex.io.tables.writing import check_table_target
     from entrotex.learn.tasks import read_known_model
+    from entrotex.workflows.class_maps.series import with_series_joined
     from entrotex.workflows.learning import batches_as_named, samples_at
 
     saved = read_known_model(model)
@@ -86,7 +95,7 @@ def command(
             batches = batches_as_named(_paths_from_stdin(), masks)
         else:
             samples = samples_at(paths, masks)
-            if map_file and len(samples) > 1:
+            if map_file and len(samples := with_series_joined(samples)) > 1:
                 raise InputError(f"{map_file} holds one map, not {len(samples)}; use `maps`")
             batches = iter([samples])
         rows = learning.run_task(
@@ -96,6 +105,8 @@ def command(
             batches,
             map_file=map_file,
             maps=maps,
+            probabilities=probabilities or None,
+            unfamiliar=unfamiliar or None,
             report=report,
             explain=explain,
             top=top,

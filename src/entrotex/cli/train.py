@@ -13,6 +13,10 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
+    labels: learning.Labels = None,
+    classes: learning.Classes = None,
+    class_column: learning.ClassColumn = None,
+    ignore: learning.Ignore = None,
     recipe: learning.Recipe = None,
     backbone: learning.Backbone = None,
     groups: learning.Groups = None,
@@ -28,7 +32,7 @@ def command(
     """Train a model, and estimate its accuracy."""
     from entrotex.io.output import check_target
 
-    task = "defects" if good else "classify"
+    task = "defects" if good else "segment" if labels else "classify"
     check_target(output, [each for each in sources if each.is_file()], "model")
     with learning.machine(weights, scheduler) as machine:
         lines = learning.run_task(
@@ -37,6 +41,10 @@ def command(
             sources,
             output,
             unlabelled=unlabelled,
+            labels=labels,
+            classes=classes,
+            class_column=class_column,
+            ignore=ignore,
             recipe=recipe,
             backbone=backbone,
             groups=groups,

@@ -53,6 +53,13 @@ def class_scores(
     return out
 
 
+def winners(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`values[scores.argmax(axis=0)]`, which NumPy takes ten times as long over."""
+    out, width = np.empty(scores.shape[1:], values.dtype), scores.shape[2]
+    _pick(scores, values, np.empty(width, np.float32), np.empty(width, np.int32), out)
+    return out
+
+
 def _filtered(planes: np.ndarray, stride: int) -> np.ndarray:
     count, rows, columns = planes.shape
     out = np.empty((count, -(-rows // stride), -(-columns // stride)), np.float32)
@@ -180,3 +187,20 @@ def _score(
                 target, weight = out[label, y], second[index, label]
                 for x in range(len(unit)):
                     target[x] += weight * max(unit[x], np.float32(0))
+
+
+@kernel
+def _pick(
+    scores: np.ndarray, values: np.ndarray, best: np.ndarray, chosen: np.ndarray, out: np.ndarray
+) -> None:
+    """`best` and `chosen` hold one row's highest scores so far, and their values."""
+    for y in range(len(out)):
+        for x in range(len(best)):
+            best[x], chosen[x] = scores[0, y, x], values[0]
+        for label in range(1, len(scores)):
+            row, value = scores[label, y], values[label]
+            for x in range(len(best)):
+                chosen[x] = value if row[x] > best[x] else chosen[x]
+                best[x] = max(best[x], row[x])
+        for x in range(len(best)):
+            out[y, x] = chosen[x]

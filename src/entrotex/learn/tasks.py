@@ -12,6 +12,7 @@ from entrotex.networks.settings import NetworkSettings
 TASKS = {
     "classify": "entrotex.learn.classify.classifier:TextureClassifier",
     "defects": "entrotex.learn.defects.detector:DefectDetector",
+    "segment": "entrotex.learn.segment.segmenter:TextureSegmenter",
 }
 
 

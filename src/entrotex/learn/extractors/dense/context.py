@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import product
-from typing import ClassVar
 
 import numpy as np
 
 from entrotex.arrays.regions import Region, relative_to, shape_of
+from entrotex.io.masks.grids import overlap
 from entrotex.learn.extractors.dense.grid import Grid, node_count
 from entrotex.learn.extractors.dense.scene import Scene
 from entrotex.learn.inputs.picture import Picture
@@ -23,9 +23,8 @@ class Context(ABC):
     """
 
     step: int
-
-    stride: ClassVar[int] = 16  # Nodes from one tile to the next
-    overlap: ClassVar[int] = 4
+    stride: int  # Nodes from one tile to the next
+    overlap: int  # Nodes that they share
 
     @property
     def halo(self) -> int:
@@ -53,7 +52,7 @@ class Context(ABC):
             if not total.size:
                 total = np.zeros((*shape_of(nodes), features.shape[2]), np.float32)
             features *= np.outer(*map(self._fade, tile, counts))[..., None]
-            shared = tuple(map(_intersection, tile, nodes))
+            shared = overlap(tile, nodes) or nodes
             total[relative_to(shared, nodes)] += features[relative_to(shared, tile)]
         return Grid(self.step, np.moveaxis(total, -1, 0))
 
@@ -84,7 +83,3 @@ class Context(ABC):
         if span.stop < count:
             weights[-self.overlap :] = 1 - rising
         return weights
-
-
-def _intersection(first: slice, second: slice) -> slice:
-    return slice(max(first.start, second.start), min(first.stop, second.stop))

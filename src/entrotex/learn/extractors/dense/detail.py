@@ -13,7 +13,7 @@ from entrotex.learn.extractors.dense.scene import Scene
 from entrotex.texture.entropy_map import entropy_map
 from entrotex.texture.glcm.maps import glcm_map
 
-COARSEST_STEP = 32
+LOCAL_STEP, COARSEST_STEP = 2, 32
 HALO = 128  # Pixels. The widest Gaussian has 0.1% of its weight beyond.
 FILTERED_LEVELS = 4  # Coarser derivatives say where a stroke is, and not what it is on.
 COLOUR_STEPS = (2, 8, 32)
@@ -32,11 +32,26 @@ class Response(IntEnum):
     BRIGHTNESS = 3  # It is a grey level.
 
 
+# What is known of a feature: its response, its grid's step, and whether it sees only a few pixels.
+KIND = np.dtype([("response", "u1"), ("step", "u1"), ("is_local", "?")])
+
+
 class Detail(NamedTuple):
-    """Grids of features, and the `Response` of each feature, in order."""
+    """Grids of features, and the `KIND` of each feature, in order."""
 
     grids: list[Grid]
-    responses: np.ndarray
+    kinds: np.ndarray
+
+
+class _Feature(NamedTuple):
+    grid: Grid
+    response: Response
+    is_from_surround: bool = False
+
+    def kinds(self) -> np.ndarray:
+        step = self.grid.step
+        kind = self.response, step, step <= LOCAL_STEP and not self.is_from_surround
+        return np.array([kind] * len(self.grid.planes), KIND)
 
 
 def detail_features(scene: Scene, region: Region) -> Detail:
@@ -49,8 +64,8 @@ def detail_features(scene: Scene, region: Region) -> Detail:
     bands = np.moveaxis(scene.window(window).bands, -1, 0)
     found = list(_features(np.ascontiguousarray(bands)))
     return Detail(
-        [grid.crop(relative_to(region, window)) for grid, _ in found],
-        np.concatenate([np.full(len(grid.planes), response) for grid, response in found]),
+        [each.grid.crop(relative_to(region, window)) for each in found],
+        np.concatenate([each.kinds() for each in found]),
     )
 
 
@@ -76,36 +91,40 @@ def log_energy(grid: Grid) -> Grid:
     return Grid(grid.step, np.log(grid.planes + ENERGY_FLOOR))
 
 
-def _features(bands: np.ndarray) -> Iterator[tuple[Grid, Response]]:
+def _features(bands: np.ndarray) -> Iterator[_Feature]:
     pyramid = grey_pyramid(bands, COARSEST_STEP.bit_length())
     # Only two features know the brightness. The others are measured from the surround.
     surround = pyramid[-1][1]
-    yield Grid(1, pyramid[0][1]), Response.BRIGHTNESS
-    yield Grid(COARSEST_STEP, surround), Response.BRIGHTNESS
+    yield _Feature(Grid(1, pyramid[0][1]), Response.BRIGHTNESS)
+    yield _Feature(Grid(COARSEST_STEP, surround), Response.BRIGHTNESS)
     for level in reversed(range(len(pyramid) - 1)):
         (sharp, smooth), step = pyramid[level], 2**level
         surround = expanded(surround, smooth.shape[1:])
-        yield _compressed(step, smooth - surround), Response.PROPORTIONAL
+        yield _Feature(
+            _compressed(step, smooth - surround), Response.PROPORTIONAL, is_from_surround=True
+        )
         if level < FILTERED_LEVELS:
             grain, shapes = sharp - smooth, derivatives(smooth[0])
             yield from _energies(step, grain, shapes)
-            yield _compressed(step, shapes), Response.PROPORTIONAL
-    yield _compressed(1, grain), Response.PROPORTIONAL
+            yield _Feature(_compressed(step, shapes), Response.PROPORTIONAL)
+    yield _Feature(_compressed(1, grain), Response.PROPORTIONAL)
 
     maps = Grid(2, texture_maps(pyramid[1][0][0]))
     for step in POOLING_STEPS:
         maps = maps.reduced(step)
         entropy, pairs = np.split(maps.pooled(step).planes, [1])
-        yield Grid(step, entropy), Response.LOGARITHMIC
-        yield Grid(step, pairs), Response.NONE
+        yield _Feature(Grid(step, entropy), Response.LOGARITHMIC)
+        yield _Feature(Grid(step, pairs), Response.NONE)
 
     colours = Grid(1, bands)
     for step in COLOUR_STEPS if len(bands) > 1 else ():
         colours = colours.reduced(step)
-        yield Grid(step, colours.planes - colours.planes.mean(axis=0)), Response.PROPORTIONAL
+        yield _Feature(
+            Grid(step, colours.planes - colours.planes.mean(axis=0)), Response.PROPORTIONAL
+        )
 
 
-def _energies(step: int, grain: np.ndarray, shapes: np.ndarray) -> Iterator[tuple[Grid, Response]]:
+def _energies(step: int, grain: np.ndarray, shapes: np.ndarray) -> Iterator[_Feature]:
     """How much grain, how many dark lines and spots, and how many bright ones, lie around."""
     strengths = np.empty_like(shapes)
     np.abs(grain[0], out=strengths[0])
@@ -115,7 +134,7 @@ def _energies(step: int, grain: np.ndarray, shapes: np.ndarray) -> Iterator[tupl
     for pooling in POOLING_STEPS:
         if pooling > step:
             energies = energies.reduced(pooling)
-            yield log_energy(energies.pooled(pooling)), Response.LOGARITHMIC
+            yield _Feature(log_energy(energies.pooled(pooling)), Response.LOGARITHMIC)
 
 
 def _compressed(step: int, contrasts: np.ndarray) -> Grid:

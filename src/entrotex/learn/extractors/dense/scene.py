@@ -25,7 +25,7 @@ class Scene:
 
     def valid(self, region: Region) -> np.ndarray | None:
         """Which pixels count. None if all do."""
-        excluded = self._crop(region).read()[1]
+        excluded = self.crop(region).read()[1]
         return None if excluded is None else ~excluded
 
     def window(self, region: Region) -> Picture:
@@ -37,7 +37,7 @@ class Scene:
         for side, size in zip(region, self.shape, strict=True):
             inside.append(slice(max(side.start, 0), min(side.stop, size)))
             beyond.append((max(-side.start, 0), max(side.stop - size, 0)))
-        picture = self.conversion.picture(self._crop(tuple(inside)))
+        picture = self.conversion.picture(self.crop(tuple(inside)))
         arrays = [picture.pixels, picture.pixels if picture.values is None else picture.values]
         if picture.valid is not None and picture.valid.any():
             holes, sources = ~picture.valid, _mirror_images(picture.valid)
@@ -48,7 +48,7 @@ class Scene:
             arrays = [np.pad(array, [*beyond, (0, 0)], "symmetric") for array in arrays]
         return Picture(arrays[0], None, arrays[1])
 
-    def _crop(self, region: Region) -> Image:
+    def crop(self, region: Region) -> Image:
         return self.image.crop(relative_to(region, self.extent))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from entrotex.learn.extractors.dense.detail import grey_pyramid, log_energy, tex
 from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.inputs.picture import Picture
 
-LEVELS = 4
-PATTERN_LEVELS = 3
+LEVELS, PATTERN_LEVELS, MAP_LEVELS = 4, 3, 2  # Of the pyramid
 RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 IRREGULAR = len(RING) + 1  # The pattern of a ring that crosses its centre's value more than twice
 
@@ -23,18 +21,20 @@ class LocalStatistics(Context):
     """Directional energies, local binary patterns (Ojala et al., IEEE TPAMI 24:971, 2002), and
     entropy and co-occurrence maps, each at several scales and averaged around the node."""
 
-    stride: ClassVar[int] = 64
-    overlap: ClassVar[int] = 8
+    stride: int = 32
+    overlap: int = 4
 
     def describe(self, tile: Picture) -> np.ndarray:
         middle = self.step // 2
         bands = np.ascontiguousarray(np.moveaxis(tile.bands[middle:, middle:], -1, 0))
-        energies, patterns, maps = [], [], []
+        energies: list[np.ndarray] = []
+        patterns: list[np.ndarray] = []
+        maps: list[np.ndarray] = []
         for level, (sharp, smooth) in enumerate(grey_pyramid(bands, LEVELS)):
             energies += self._means(level, _strengths(sharp[0], smooth[0]))
             if level < PATTERN_LEVELS:
                 patterns += self._means(level, _patterns(sharp[0]))
-            if level < 2:
+            if level < MAP_LEVELS:
                 maps += self._means(level, texture_maps(sharp[0]))
         # Without their mean, the logarithms do not change with the contrast.
         logs = log_energy(Grid(self.step, np.concatenate(energies))).planes

@@ -1,0 +1,1 @@
+"""A class for every pixel, from a few strokes or from full masks."""

@@ -1,0 +1,106 @@
+"""The classes of a map: the value of each, its name, and its colour."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from entrotex.errors import InputError
+from entrotex.io.stores.classes import Colour, class_colours
+
+# What the labels call a class: a number, a colour as "#rrggbb", or a name.
+Label = int | str
+Names = Mapping[Any, str] | Sequence[str]
+
+MOST_CLASSES = 254
+MOST_VALUE = 2**16 - 2
+UNFAMILIAR, UNFAMILIAR_COLOUR = "unfamiliar", (128, 128, 128)
+
+
+@dataclass(frozen=True)
+class Legend:
+    """For each class, in the order of its probabilities: its `label` in training, its `value` in
+    maps, and its `name` and `colour`. The value 0 is no class."""
+
+    labels: tuple[Label, ...]
+    values: tuple[int, ...]
+    names: tuple[str, ...]
+    colours: tuple[Colour, ...]
+
+    @classmethod
+    def of(
+        cls, found: Iterable[Label], names: Names = (), palette: Mapping[Any, str] | None = None
+    ) -> "Legend":
+        """Numbers from 1 keep their values. Any other labels are numbered in sorted order."""
+        labels = sorted(set(found), key=lambda label: (isinstance(label, str), label))
+        keeps = all(isinstance(label, int) and 1 <= label <= MOST_VALUE for label in labels)
+        values = [int(label) for label in labels] if keeps else range(1, len(labels) + 1)
+        shown = [(palette or {}).get(label, str(label)) for label in labels]
+        colours = [
+            _parsed(text) or usual
+            for text, usual in zip(shown, class_colours(values).values(), strict=True)
+        ]
+        return cls(tuple(labels), tuple(values), _named(labels, values, names), tuple(colours))
+
+    @classmethod
+    def numbered(cls, names: Sequence[Any]) -> "Legend":
+        """From 1, in this order."""
+        return cls.of(range(1, len(names) + 1), [*map(str, names)])
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Legend":
+        rows = zip(*(state[key] for key in ("labels", "values", "names", "colours")), strict=True)
+        checked = [(a, int(b), str(c), tuple(bytes(d)[:3])) for a, b, c, d in rows]
+        legend = cls(*zip(*checked, strict=True))
+        if not 1 <= min(legend.values) <= max(legend.values) <= MOST_VALUE:
+            raise ValueError("a class has no valid value")
+        return legend
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.min_scalar_type(max(self.values))
+
+    def with_unfamiliar(self) -> "Legend":
+        """With one more class, for pixels that are like none of the others."""
+        return Legend(
+            (*self.labels, UNFAMILIAR),
+            (*self.values, max(self.values) + 1),
+            (*self.names, UNFAMILIAR),
+            (*self.colours, UNFAMILIAR_COLOUR),
+        )
+
+    def by_value(self) -> tuple[dict[int, str], dict[int, Colour]]:
+        """The names, and the colours."""
+        return (
+            dict(zip(self.values, self.names, strict=True)),
+            dict(zip(self.values, self.colours, strict=True)),
+        )
+
+
+def _parsed(text: str) -> Colour | None:
+    if not re.fullmatch("#[0-9a-f]{6}", text):
+        return None
+    red, green, blue = bytes.fromhex(text[1:])
+    return red, green, blue
+
+
+def _named(labels: list[Label], values: Sequence[int], names: Names) -> tuple[str, ...]:
+    """A mapping names labels; a list names the values 1, 2, 3 and so on."""
+    if isinstance(names, Mapping):
+        given = {str(label).lower(): str(name) for label, name in names.items()}
+        named = [given.get(str(label).lower(), str(label)) for label in labels]
+    elif len(names) >= max(values):
+        named = [str(names[value - 1]) for value in values]
+    elif len(names) in (0, len(labels)):
+        named = [*map(str, names if len(names) else labels)]
+    else:
+        listed = ", ".join(map(str, labels))
+        raise InputError(f"`classes` has {len(names)} names, but the labels are {listed}")
+    if len(set(named)) < len(named):
+        raise InputError(f"two classes have the same name among {', '.join(named)}")
+    return tuple(named)

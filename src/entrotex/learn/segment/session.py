@@ -1,0 +1,79 @@
+"""Paint, train, look and correct: one image, whose features are kept from stroke to stroke."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import Region
+from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.inputs.profile import Profile
+from entrotex.learn.inputs.samples import Sample
+from entrotex.learn.segment.annotations import Spelling
+from entrotex.learn.segment.class_map import ClassMap
+from entrotex.learn.segment.features import Features, KeptFeatures, blocks_of
+from entrotex.learn.segment.legend import Names
+from entrotex.learn.segment.model import Painter
+from entrotex.learn.segment.recipes import contexts_of
+from entrotex.learn.segment.stacks import plane_of, traits_of
+from entrotex.learn.segment.trained import TrainedSegmenter
+from entrotex.learn.segment.training_set import TrainingSet
+from entrotex.networks.settings import NetworkSettings
+from entrotex.parallel import worker_count
+from entrotex.progress import SILENT, Monitor
+
+KEPT_PIXELS = 2**24  # Their features take about a gigabyte. Any more are computed each time.
+
+
+class Session:
+    """Gives the model and the map that `TextureSegmenter` would, only sooner."""
+
+    def __init__(self, image: Image, recipe: str, network: NetworkSettings | None = None) -> None:
+        self.image, self.recipe = image, recipe
+        self._contexts, traits = contexts_of(recipe, network), traits_of(image)
+        self._profile = Profile.from_traits([traits], ["the image"])
+        self._conversion = self._profile.conversion(traits)
+        kept_slices = KEPT_PIXELS // math.prod(image.shape[-2:])
+        self._kind = KeptFeatures if kept_slices else Features
+        self._features = lru_cache(kept_slices)(self._new_features)
+
+    def train(
+        self, strokes: np.ndarray, classes: Names = (), monitor: Monitor = SILENT
+    ) -> TrainedSegmenter:
+        samples = [Sample("the image", self.image)]
+        training = TrainingSet.of(samples, [strokes], Spelling(), classes, monitor)
+        return TrainedSegmenter.fit(
+            training, self._profile, self._contexts, lambda p: self._features(p.slice), monitor
+        )
+
+    def map(
+        self, trained: TrainedSegmenter, index: int = 0, monitor: Monitor = SILENT
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of one slice: the classes, and which pixels are like none."""
+        features = self._features(index)
+        scene, scorer = features.scene, _WithFeatures(**vars(trained), features=features)
+        operator, blocks = (
+            ClassMap(scorer, self._conversion, scene.shape, 1),
+            blocks_of(scene.shape),
+        )
+        classes, unfamiliar = (
+            np.empty(scene.shape, trained.legend.dtype),
+            np.empty(scene.shape, bool),
+        )
+        for block in monitor.track("Mapping", blocks, len(blocks)):
+            classes[block], unfamiliar[block] = operator.layers(scene, block)
+        return classes, unfamiliar
+
+    def _new_features(self, index: int) -> Features:
+        scene = Scene.of(plane_of(self.image, index), self._conversion)
+        return self._kind(scene, self._contexts, worker_count())
+
+
+@dataclass(frozen=True)
+class _WithFeatures(TrainedSegmenter):
+    features: Features
+
+    def paint(self, scene: Scene, block: Region, painter: Painter, workers: int) -> None:
+        self.model.paint(self.features, block, painter)

@@ -1,0 +1,152 @@
+"""Images with their labels: which classes there are, and in which blocks."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import Region
+from entrotex.arrays.storage import in_memory
+from entrotex.errors import InputError, concerning
+from entrotex.io.sources import Source
+from entrotex.learn.inputs.samples import Sample
+from entrotex.learn.segment.annotations import Annotation, Spelling, open_annotation
+from entrotex.learn.segment.features import blocks_of
+from entrotex.learn.segment.legend import MOST_CLASSES, Label, Legend, Names
+from entrotex.learn.segment.stacks import open_stack, plane_of, slice_count
+from entrotex.progress import SILENT, Monitor
+
+IMAGES_HELD = 8  # Any further ones are decoded again when their turn comes.
+
+
+class Patch(NamedTuple):
+    """A block of one slice of one image, with the number of its pixels that have each label."""
+
+    image: int
+    slice: int
+    block: Region
+    counts: Counter
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`open` gives an image and its labels by index. Only the `patches` hold any labels."""
+
+    names: list[str]
+    open: Callable[[int], tuple[Image, Annotation]]
+    patches: list[Patch]
+    legend: Legend
+
+    @classmethod
+    def of(
+        cls,
+        samples: Sequence[Sample],
+        labels: Sequence[Any],
+        spelling: Spelling,
+        classes: Names = (),
+        monitor: Monitor = SILENT,
+        least: int = 2,
+    ) -> "TrainingSet":
+        """Each of `labels` is a `Source` or an array. They need at `least` so many classes."""
+        opener = lru_cache(IMAGES_HELD)(partial(_open, samples, labels, spelling))
+        patches, shown = [], set()
+        for index in monitor.track("Reading labels", range(len(samples)), len(samples)):
+            with concerning(samples[index].name):
+                image, annotation = opener(index)
+                patches += (found := _patches(index, image, annotation))
+                used = {label for patch in found for label in patch.counts}
+                shown |= {pair for pair in annotation.palette.items() if pair[0] in used}
+        if len(dict(shown)) < len(shown):
+            # Paint programs order each file's palette anew, so the colours are the classes.
+            opener = partial(_by_colour, opener)  # type: ignore[assignment]
+            patches = [each for i in range(len(samples)) for each in _patches(i, *opener(i))]
+        found_labels = {label for patch in patches for label in patch.counts}
+        _check_classes(found_labels, spelling, least)
+        names = [sample.name for sample in samples]
+        return cls(names, opener, patches, Legend.of(found_labels, classes, dict(shown)))
+
+    @property
+    def labelled_images(self) -> list[int]:
+        return sorted({patch.image for patch in self.patches})
+
+    def counts(self) -> np.ndarray:
+        """The labelled pixels, (patch, class)."""
+        return np.array([[p.counts[label] for label in self.legend.labels] for p in self.patches])
+
+    def marks(self, patch: Patch) -> tuple[np.ndarray, np.ndarray]:
+        """The flat index of each labelled pixel in the patch's block, and its class's index."""
+        image, annotation = self.open(patch.image)
+        pixels, values = marked_pixels(image, annotation, patch.slice, patch.block)
+        present, inverse = np.unique(values, return_inverse=True)
+        labels = [annotation.names.get(value, value) for value in present.tolist()]
+        return pixels, np.array([*map(self.legend.labels.index, labels)])[inverse]
+
+
+def marked_pixels(
+    image: Image, annotation: Annotation, index: int, block: Region
+) -> tuple[np.ndarray, np.ndarray]:
+    """In a block of one slice: the flat index and the value of each label on a valid pixel."""
+    region = (slice(index, index + 1), *block)[-len(image.shape) :]
+    values = np.ma.filled(in_memory(annotation.values[region]), 0).ravel()
+    is_marked = np.ones(values.shape, bool)
+    for blank in set(annotation.blanks) - {None}:
+        is_marked &= values != blank
+    if is_marked.any() and (excluded := plane_of(image, index).crop(block).read()[1]) is not None:
+        is_marked &= ~excluded.ravel()
+    pixels = np.flatnonzero(is_marked)
+    return pixels, values[pixels] * 1
+
+
+def _open(
+    samples: Sequence[Sample], labels: Sequence[Any], spelling: Spelling, index: int
+) -> tuple[Image, Annotation]:
+    sample, own = samples[index], labels[index]
+    image = open_stack(sample, grid=None if isinstance(own, Source) else np.shape(own))
+    source = sample.image if isinstance(sample.image, Source) else Source.file(Path(sample.name))
+    return image, open_annotation(own, image, source, spelling)
+
+
+def _by_colour(opener: Callable, index: int) -> tuple[Image, Annotation]:
+    image, annotation = opener(index)
+    return image, replace(annotation, names=annotation.palette or annotation.names)
+
+
+def _patches(number: int, image: Image, annotation: Annotation) -> list[Patch]:
+    patches = []
+    for index in range(slice_count(image)):
+        for block in blocks_of(image.shape[-2:]):
+            marks = marked_pixels(image, annotation, index, block)[1]
+            values, counts = (each.tolist() for each in np.unique(marks, return_counts=True))
+            if len(values) > MOST_CLASSES:
+                raise InputError(_TOO_MANY)
+            if values:
+                labels = (annotation.names.get(value, value) for value in values)
+                tally = Counter(dict(zip(labels, counts, strict=True)))
+                patches.append(Patch(number, index, block, tally))
+    return patches
+
+
+_TOO_MANY = f"the labels have more than {MOST_CLASSES} classes; number the classes, not the objects"
+
+
+def _check_classes(labels: set[Label], spelling: Spelling, least: int) -> None:
+    if len(labels) > MOST_CLASSES:
+        raise InputError(_TOO_MANY)
+    if not labels:
+        raise InputError("no valid pixel has a label; paint a stroke for each of two classes")
+    if len(labels) < least:
+        raise InputError(
+            f"the labels have only the class {labels.pop()}; paint a second one, or if they are "
+            "full masks whose background is a class, set `ignore` to none"
+        )
+    negative = [label for label in labels if isinstance(label, int) and label < 0]
+    if negative and spelling.ignore is None:
+        raise InputError(
+            f"the labels hold {negative[0]}, but classes count from 1, and 0 is unlabelled; "
+            "name another value for that with `ignore`"
+        )

@@ -1,0 +1,1 @@
+"""Class maps from files to files, for a segmenter or a sliding classifier."""

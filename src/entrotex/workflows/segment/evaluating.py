@@ -1,0 +1,76 @@
+"""Measure a segmenter on held-out images or strokes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
+from entrotex.io.output import whole_file
+from entrotex.learn.segment.annotations import Spelling
+from entrotex.learn.segment.evaluation import Overlap, cross_validate
+from entrotex.learn.segment.folds import Folds
+from entrotex.learn.segment.recipes import contexts_of
+from entrotex.learn.segment.trained import profile_of
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.learning import Summary
+from entrotex.workflows.segment.sources import open_training_set
+
+CAVEAT = (
+    "Only labelled pixels are scored. Strokes seldom lie on a border, and so flatter a model; "
+    "full masks do not."
+)
+
+
+def evaluate(
+    sources: Sequence[Path],
+    *,
+    labels: Path,
+    recipe: str = "deep",
+    classes: str | None = None,
+    class_column: str | None = None,
+    ignore: str | None = None,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    report: Path | None = None,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Summary:
+    contexts, spelling = contexts_of(recipe, network), Spelling(class_column, ignore)
+    checked_range(value_range)
+    training, notes = open_training_set(sources, labels, masks, spelling, classes, monitor)
+    folds, profile = Folds.plan(training), profile_of(training, value_range, band)
+    overlap = cross_validate(training, folds, profile, contexts, monitor)
+
+    names = training.legend.names
+    method = f"Whole {folds.unit} were held out: {folds.units} of them, in {folds.count} folds."
+    if report:
+        from entrotex.report.class_maps_page import overlap_page
+
+        with whole_file(report) as draft:
+            page = overlap_page(training.legend, overlap, [method, CAVEAT, *notes])
+            draft.write_text(page, encoding="utf-8")
+    scores: dict[str, Any] = {
+        "mean_iou": overlap.mean_iou,
+        "iou": {n: None if math.isnan(v) else v for n, v in zip(names, overlap.iou, strict=True)},
+        "accuracy": overlap.accuracy,
+        "classes": list(names),
+        "confusion": overlap.confusion.tolist(),
+        "held_out": folds.unit,
+        "folds": folds.count,
+        "recipe": recipe,
+    }
+    return Summary([*_lines(names, overlap), method, CAVEAT, *notes], scores)
+
+
+def _lines(names: Sequence[str], overlap: Overlap) -> Iterator[str]:
+    yield f"Mean IoU: {overlap.mean_iou:.1%}; {overlap.accuracy:.1%} of the pixels are right."
+    width = max(map(len, names))
+    for name, iou, pixels in zip(names, overlap.iou, overlap.tested, strict=True):
+        score = (
+            f"IoU {iou:6.1%}, on {pixels:,} pixels" if pixels else "not tested: it has one stroke"
+        )
+        yield f"  {name:<{width}}  {score}"

@@ -1,0 +1,72 @@
+"""Pair images with their labels, and read the names of the classes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from entrotex.errors import InputError
+from entrotex.io.formats import reading
+from entrotex.io.pairing import Companions
+from entrotex.io.sources import Source
+from entrotex.learn.segment.annotations import Spelling
+from entrotex.learn.segment.legend import Names
+from entrotex.learn.segment.training_set import TrainingSet
+from entrotex.progress import Monitor
+from entrotex.workflows.class_maps.series import with_series_joined
+from entrotex.workflows.learning import samples_at
+
+MOST_NAMED = 3
+
+
+def open_training_set(
+    sources: Sequence[Path],
+    labels: Path,
+    masks: Path | None,
+    spelling: Spelling,
+    classes: str | None,
+    monitor: Monitor,
+) -> tuple[TrainingSet, list[str]]:
+    """Also gives notes on what was left out: people often paint only some of their images."""
+    names = _class_names(classes)
+    samples = with_series_joined(samples_at(sources, masks))
+    companions = Companions(labels, [sample.image for sample in samples])
+    drawn = {file.resolve() for source in companions.sources for file in source.files}
+    samples = [each for each in samples if each.image.files[0].resolve() not in drawn]
+    if not samples:
+        raise InputError(f"{labels} holds the images themselves; name their labels")
+    partners = companions.pair([sample.image for sample in samples])
+    pairs = [pair for pair in zip(samples, partners, strict=True) if isinstance(pair[1], Source)]
+    if not pairs:
+        raise InputError(str(partners[0]))
+    if len(pairs) > 1 and not labels.is_dir() and companions.sources[0].format:
+        raise InputError(
+            f"{labels} labels one image, but there are {len(pairs)}; "
+            "name that image, or a folder of labels that are named like the images"
+        )
+    paired, own_labels = zip(*pairs, strict=True)
+    training = TrainingSet.of(paired, own_labels, spelling, names, monitor)
+
+    used = {paired[index].name for index in training.labelled_images}
+    unused = [sample.name for sample in samples if sample.name not in used]
+    spare = [str(each.name) for each in companions.sources if each not in own_labels]
+    notes = {"Not used, for want of labels": unused, "Not used, for want of an image": spare}
+    return training, [f"{title}: {_listed(each)}." for title, each in notes.items() if each]
+
+
+def _listed(names: list[str]) -> str:
+    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + rest
+
+
+def _class_names(given: str | None) -> Names:
+    """Separated by commas, or the lines of a file. Each is NAME, or each is LABEL=NAME."""
+    if given is None:
+        return ()
+    if "," in given or "=" in given:
+        entries = given.split(",")
+    else:
+        with reading(Path(given)):
+            entries = Path(given).read_text(encoding="utf-8-sig").splitlines()
+    entries = [entry.strip() for entry in entries if entry.strip()]
+    if not all("=" in entry for entry in entries):
+        return entries
+    return {label.strip(): name.strip() for label, name in (e.split("=", 1) for e in entries)}

@@ -1,0 +1,46 @@
+"""Train a segmenter, save it, and say what it learned from."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
+from entrotex.io.output import check_target
+from entrotex.learn.segment.annotations import Spelling
+from entrotex.learn.segment.recipes import contexts_of
+from entrotex.learn.segment.trained import TrainedSegmenter, profile_of
+from entrotex.networks.settings import NetworkSettings
+from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.segment.sources import open_training_set
+
+
+def train(
+    sources: Sequence[Path],
+    output: Path,
+    *,
+    labels: Path,
+    recipe: str = "deep",
+    classes: str | None = None,
+    class_column: str | None = None,
+    ignore: str | None = None,
+    masks: Path | None = None,
+    band: Sequence[int] | None = None,
+    value_range: Range | None = None,
+    network: NetworkSettings | None = None,
+    monitor: Monitor = SILENT,
+) -> Iterator[str]:
+    check_target(output, kind="model")
+    contexts, spelling = contexts_of(recipe, network), Spelling(class_column, ignore)
+    checked_range(value_range)
+    training, notes = open_training_set(sources, labels, masks, spelling, classes, monitor)
+    profile = profile_of(training, value_range, band)
+    trained = TrainedSegmenter.fit(training, profile, contexts, monitor=monitor)
+    trained.save(output, recipe, value_range, band)
+
+    legend, images = training.legend, len(training.labelled_images)
+    yield f"Saved {output}: {len(legend)} classes, from {images} image{'s' * (images > 1)}."
+    yield f"Input: {profile.describe()}."
+    pixels = training.counts().sum(axis=0)
+    for value, name, count in zip(legend.values, legend.names, pixels, strict=True):
+        yield f"  {value:>3}  {name}: {count:,} labelled pixels"
+    yield from notes

@@ -1,0 +1,145 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+from browser import open_page  # noqa: F401
+from distributed import Client
+from made_files import UTM, dicom_series, geotiff, nifti, noise, picture
+from scenes import agreement, fitted, scene, strokes_on
+
+import entrotex as et
+
+IMAGE, TRUTH = scene()
+TRAIN = "train images --labels strokes --recipe entropy"
+
+
+def rows(printed):
+    return list(csv.DictReader(io.StringIO(printed.out)))
+
+
+@pytest.fixture
+def cli(cli):
+    fitted().save("a.model")
+    for name, start in (("a", 0), ("b", 170), ("c", 340)):
+        picture(Path(f"images/{name}.png"), scene(start=start)[0])
+    for name in "ab":
+        picture(Path(f"strokes/{name}.png"), strokes_on(TRUTH))
+    return cli
+
+
+def test_from_strokes_to_maps_shares_and_a_page(cli, open_page):  # noqa: F811
+    Path("names.txt").write_text("brick\n<b>grass\ngravel\n")
+    printed = cli(f"{TRAIN} --classes names.txt -o m.model").out
+    assert "3 classes, from 2 images" in printed and "want of labels: images/c.png" in printed
+    Path("images/bad.png").write_text("no image")
+    table = rows(cli("predict m.model images --maps maps --report r.html", status=1))
+    assert [row["status"] for row in table] == ["ok", "ok", "error", "ok"]
+    classes = tifffile.imread("maps/c.tif")
+    assert agreement(classes, TRUTH) > 0.85
+    np.testing.assert_array_equal(classes, et.load("m.model").predict(["images/c.png"])[0])
+    assert float(table[3]["share of brick"]) == pytest.approx((classes == 1).mean(), abs=1e-6)
+    assert (float(table[3]["area of brick"]), table[3]["unit"]) == ((classes == 1).sum(), "pixel")
+    page = open_page(Path("r.html").absolute())
+    assert page.locator("img").count() == 6 and "<b>grass" in page.inner_text("main")
+
+
+def test_a_map_keeps_its_place_and_has_names_colours_and_probabilities(cli):
+    image = np.maximum(IMAGE, 1)
+    image[:20] = 0
+    geotiff(Path("scene.tif"), image, nodata=0)
+    (row,) = rows(cli("predict a.model scene.tif -o classes.tif --probabilities"))
+    with rasterio.open("classes.tif") as file, rasterio.open("classes_probabilities.tif") as odds:
+        classes, probabilities = file.read(1), odds.read()
+        assert (file.crs, file.transform, file.nodata) == (UTM["crs"], UTM["transform"], 0)
+        assert file.tags()["class_2"] == "grass" and file.colormap(1)[1] != file.colormap(1)[2]
+        assert (odds.descriptions, odds.transform) == (("brick", "grass", "gravel"), file.transform)
+    assert not classes[:20].any() and np.isnan(probabilities[:, :20]).all()
+    np.testing.assert_array_equal(probabilities[:, 20:].argmax(axis=0) + 1, classes[20:])
+    assert (float(row["area of grass"]), row["unit"]) == (900 * (classes == 2).sum(), "m²")
+    cli("predict a.model scene.tif -o images/a.png", status=1)
+
+
+def test_areas_in_degrees_are_those_on_the_ground(cli):
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1e-3, 0, 10, 0, -1e-3, 60.08)}
+    (row,) = rows(cli(f"predict a.model {geotiff(Path('north.tif'), IMAGE, **place)}"))
+    total = sum(float(value) for name, value in row.items() if name.startswith("area"))
+    # At 60 degrees north, WGS 84's degrees are 111.412 km and 55.800 km long.
+    assert total == pytest.approx(IMAGE.size * 111.412 * 55.8, rel=1e-4)
+
+
+def test_the_unfamiliar_can_have_a_class_of_its_own(cli):
+    picture(Path("odd.png"), np.hstack([IMAGE[:, :256], noise(160, 128)]))
+    (row,) = rows(cli("predict a.model odd.png -o map.tif --unfamiliar"))
+    assert (tifffile.imread("map.tif")[:, 290:] == 4).mean() > 0.95
+    assert row["share of unfamiliar"] == row["unfamiliar"]
+
+
+def test_scans_are_mapped_slice_by_slice_and_measured_in_volume(cli):
+    volume, strokes = np.array([IMAGE, IMAGE[::-1]], np.uint16) * 9, np.zeros((2, 160, 384), "u1")
+    strokes[1] = strokes_on(TRUTH)
+    nifti(Path("scan.nii.gz"), volume), nifti(Path("drawn.nii.gz"), strokes)
+    cli("train scan.nii.gz --labels drawn.nii.gz --recipe entropy -o m.model")
+    (row,) = rows(cli("predict m.model scan.nii.gz -o map.nii.gz --report r.html"))
+    written = nibabel.load("map.nii.gz")
+    classes = np.asarray(written.dataobj).T
+    assert agreement(classes, TRUTH) > 0.9
+    np.testing.assert_allclose(written.affine, nibabel.load("scan.nii.gz").affine)
+    assert (float(row["area of 1"]), row["unit"]) == (24 * (classes == 1).sum(), "mm³")
+    dicom_series(Path("series"), volume)
+    (row,) = rows(cli("predict m.model series -o series.nii.gz"))
+    assert nibabel.load("series.nii.gz").shape == written.shape
+
+
+def test_a_scene_of_several_blocks_is_the_same_on_a_cluster(cli):
+    geotiff(Path("wide.tif"), np.tile(IMAGE[:40], (1, 6)), tiled=True)
+    here = rows(cli("predict a.model wide.tif -o here.tif --report r.html"))
+    with Client(processes=False, n_workers=2, dashboard_address=None):
+        assert rows(cli("predict a.model wide.tif -o there.tif")) == here
+    (expected,) = fitted().predict([np.tile(IMAGE[:40], (1, 6))])
+    np.testing.assert_array_equal(
+        [*map(tifffile.imread, ["here.tif", "there.tif"])], [expected] * 2
+    )
+
+
+def test_evaluate_holds_out_images_or_else_strokes(cli, open_page):  # noqa: F811
+    line = "evaluate images --labels strokes --recipe entropy"
+    scores = json.loads(cli(f"{line} --json --report e.html").out)
+    assert (scores["held_out"], scores["folds"]) == ("images", 2) and scores["mean_iou"] > 0.8
+    assert np.sum(scores["confusion"]) == 2 * np.count_nonzero(strokes_on(TRUTH))
+    assert f"{scores['iou']['2']:.1%}" in open_page(Path("e.html").absolute()).inner_text("table")
+    assert "Whole strokes were held out: 6" in cli(line.replace("images", "images/a.png")).out
+
+
+def test_labels_that_mean_nothing_score_as_chance(cli):
+    strokes = np.zeros((300, 300), np.uint8)
+    for index, (row, column) in enumerate(np.ndindex(6, 6)):
+        strokes[50 * row + 20 : 50 * row + 23, 50 * column + 10 : 50 * column + 30] = (
+            1 + np.random.default_rng(index).integers(2)
+        )
+    picture(Path("n.png"), noise(300, 300)), picture(Path("s.png"), strokes)
+    scores = json.loads(cli("evaluate n.png --labels s.png --recipe entropy --json").out)
+    assert scores["accuracy"] < 0.7
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train images --labels strokes/a.png -o m.model", "labels one image, but there are 3"),
+        ("train images/c.png --labels strokes -o m.model", "nothing in strokes has its name"),
+        ("train images --labels strokes --recipe mr4 -o m.model", "is deep or entropy"),
+        (f"{TRAIN} --classes a,b -o m.model", "--classes has 2 names"),
+        (f"{TRAIN} --classes absent.txt -o m.model", "absent.txt"),
+        (f"{TRAIN} --ignore red -o m.model", "--ignore is red"),
+        ("predict a.model images --probabilities", "beside a map"),
+        ("predict a.model images --top 2", "--top does not apply"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, line, message):
+    (printed,) = cli(line, status=1).err.splitlines()
+    assert message in printed and not Path("m.model").exists()

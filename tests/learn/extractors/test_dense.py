@@ -1,0 +1,76 @@
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from made_files import noise
+from scipy import ndimage
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import whole
+from entrotex.learn.extractors.dense.context import Context
+from entrotex.learn.extractors.dense.detail import Response, detail_features
+from entrotex.learn.extractors.dense.grid import Grid, node_count, rows_at
+from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.inputs.conversion import Conversion
+
+sides = st.integers(1, 150)
+
+
+def scene_of(values, mask=None):
+    return Scene.of(Image(values, mask), Conversion((0,)))
+
+
+@given(sides, sides, st.sampled_from([1, 2, 8, 32]))
+def test_a_grid_is_interpolated_alike_at_points_and_everywhere(rows, columns, step):
+    planes = noise(2, node_count(rows, step), node_count(columns, step), dtype=np.float32)
+    grid, at = Grid(step, planes), np.indices((rows, columns))
+    expected = np.array([ndimage.map_coordinates(each, at / step, order=1) for each in planes])
+    np.testing.assert_allclose(grid.at(*at.reshape(2, -1)).T, expected.reshape(2, -1), atol=1e-3)
+    covered = np.s_[:, : rows - rows % step, : columns - columns % step]
+    np.testing.assert_allclose(grid.dense((rows, columns))[covered], expected[covered], atol=1e-3)
+
+
+@dataclass(frozen=True)
+class Middles(Context):
+    """The pixel on each node, and the mean of the whole tile."""
+
+    def describe(self, tile):
+        nodes = tile.bands[self.step // 2 :: self.step, self.step // 2 :: self.step]
+        return np.dstack([nodes, np.full(nodes.shape, tile.bands.mean())])
+
+
+@given(sides, sides)
+def test_tiles_add_up_and_do_not_depend_on_the_region(rows, columns):
+    values, context = noise(rows, columns), Middles(4, 8, 3)
+    scene = scene_of(values)
+    everything = context(scene, whole(values.shape)).planes
+    nodes = values[::4, ::4]
+    np.testing.assert_allclose(everything[0, : len(nodes), : nodes.shape[1]], nodes, atol=1e-3)
+
+    top, left = (32 * ((size - 1) // 64) for size in values.shape)
+    region = slice(top, min(top + 32, rows)), slice(left, min(left + 32, columns))
+    near = tuple(slice(max(s.start - context.halo, 0), s.stop + context.halo) for s in region)
+    part = Scene(Image(values[near]), scene.conversion, values.shape, near)
+    np.testing.assert_array_equal(
+        context(part, region).planes, Grid(4, everything).crop(region).planes
+    )
+
+
+def test_what_excluded_pixels_hold_does_not_matter():
+    values, mask = noise(60, 70), np.ones((60, 70), bool)
+    mask[10:40, 20:] = False
+    spoiled = np.where(mask, values, 255).astype(np.uint8)
+    first, second = (scene_of(e, mask).window(whole(mask.shape)).bands for e in (values, spoiled))
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_array_equal(first[mask, 0], values[mask])
+    assert first[~mask].std() > 60, "the hole is filled with texture"
+
+
+def test_only_the_features_of_brightness_follow_an_offset():
+    values, at = noise(70, 90, high=100), np.indices((70, 90)).reshape(2, -1)
+    dark, light = (detail_features(scene_of(values + n), whole((70, 90))) for n in (0, 64))
+    change = rows_at(light.grids, *at) - rows_at(dark.grids, *at)
+    np.testing.assert_allclose(
+        change - 64 * (dark.kinds["response"] == Response.BRIGHTNESS), 0, atol=0.05
+    )

@@ -1,0 +1,142 @@
+"""Labels as people save them all give the same classes."""
+
+import numpy as np
+import PIL.Image
+import pytest
+import rasterio.transform
+import shapely
+import tifffile
+from made_files import UTM, geotiff, noise, palette_picture, picture, polygons
+from scipy.ndimage import gaussian_filter
+
+from entrotex import InputError
+from entrotex.io.sources import Source
+from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.segment.annotations import Spelling
+from entrotex.learn.segment.folds import TRAINING_ONLY, Folds
+from entrotex.learn.segment.training_set import TrainingSet
+
+IMAGE, LABELS = noise(64, 80), np.zeros((64, 80), np.uint8)
+LABELS[8:16, 10:60], LABELS[30:38, 20:70], LABELS[48:56, 5:30] = 1, 2, 3
+COLOURS = np.array([(0, 0, 0), (0, 0, 255), (0, 200, 0), (255, 0, 0)], np.uint8)
+HEX = ("#0000ff", "#00c800", "#ff0000")
+
+
+def read(*labels, image=IMAGE, classes=(), **spelling):
+    """The legend, and each image's classes counted from 1."""
+    given = [each if isinstance(each, np.ndarray) else Source.file(each) for each in labels]
+    training = TrainingSet.of(
+        as_samples([image] * len(given)), given, Spelling(**spelling), classes
+    )
+    maps = np.zeros((len(given), *IMAGE.shape), int)
+    for patch in training.patches:
+        pixels, indices = training.marks(patch)
+        maps[patch.image].flat[pixels] = indices + 1
+    return training.legend, maps
+
+
+def soft_layer(colours=COLOURS):
+    """Straight RGBA, with the rounding that a premultiplied canvas leaves in it."""
+    covers = np.array([gaussian_filter(1.0 * (k == LABELS), 1.2) for k in (1, 2, 3)])
+    alpha = (255 * covers.sum(axis=0)).round()
+    premultiplied = np.tensordot(covers, colours[1:], (0, 0)).round()
+    straight = 255 * premultiplied / np.maximum(alpha, 1)[..., None]
+    return np.dstack([straight.clip(0, 255).round(), alpha]).astype(np.uint8)
+
+
+def test_hard_edged_files(tmp_path):
+    files = {
+        picture(tmp_path / "grey.png", LABELS): (1, 2, 3),
+        picture(tmp_path / "spread.png", LABELS * 85): (85, 170, 255),
+        picture(tmp_path / "deep.png", LABELS * np.uint16(1000)): (1000, 2000, 3000),
+        palette_picture(tmp_path / "palette.png", LABELS, COLOURS, transparency=0): (1, 2, 3),
+        palette_picture(tmp_path / "turned.png", 3 - LABELS, COLOURS[::-1]): HEX,
+        picture(tmp_path / "colour.png", COLOURS[LABELS]): HEX,
+        picture(
+            tmp_path / "white.png", np.vstack([[[255] * 3], COLOURS[1:]]).astype("u1")[LABELS]
+        ): HEX,
+    }
+    for path, labels in files.items():
+        legend, (found,) = read(path)
+        assert legend.labels == labels, path
+        np.testing.assert_array_equal(found, LABELS, path.name)
+    assert read(tmp_path / "palette.png")[0].colours == tuple(map(tuple, COLOURS[1:]))
+
+
+@pytest.mark.parametrize(
+    "kind", ["layer", "faint", "tiff", "array", "on black", "on white", "grey"]
+)
+def test_soft_edges_make_no_classes(kind, tmp_path):
+    layer, path = soft_layer(), tmp_path / "strokes.png"
+    if kind.startswith("on") or kind == "grey":
+        canvas = PIL.Image.new("RGBA", IMAGE.shape[::-1], "white" if "white" in kind else "black")
+        greys = np.repeat([[0], [90], [170], [255]], 3, axis=1)
+        canvas.alpha_composite(PIL.Image.fromarray(soft_layer(greys) if kind == "grey" else layer))
+        canvas.convert("L" if kind == "grey" else "RGB").save(path)
+    elif kind == "tiff":
+        tifffile.imwrite(path := tmp_path / "a.tif", layer, extrasamples=["unassalpha"])
+    else:
+        layer[..., 3] //= 3 if kind == "faint" else 1
+        picture(path, layer)
+    legend, (found,) = read(layer if kind == "array" else path)
+    assert legend.labels == ((90, 170, 255) if kind == "grey" else HEX)
+    assert (found == LABELS)[found > 0].mean() > 0.97
+    assert (found == LABELS)[LABELS > 0].mean() > 0.3
+
+
+def test_black_is_a_class_on_a_clear_layer(tmp_path):
+    legend, _ = read(picture(tmp_path / "a.png", soft_layer(COLOURS[[0, 0, 2, 3]])))
+    assert legend.labels == ("#000000", *HEX[1:])
+
+
+def test_colours_match_across_files_whatever_their_palettes_order(tmp_path):
+    order = np.array([0, 3, 1, 2], np.uint8)
+    first = palette_picture(tmp_path / "a.png", LABELS, COLOURS)
+    second = palette_picture(tmp_path / "b.png", order[LABELS], COLOURS[np.argsort(order)])
+    legend, maps = read(first, second, classes={"#FF0000": "town"})
+    np.testing.assert_array_equal(maps, [LABELS, LABELS])
+    assert legend.names == (*HEX[:2], "town")
+    fewer = LABELS * (LABELS != 1)
+    files = [
+        picture(tmp_path / f"{i}.png", COLOURS[each]) for i, each in enumerate([LABELS, fewer])
+    ]
+    np.testing.assert_array_equal(read(*files)[1], [LABELS, fewer])
+
+
+def test_polygons_with_a_class_column(tmp_path):
+    def box(top, bottom, left, right):
+        return shapely.box(
+            *(rasterio.transform.xy(UTM["transform"], bottom, left, offset="ul")),
+            *(rasterio.transform.xy(UTM["transform"], top, right, offset="ul")),
+        )
+
+    shapes = [box(8, 16, 10, 60), box(30, 38, 20, 70), box(48, 56, 5, 30)]
+    path = polygons(tmp_path / "a.gpkg", shapes, cover=["crop", "town", "water"], plot=[9, 8, 7])
+    legend, (found,) = read(path, image=geotiff(tmp_path / "a.tif", IMAGE), class_column="cover")
+    assert (legend.names, legend.values) == (("crop", "town", "water"), (1, 2, 3))
+    np.testing.assert_array_equal(found, LABELS)
+
+
+def test_zero_can_be_a_class(tmp_path):
+    path = picture(tmp_path / "a.png", np.uint8(255) * (LABELS > 0))
+    with pytest.raises(InputError, match="only the class 255.*`ignore`"):
+        read(path)
+    legend, (found,) = read(path, ignore="none")
+    assert (legend.names, legend.values) == (("0", "255"), (1, 2))
+    np.testing.assert_array_equal(found, 1 + (LABELS > 0))
+    np.testing.assert_array_equal(read(LABELS - np.uint8(1), ignore=255)[1], [LABELS])
+
+
+def test_a_photograph_is_no_labels(tmp_path):
+    with pytest.raises(InputError, match="a.png.*(photograph|more than 254)"):
+        read(picture(tmp_path / "a.png", noise(64, 80, 3)))
+
+
+def test_whole_strokes_are_held_out_and_a_classes_only_stroke_never_is():
+    strokes = np.zeros((200, 200), np.uint8)
+    strokes[10:100:10, 10:50], strokes[150, 10:50] = 1, 2
+    training = TrainingSet.of(as_samples([noise(200, 200)]), [strokes], Spelling())
+    folds, (pixels, _) = Folds.plan(training), training.marks(training.patches[0])
+    by_stroke = folds.of(0, pixels, np.ones(len(pixels), bool)).reshape(10, 40)
+    assert (by_stroke == by_stroke[:, :1]).all()
+    assert by_stroke[:, 0].tolist() == [0, 1, 2, 3, 4, 0, 1, 2, 3, TRAINING_ONLY]
