@@ -1,9 +1,7 @@
 """How long work says how far it is, and how it is stopped."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -65,19 +63,3 @@ class Monitor:
 
 
 SILENT = Monitor()
-
-
-@contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar by so many steps."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda steps: None
-        return
-
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(description), total=total)
-        yield lambda steps: bar.advance(task, steps)
