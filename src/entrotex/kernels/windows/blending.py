@@ -64,10 +64,8 @@ def fill_by_blending(windows: Windows, blends: Iterator[list[Blend]], out: np.nd
 def _wanted_rows(out: np.ndarray, strip: tuple[int, int]) -> np.ndarray:
     """strip · rows + y, wherever row y of a strip has a result of 0."""
     groups = (out == 0).view(np.uint64)  # a byte for each of a group's windows
-    first, second = (
-        (groups[0::2], groups[1::2]) if strip[0] > 1 else (groups[..., 0::2], groups[..., 1::2])
-    )
-    return np.flatnonzero(((first | second) != 0).swapaxes(1, 2))
+    flags = groups[0::2] | groups[1::2] if strip[0] > 1 else groups[..., 0::2] | groups[..., 1::2]
+    return np.flatnonzero((flags != 0).swapaxes(1, 2))
 
 
 @kernel
@@ -92,21 +90,17 @@ def _slide(
             restart(strips)
             for lane in range(LANES):
                 store(scratch.sums, lane * NODES, _entry(blend.terms, strips.tallies, lane))
-        first, second = (
-            strips.corners[strip, 1] + y * columns,
-            strips.corners[strip, 2] + y * columns,
-        )
+        first = strips.corners[strip, 1] + y * columns
+        second = strips.corners[strip, 2] + y * columns
         earlier = load(out, first, GROUP), load(out, second, GROUP)  # early, as it may be far away
         for row in range(reached + 1, y + 1):
             move_down(strips, strips.corners[strip, 0], row, top, scratch.after, 0, scratch.before)
-            _exchange(blend.gains, strips.places, scratch)
+            _exchange(blend.gains, strips, scratch)
         reached = y
         for lane in range(LANES):
             keep_rolled()
-            # The excluded pixels have added their term like any level.
-            sums = load(scratch.sums, lane * NODES, NODES) - _entry(
-                blend.terms, strips.tallies, lane
-            )
+            excluded = _entry(blend.terms, strips.tallies, lane)  # it was added like any level's
+            sums = load(scratch.sums, lane * NODES, NODES) - excluded
             blended = as_floats(sums) * _entry(blend.weights, strips.tallies, lane)
             store(scratch.results, lane, add_lanes(blended))
         one = earlier[0] + load(scratch.results, 0, GROUP)
@@ -117,17 +111,18 @@ def _slide(
 
 
 @helper
-def _exchange(gains: np.ndarray, places: np.ndarray, scratch: _Scratch) -> None:
+def _exchange(gains: np.ndarray, strips: Strips, scratch: _Scratch) -> None:
     """Add to each window's sums what its entering pixels bring, less what the others took."""
     after, before, sums, _ = scratch
     for lane in range(0, LANES, 2):  # two windows share a loop
         first, second = load(sums, lane * NODES, NODES), load(sums, (lane + 1) * NODES, NODES)
-        for place in places[lane // GROUP]:
-            keep_rolled()
-            at = place + lane % GROUP * NEXT_WINDOW
-            first = first + (_entry(gains, before, at) - _entry(gains, after, at))
-            at += NEXT_WINDOW
-            second = second + (_entry(gains, before, at) - _entry(gains, after, at))
+        for place in strips.places[lane // GROUP]:
+            for column in range(strips.run):
+                keep_rolled()
+                at = place + lane % GROUP * NEXT_WINDOW + column * LANES
+                first = first + (_entry(gains, before, at) - _entry(gains, after, at))
+                at += NEXT_WINDOW
+                second = second + (_entry(gains, before, at) - _entry(gains, after, at))
         store(sums, lane * NODES, first)
         store(sums, (lane + 1) * NODES, second)
 

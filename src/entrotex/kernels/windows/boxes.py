@@ -12,7 +12,7 @@ from numba import uint64
 from entrotex.kernels.jit import helper, kernel
 
 COUNT, MEAN, SECOND_MEAN, VARIANCE = range(4)
-_WORD_BITS = 63
+WORD_BITS = 63
 
 
 class Packed(NamedTuple):
@@ -27,16 +27,17 @@ class _Row(NamedTuple):
     """The state of one row of windows."""
 
     sums: np.ndarray  # (table, window)
-    running: np.ndarray  # scratch, for the change in the columns up to each one
-    blank: np.ndarray  # a row of excluded pixels
+    running: np.ndarray  # scratch, for the sums of a row of codes up to each column
+    # (table, layer, slice of the box, row modulo its height, window): what each row adds to `sums`
+    by_row: np.ndarray
 
 
 def pack(a: np.ndarray, b: np.ndarray, unit: float, size: int) -> Packed:
     """Pack two tables of whole numbers from 0, by code, for sums of up to `size` entries."""
-    words, fields, used = [], [], _WORD_BITS
+    words, fields, used = [], [], WORD_BITS
     for table in (np.ones_like(a), a, b):
         bits = (size * int(table.max())).bit_length()
-        if used + bits > _WORD_BITS:
+        if used + bits > WORD_BITS:
             words.append(np.zeros(len(table) + 1, np.int64))
             used = 0
         words[-1][1:] |= table << used
@@ -52,7 +53,8 @@ def box_statistics(
     VARIANCE of a if b is its square.
     """
     out = np.empty((len(wanted), *shape))
-    _statistics(codes, boxes, tables, np.array(wanted), _new_row(codes, tables.words), out)
+    row = _new_row(boxes, shape[2], tables.words)
+    _statistics(codes, boxes, tables, np.array(wanted), row, out)
     return out
 
 
@@ -61,14 +63,17 @@ def box_sums(
 ) -> np.ndarray:
     """Each window's sum, modulo 2^64, for each row of `tables`."""
     out = np.empty((len(tables), *shape), np.int64)
-    _sums(codes, boxes, tables, _new_row(codes, tables), out)
+    _sums(codes, boxes, tables, _new_row(boxes, shape[2], tables), out)
     return out
 
 
-def _new_row(codes: np.ndarray, tables: np.ndarray) -> _Row:
-    columns = codes.shape[3]
-    sums, running = np.empty((len(tables), columns), np.int64), np.zeros(columns + 1, np.int64)
-    return _Row(sums, running, np.full(columns, -1, np.int32))
+def _new_row(boxes: np.ndarray, count: int, tables: np.ndarray) -> _Row:
+    depth, height, width = map(max, zip(*boxes.tolist(), strict=True))
+    return _Row(
+        sums=np.empty((len(tables), count), np.int64),
+        running=np.zeros(count + width, np.int64),
+        by_row=np.empty((len(tables), len(boxes), depth, height, count), np.int64),
+    )
 
 
 @kernel
@@ -80,10 +85,11 @@ def _statistics(
     row: _Row,
     out: np.ndarray,
 ) -> None:
-    _, slices, rows, columns = out.shape
+    """`wanted` lists the statistics, one for each layer of `out`."""
+    _, slices, rows, _ = out.shape
     for z in range(slices):
-        for y in range(_restart(row, boxes), rows):
-            _move_down(codes, boxes, tables.words, z, y, columns, row)
+        for y in range(_restart(row), rows):
+            _move_down(codes, boxes, tables.words, z, y, row)
             if y >= 0:
                 for index in range(len(wanted)):
                     _unpack(row.sums, tables, wanted[index], out[index, z, y])
@@ -95,8 +101,8 @@ def _sums(
 ) -> None:
     _, slices, rows, columns = out.shape
     for z in range(slices):
-        for y in range(_restart(row, boxes), rows):
-            _move_down(codes, boxes, tables, z, y, columns, row)
+        for y in range(_restart(row), rows):
+            _move_down(codes, boxes, tables, z, y, row)
             if y >= 0:
                 for table in range(len(tables)):
                     for x in range(columns):
@@ -104,38 +110,37 @@ def _sums(
 
 
 @helper
-def _restart(row: _Row, boxes: np.ndarray) -> int:
+def _restart(row: _Row) -> int:
     """Empty the windows, and return the row above the tile in which they begin to fill."""
     for table in range(len(row.sums)):
         for x in range(row.sums.shape[1]):
             row.sums[table, x] = 0
-    tallest = 0
-    for layer in range(len(boxes)):
-        tallest = max(tallest, boxes[layer, 1])
-    return 1 - tallest
+    return 1 - row.by_row.shape[3]
 
 
 @helper
 def _move_down(
-    codes: np.ndarray, boxes: np.ndarray, tables: np.ndarray, z: int, y: int, count: int, row: _Row
+    codes: np.ndarray, boxes: np.ndarray, tables: np.ndarray, z: int, y: int, row: _Row
 ) -> None:
-    """Move `count` windows of slice `z` down to row `y`."""
-    running = row.running
+    """Move the windows of slice `z` down to row `y`."""
+    running, count = row.running, row.sums.shape[1]
     for layer in range(len(boxes)):
         depth, height, width = boxes[layer, 0], boxes[layer, 1], boxes[layer, 2]
-        if y + height <= 0:
+        bottom = y + height - 1
+        if bottom < 0:
             continue
-        for plane in range(z, z + depth):
-            leaving = codes[layer, plane, y - 1] if y > 0 else row.blank
-            entering = codes[layer, plane, y + height - 1]
+        for plane in range(depth):
+            entering = codes[layer, z + plane, bottom]
             for index in range(len(tables)):
-                table, sums, entered, left = tables[index], row.sums[index], 0, 0
+                table, total = tables[index], 0
                 for x in range(count + width - 1):
-                    entered += table[uint64(entering[x] + 1)]
-                    left += table[uint64(leaving[x] + 1)]
-                    running[uint64(x + 1)] = entered - left
+                    total += table[uint64(entering[x] + 1)]
+                    running[uint64(x + 1)] = total
+                sums, kept = row.sums[index], row.by_row[index, layer, plane, bottom % height]
                 for x in range(count):
-                    sums[x] += running[uint64(x + width)] - running[x]
+                    entered = running[uint64(x + width)] - running[x]
+                    sums[x] += entered - (kept[x] if y > 0 else 0)
+                    kept[x] = entered
 
 
 @helper

@@ -73,7 +73,9 @@ def _slide(plane: _Slice, row: _Row, changes: Changes, scaling: Scaling, out: np
             _log_exchanges(plane, top + x, changes.stride, row, x)
         for x in range(0, columns, GROUP):
             keep_rolled()
-            sums = load(row.sums, x, GROUP) + look_up(changes.exchanges, row.log, x, 1, row.places)
+            sums = load(row.sums, x, GROUP) + look_up(
+                changes.exchanges, row.log, x, 1, row.places, 1
+            )
             store(row.sums, x, sums)
             if y >= 0:
                 write_group(sums, row.excluded, x, scaling, out, y * columns + x)

@@ -48,13 +48,13 @@ def _slide(
                     keep_rolled()
                     store(log, at, load(log, at, LANES) - load(entered, at, LANES) * SMALL)
             for group in range(2):
-                lane, places = group * GROUP, strips.places[group]
+                lane, places, run = group * GROUP, strips.places[group], strips.run
                 total = load(sums, lane, GROUP)
                 if entered is not None and is_large:
-                    total = total + look_up(changes.gains, entered, 0, NEXT_WINDOW, places)
-                    total = total - look_up(changes.gains, log, 0, NEXT_WINDOW, places)
+                    total = total + look_up(changes.gains, entered, 0, NEXT_WINDOW, places, run)
+                    total = total - look_up(changes.gains, log, 0, NEXT_WINDOW, places, run)
                 else:
-                    total = total + look_up(changes.exchanges, log, 0, NEXT_WINDOW, places)
+                    total = total + look_up(changes.exchanges, log, 0, NEXT_WINDOW, places, run)
                 store(sums, lane, total)
                 if y >= 0:
                     at = strips.corners[strip, 1 + group] + y * columns

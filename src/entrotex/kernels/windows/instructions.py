@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from entrotex.kernels.vectors import Vector
-from entrotex.kernels.windows.layout import GROUP
+from entrotex.kernels.windows.layout import GROUP, LANES
 
 _INDEX = ir.IntType(64)
 
@@ -29,24 +29,30 @@ def gather(_: Any, table: Any, indices: Any, at: Any) -> Any:
 
 
 @intrinsic
-def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: Any) -> Any:
-    """For `GROUP` lanes, Σ table[indices[at + lane · per_lane + place]] over the `places`."""
+def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: Any, run: Any) -> Any:
+    """For `GROUP` lanes, Σ table[indices[at + lane · per_lane + place]] over some places.
+
+    Each of the `places` begins a `run` of them, a vector of `LANES` apart.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         table, indices, places = _arrays(context, builder, signature, arguments)
-        at, per_lane = arguments[2:4]
+        _, _, at, per_lane, _, run = arguments
         sums = [cgutils.alloca_once_value(builder, _INDEX(0)) for _ in range(GROUP)]
-        with cgutils.for_range(builder, places.nitems) as loop:
-            _forbid_unrolling(builder)
-            place = builder.sext(builder.load(builder.gep(places.data, [loop.index])), _INDEX)
-            place = builder.add(at, place)
-            for total in sums:
-                entry = _entry(builder, table, indices, place)
-                builder.store(builder.add(builder.load(total), entry), total)
-                place = builder.add(place, per_lane)
+        with cgutils.for_range(builder, places.nitems) as outer:
+            start = builder.sext(builder.load(builder.gep(places.data, [outer.index])), _INDEX)
+            with cgutils.for_range(builder, run) as inner:
+                _forbid_unrolling(builder)
+                step = builder.mul(inner.index, _INDEX(LANES))
+                place = builder.add(builder.add(at, start), step)
+                for total in sums:
+                    entry = _entry(builder, table, indices, place)
+                    builder.store(builder.add(builder.load(total), entry), total)
+                    place = builder.add(place, per_lane)
         return _vector(builder, [builder.load(total) for total in sums])
 
-    return Vector(types.int64, GROUP)(table, indices, types.intp, types.intp, places), emit
+    number = types.intp
+    return Vector(types.int64, GROUP)(table, indices, number, number, places, number), emit
 
 
 @intrinsic

@@ -21,6 +21,7 @@ def code_pairs(
         second = second * tile.shape[axis] + max(offset[axis], 0)
     flat, results = tile.reshape(-1), out.reshape(-1)
     end = len(flat) - max(first, second)
+    a, b = np.int32(a), np.int32(b)  # or the products would take 64-bit lanes
     for at in range(end):
         i, j = flat[uint64(at + first)], flat[uint64(at + second)]
         if ordered:

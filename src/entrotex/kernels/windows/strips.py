@@ -5,6 +5,7 @@ or leaves updates every window that holds it by one addition. The windows are tw
 side in an image, and in a volume one behind the other, where they share more of their pixels.
 """
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -33,7 +34,8 @@ class Strips(NamedTuple):
     panes: np.ndarray  # for each, its start from the corner, its height and its number of columns
     tallest: int  # of the panes
     holders: np.ndarray  # for each column, a vector with the tallies' step where a window holds it
-    places: np.ndarray  # for each group, where its first window has its steps in `holders`
+    places: np.ndarray  # for each group, where in `holders` its first window's columns begin
+    run: int  # the columns that follow each other from each of the `places`
     tallies: np.ndarray  # vectors: the excluded pixels', each level's, and spare ones
     first_tallies: np.ndarray  # of each vector, in a window that is full of excluded pixels
     spare: int  # the code of the first spare vector; there is one for each column of a pane
@@ -42,7 +44,7 @@ class Strips(NamedTuple):
 def lay_strips(windows: Windows, out: np.ndarray) -> Strips:
     """The strips whose results go to `out`, which comes from `windows.new_results`."""
     tile = windows.codes.shape[1:]
-    panes, holders, places = _panes(windows.boxes, tile, windows.strip, windows.step)
+    panes, holders, places, run = _panes(windows.boxes, tile, windows.strip, windows.step)
     _, tallest, widest = panes.max(axis=0).tolist()
 
     # Strips may reach past the tile. What they read there goes into results that are cropped.
@@ -63,6 +65,7 @@ def lay_strips(windows: Windows, out: np.ndarray) -> Strips:
         tallest=tallest,
         holders=holders,
         places=places,
+        run=run,
         tallies=aligned_zeros(len(first_tallies) * LANES, np.uint16),
         first_tallies=first_tallies,
         spare=windows.levels * LANES,
@@ -81,8 +84,8 @@ def _corners(tile: Box, results: Box, strip: tuple[int, int]) -> np.ndarray:
 @lru_cache(maxsize=64)
 def _panes(
     boxes: tuple[Box, ...], tile: Box, strip: tuple[int, int], step: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The `panes`, `holders` and `places` of a strip."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The `panes`, `holders`, `places` and `run` of a strip."""
     slices, rows, columns = tile
     window_z, window_x = np.divmod(np.arange(LANES), strip[1])
     panes, held = [], []
@@ -95,8 +98,9 @@ def _panes(
     holds = np.vstack(held)
     holders = aligned_zeros(holds.size, np.uint16)
     holders[holds.ravel()] = step
-    places = [np.flatnonzero(holds[:, lane]) * LANES + lane for lane in (0, GROUP)]
-    return np.array(panes), holders, np.array(places, np.int32)
+    run = math.gcd(*(width for _, _, width in boxes))
+    places = [np.flatnonzero(holds[:, lane])[::run] * LANES + lane for lane in (0, GROUP)]
+    return np.array(panes), holders, np.array(places, np.int32), run
 
 
 @helper

@@ -11,14 +11,7 @@ import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import (
-    aligned_zeros,
-    lanes_above,
-    load,
-    load_one,
-    maximum,
-    store,
-)
+from entrotex.kernels.vectors import aligned_zeros, lanes_above, load, load_one, maximum, store
 from entrotex.kernels.windows.instructions import (
     count_bits,
     keep_rolled,
@@ -34,9 +27,8 @@ _CELL = 8  # columns that share a record of the blocks present
 _PAIRS = BLOCK // 2
 _PER_BLOCK = LANES * BLOCK  # 16-bit numbers in a run
 # For each set of a block's pairs, as bits: their first levels in order, then padding.
-_LISTS = 2 * np.argsort(~np.arange(256)[:, None] >> np.arange(_PAIRS) & 1, kind="stable").astype(
-    np.int32
-)
+_IS_ABSENT = ~np.arange(2**_PAIRS)[:, None] >> np.arange(_PAIRS) & 1
+_LISTS = 2 * np.argsort(_IS_ABSENT, kind="stable").astype(np.int32)
 
 
 class _Columns(NamedTuple):
@@ -129,10 +121,8 @@ def _move_down(columns: _Columns, codes: np.ndarray, height: int, width: int, y:
         keep_rolled()
         # A pixel counts from the first window that holds it until the one beyond the last.
         first, beyond = max(x - width + 1, 0) * BLOCK, (x + 1) * BLOCK
-        level = uint64(entering[uint64(x)] + 1)
-        columns.needed_until[uint64(x) // uint64(_CELL), level // uint64(BLOCK)] = (
-            y + columns.tallest
-        )
+        level, cell = uint64(entering[uint64(x)] + 1), uint64(x) // uint64(_CELL)
+        columns.needed_until[cell, level // uint64(BLOCK)] = y + columns.tallest
         new, old = columns.place[level], columns.place[uint64(leaving[uint64(x)] + 1)]
         _add(changes, new + first, gain)
         _add(changes, new + beyond, -gain)
@@ -142,6 +132,7 @@ def _move_down(columns: _Columns, codes: np.ndarray, height: int, width: int, y:
 
 @helper
 def _add(changes: np.ndarray, at: int, amount: int) -> None:
+    """Add to the flat array, modulo 2^16."""
     store(changes, at, load(changes, at, 1) + amount)
 
 
@@ -149,6 +140,7 @@ def _add(changes: np.ndarray, at: int, amount: int) -> None:
 def _sweep_row(
     columns: _Columns, y: int, run: _Run, terms: Terms, scaling: Scaling, out: np.ndarray
 ) -> None:
+    """Write the results of row `y`, a run at a time, from the left."""
     needed_until, blocks = columns.needed_until, columns.needed_until.shape[1]
     for at in range(0, len(columns.empty), BLOCK):
         keep_rolled()
@@ -159,10 +151,8 @@ def _sweep_row(
             excluded += load_one(columns.changes, (left + window) * BLOCK)
             run.excluded[window] = excluded
         # The run's first step drops the column on its left, so that column's blocks count too.
-        first_cell, last_cell = (
-            max(left - 1, 0) // _CELL,
-            (left + LANES + columns.widest - 2) // _CELL,
-        )
+        first_cell = max(left - 1, 0) // _CELL
+        last_cell = (left + LANES + columns.widest - 2) // _CELL
         for first_block in range(0, blocks, LANES):
             latest = load(needed_until, first_cell * blocks + first_block, LANES)
             for cell in range(first_cell + 1, last_cell + 1):
@@ -176,10 +166,11 @@ def _sweep_row(
                 )
                 present &= present - 1
         for lane in range(0, LANES, GROUP):
-            sums = look_up(terms.pairs, run.pairs, lane * BLOCK, BLOCK, run.pair_places[:pairs])
+            places = run.pair_places[:pairs]
+            sums = look_up(terms.pairs, run.pairs, lane * BLOCK, BLOCK, places, 1)
             if singles:
                 places = run.single_places[:singles]
-                sums = sums + look_up(terms.singles, run.singles, lane * BLOCK, BLOCK, places)
+                sums = sums + look_up(terms.singles, run.singles, lane * BLOCK, BLOCK, places, 1)
             write_group(sums, run.excluded, lane, scaling, out, left + lane)
 
 

@@ -13,6 +13,7 @@ from entrotex.kernels.windows.boxes import (
     MEAN,
     SECOND_MEAN,
     VARIANCE,
+    WORD_BITS,
     Packed,
     box_statistics,
     box_sums,
@@ -22,6 +23,8 @@ from entrotex.kernels.windows.pair_codes import code_pairs
 from entrotex.texture.glcm.features import Quantity, Weight, shared, square, value
 from entrotex.texture.offsets import Offset
 from entrotex.texture.window_histograms import WindowHistograms
+
+_LEAST_WEIGHT_BITS = 47  # of a weight from 0 to 1, in fixed point
 
 
 class WindowPairs:
@@ -49,8 +52,8 @@ class WindowPairs:
         """The windows that hold no pair, or None if there are none."""
         if self._tile.min() >= 0:
             return None
-        empty = np.isnan(self.mean("difference", value))
-        return empty if empty.any() else None
+        means = self.mean("difference", value)
+        return np.isnan(means) if np.isnan(means.max()) else None
 
     @shared
     def mean(self, quantity: Quantity, weight: Weight) -> np.ndarray:
@@ -85,6 +88,8 @@ class WindowPairs:
 
     @shared
     def _high_moments(self, quantity: Quantity) -> tuple[np.ndarray, np.ndarray]:
+        """The third and fourth central moments."""
+        # A fourth central moment is at most a twelfth of the fourth power of the range.
         if (2 * self.levels) ** 4 * self._size >= 12 * 2**63:
             raise InputError(f"{self.levels:,} levels overflow a window this large; use fewer")
         powers = np.arange(-1, 2 * self.levels).clip(0) ** np.arange(1, 5)[:, None]
@@ -124,6 +129,7 @@ def _tables(weight: Weight, levels: int, size: int) -> Packed:
     if weight is value:
         return pack(k, k * k, 1.0, size)
     # The other weights are at most 1. Share a word with the count if that leaves enough digits.
-    bits = 63 - 2 * size.bit_length()
-    unit = 2.0 ** -(bits if bits >= 47 else 63 - size.bit_length())
+    alone = WORD_BITS - size.bit_length()
+    sharing = alone - size.bit_length()
+    unit = 2.0 ** -(sharing if sharing >= _LEAST_WEIGHT_BITS else alone)
     return pack(np.rint(weight(k, levels) / unit).astype(np.int64), 0 * k, unit, size)
