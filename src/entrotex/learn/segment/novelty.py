@@ -13,7 +13,9 @@ STEP = 16  # Only features on this grid or a coarser one count: single pixels va
 TINT = 4.0  # Grey levels
 EXEMPLARS = 256
 APART = 48  # Pixels. Nearer exemplars see much the same, and say nothing of a class's variety.
-USUAL, MARGIN = 0.9, 1.05  # The limit is this quantile of the exemplars' own distances, widened.
+# Of the exemplars' own distances: the limit lies so many times as far above their median as this
+# quantile does.
+TAIL, TAIL_QUANTILE = 1.4, 0.9
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Novelty:
         # A class that is one short stroke has nothing so far away, and uses its farthest part.
         counted = gaps >= np.minimum(gaps.max(axis=1, keepdims=True), APART)
         nearest = np.where(counted, _squared_distances(exemplars, exemplars), np.inf).min(axis=1)
-        limit = MARGIN * max(float(np.quantile(nearest, USUAL)), 1) ** 0.5
+        median, high = np.quantile(np.sqrt(nearest), [0.5, TAIL_QUANTILE]).tolist()
+        limit = max(median + TAIL * (high - median), 1)
         return cls(exemplars / limit, scale / limit)
 
     def of_rows(self, broad: np.ndarray) -> np.ndarray:
