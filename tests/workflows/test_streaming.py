@@ -14,8 +14,8 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.tiling import BORDERS
 from entrotex.io.sources import Source
 from entrotex.workflows.cases import find_cases
-from entrotex.workflows.map_operators import EntropyMap
-from entrotex.workflows.maps import MapSettings, write_maps
+from entrotex.workflows.texture_maps.operators import EntropyMap
+from entrotex.workflows.texture_maps.run import MapSettings, write_maps
 
 
 class Brightest:

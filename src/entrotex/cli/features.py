@@ -64,9 +64,9 @@ def command(
     """Tabulate texture features, by image or by region."""
     from entrotex.io.tables import check_table_target, write_table
     from entrotex.workflows.cases import find_cases
+    from entrotex.workflows.feature_tables.run import measure_cases
+    from entrotex.workflows.feature_tables.settings import TableSettings
     from entrotex.workflows.ranges import recorded_bins
-    from entrotex.workflows.table_settings import TableSettings
-    from entrotex.workflows.tables import measure_cases
 
     if recipe:
         _refuse_unused(context)
@@ -101,7 +101,7 @@ def _write_recipe_table(
     given: Mapping[str, Any],
 ) -> None:
     from entrotex.io.tables import check_table_target, table_writer
-    from entrotex.workflows.recipe_features import recipe_table
+    from entrotex.workflows.feature_tables.recipes import recipe_table
 
     check_table_target(output, paths)
     bands = options.band_list(given["band"])

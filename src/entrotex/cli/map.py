@@ -76,10 +76,10 @@ def command(
     import numpy as np
 
     from entrotex.workflows.cases import find_cases
-    from entrotex.workflows.map_operators import EntropyMap, FeatureMaps, WindowMaps
-    from entrotex.workflows.maps import MapSettings, write_maps
     from entrotex.workflows.ranges import recorded_bins
     from entrotex.workflows.targets import map_targets
+    from entrotex.workflows.texture_maps.operators import EntropyMap, FeatureMaps, WindowMaps
+    from entrotex.workflows.texture_maps.run import MapSettings, write_maps
 
     has_features = feature or family or names != "entrotex"
     if has_features and measure:

@@ -15,10 +15,10 @@ from entrotex.texture.preparation.pipeline import Grid, prepare
 from entrotex.texture.region_table import NO_PIXELS
 from entrotex.texture.tables import measure_regions
 from entrotex.workflows.bands import band_suffix
-from entrotex.workflows.crops import Crop, Subject
-from entrotex.workflows.mosaics import Mosaic, mosaics
+from entrotex.workflows.feature_tables.crops import Crop, Subject
+from entrotex.workflows.feature_tables.mosaics import Mosaic, mosaics
+from entrotex.workflows.feature_tables.settings import TableSettings, for_crops
 from entrotex.workflows.ranges import Spans, pooled
-from entrotex.workflows.table_settings import TableSettings, for_crops
 
 # Rows by their place in the table, which starts with the number of their case.
 Rows = dict[tuple[int, ...], Row]

@@ -10,10 +10,10 @@ from entrotex.io.tables import Row
 from entrotex.parallel import map_anywhere
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.cases import Case
-from entrotex.workflows.crops import Crops
+from entrotex.workflows.feature_tables.crops import Crops
+from entrotex.workflows.feature_tables.rows import Rows, rows_of, spans_of
+from entrotex.workflows.feature_tables.settings import TableSettings
 from entrotex.workflows.ranges import Spans, pooled
-from entrotex.workflows.rows import Rows, rows_of, spans_of
-from entrotex.workflows.table_settings import TableSettings
 
 # Smaller files are mostly Python's own work, so many are measured together and on one thread.
 SMALL_BYTES = 30_000

@@ -24,10 +24,15 @@ from entrotex.progress import SILENT, Monitor
 from entrotex.texture.preparation.pipeline import Grid
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands
 from entrotex.workflows.cases import Case
-from entrotex.workflows.map_inputs import BandReader, includes_any, resampled
-from entrotex.workflows.map_operators import BandLevels, EntropyMap, TextureOperator, WindowMaps
 from entrotex.workflows.ranges import Kind, Spans, pooled, with_bins_like
 from entrotex.workflows.streaming import check_room, stream, write_layers
+from entrotex.workflows.texture_maps.inputs import BandReader, includes_any, resampled
+from entrotex.workflows.texture_maps.operators import (
+    BandLevels,
+    EntropyMap,
+    TextureOperator,
+    WindowMaps,
+)
 
 # With fewer blocks than this for each thread, the threads share each block's tiles too.
 BLOCKS_PER_THREAD = 2

@@ -17,7 +17,7 @@ from entrotex.texture.preparation.resampling import Resampling
 from entrotex.texture.preparation.resegmentation import range_of_inliers
 from entrotex.texture.settings import TextureSettings
 from entrotex.workflows.bands import Band, one_band
-from entrotex.workflows.map_operators import within
+from entrotex.workflows.texture_maps.operators import within
 
 
 @dataclass(frozen=True)

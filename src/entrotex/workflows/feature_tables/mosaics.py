@@ -8,7 +8,7 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import whole
-from entrotex.workflows.crops import Crop
+from entrotex.workflows.feature_tables.crops import Crop
 
 MOST_PIXELS = 1 << 19
 # A crop this large costs more to copy than to measure in a call of its own.

@@ -13,8 +13,8 @@ from entrotex.texture.offsets import require_fit
 from entrotex.texture.preparation.pipeline import Grid
 from entrotex.workflows.bands import chosen_bands, one_band
 from entrotex.workflows.cases import Case
+from entrotex.workflows.feature_tables.settings import TableSettings
 from entrotex.workflows.ranges import Kind
-from entrotex.workflows.table_settings import TableSettings
 
 
 class Subject(NamedTuple):

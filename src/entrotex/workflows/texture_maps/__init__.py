@@ -1,0 +1,1 @@
+"""`entrotex map`. Start at `run`."""
