@@ -71,6 +71,12 @@ def test_rare_classes_are_found_in_a_pool_too_large_to_take_whole(monkeypatch):
     assert len(right) <= 200
 
 
+def test_a_large_pool_is_seen_to_be_lopsided_although_it_is_sampled_evenly(monkeypatch):
+    monkeypatch.setattr(kernel_mix, "POOL_ROWS", 100)
+    head = KernelMix().fit(*LABELLED, unlabelled=draw([1500] * 2 + [0] * 6, 2)[0])
+    assert head.score(*TEST) > ALONE - 0.01
+
+
 def test_the_rows_to_label_are_doubtful_different_and_new():
     X, y = draw([6] * 4, 0)
     pool, truth = draw([30] * 4 + [10], 2)

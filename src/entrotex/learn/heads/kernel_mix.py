@@ -142,7 +142,7 @@ class KernelMix(FittedMix, TrainableHead):
         embedded = self.embedded(rows[np.add.outer(view_starts, samples).ravel()])
         kernel = embedded @ embedded.T
         choice = tune(kernel, plain[samples].balanced())
-        self.views_used_ = choice.believed[1:].any(axis=1)
+        self.views_used_ = choice.believed[1:].sum(axis=1) > 0
         self.stranger_misfit_ = np.full(len(plain), np.nan, np.float32)
         self.stranger_misfit_[samples] = _as_strangers(kernel, choice.labels[: len(samples)])
         return embedded[choice.rows], choice
@@ -159,9 +159,12 @@ class KernelMix(FittedMix, TrainableHead):
         self.pool_classes_ = np.full(len(pool), LEFT_OUT, np.int32)
         if not len(pool) or labels.class_count == 1:
             return None
-        offered = evenly(self._scores(pool).argmax(axis=1), POOL_ROWS)
+        claims = self._scores(pool).argmax(axis=1)
+        offered = evenly(claims, POOL_ROWS)
+        taken = claims[offered]
+        stand_for = np.bincount(claims)[taken] / np.bincount(taken)[taken]
         embedded = np.concatenate([embedded, self.embedded(pool[offered])])
-        guesses = self_train(embedded @ embedded.T, labels)
+        guesses = self_train(embedded @ embedded.T, labels, stand_for)
         admitted = offered[guesses.rows]
         self.pool_classes_[admitted] = guesses.y
         return guesses._replace(rows=admitted) if len(admitted) else None

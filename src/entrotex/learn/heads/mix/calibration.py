@@ -58,17 +58,17 @@ def _discriminants(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Cali
     """
     count = len(sizes)
     ideal = np.eye(count) - 1 / count
-    errors = (scores - 1 / count - _reach(scores, y) * ideal[y]) / np.sqrt(sizes[y, None])
+    errors = (scores - 1 / count - _progress(scores, y) * ideal[y]) / np.sqrt(sizes[y, None])
     covariance = errors.T @ errors
     if covariance.trace() < np.finfo(np.float32).eps:
         return Calibration(np.eye(count), np.zeros(count))
     covariance *= (1 - SHRINKAGE) * count / covariance.trace()
     axes = np.linalg.solve(covariance + SHRINKAGE * np.eye(count), ideal)
     lengths = axes.diagonal()
-    return Calibration(axes, 1 / count - _reach(scores, y) * (lengths - lengths.mean()) / 2)
+    return Calibration(axes, 1 / count - _progress(scores, y) * (lengths - lengths.mean()) / 2)
 
 
-def _reach(scores: np.ndarray, y: np.ndarray) -> float:
+def _progress(scores: np.ndarray, y: np.ndarray) -> float:
     """How much of the way from chance to 1 a row's score for its own class goes, on average."""
     chance = 1 / scores.shape[1]
     return np.sum(scores[np.arange(len(y)), y] - chance) / (1 - chance) / max(len(y), 1)

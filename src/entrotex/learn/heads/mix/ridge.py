@@ -130,7 +130,7 @@ def solve_by_columns(features: Features, labels: Labels) -> Solution:
         errors = targets - X @ coefficients
         X = solve_triangular(factor[0], X.T, trans="T", overwrite_b=True, check_finite=False).T
         errors = _without_leverage(*(each.reshape(*members.shape, -1) for each in (X, errors)))
-        held_out[rows] = (targets - np.vstack(errors)) / trust[rows] + labels.chance
+        held_out[rows] = (targets - errors.reshape(targets.shape)) / trust[rows] + labels.chance
     return Solution(coefficients, held_out)
 
 

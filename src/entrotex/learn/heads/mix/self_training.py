@@ -26,25 +26,21 @@ class Guesses(NamedTuple):
     """The `rows` of the pool that were admitted, and their classes `y`.
 
     Every row that was considered has its last `scores`, and the class that claimed it at first.
+    `trust` is the say of the self-trained model, beside that of the labels alone.
     """
 
     rows: np.ndarray
     y: np.ndarray
     scores: np.ndarray
     first_claims: np.ndarray
-
-    @property
-    def trust(self) -> float:
-        """The say of the self-trained model, beside that of the labels alone.
-
-        In a lopsided pool, the rare classes' guesses are mostly mistakes about the common ones.
-        """
-        claims = np.bincount(self.first_claims, minlength=self.scores.shape[1])
-        return float(np.interp(claims.std() / claims.mean(), UNEVENNESS, TRUST))
+    trust: float
 
 
-def self_train(kernel: np.ndarray, labels: Labels) -> Guesses:
-    """The kernel's rows are those with `labels`, and then the pool."""
+def self_train(kernel: np.ndarray, labels: Labels, stand_for: np.ndarray) -> Guesses:
+    """The kernel's rows are those with `labels`, and then a sample of the pool.
+
+    Each row of that sample is said to `stand_for` so many of the whole pool.
+    """
     count, pool = len(labels), _candidates(kernel, labels)
     considered = np.append(np.arange(count), count + pool)
     kernel = _smoothed(kernel[np.ix_(considered, considered)], labels)
@@ -62,7 +58,8 @@ def self_train(kernel: np.ndarray, labels: Labels) -> Guesses:
         admitted = _surest(scores, LAST_QUOTA * turn / ROUNDS)
         y = scores[admitted].argmax(axis=1)
         scores = scores_with(admitted, y)
-    return Guesses(pool[admitted], y, scores, first_claims)
+    claimed = np.bincount(first_claims, stand_for[pool], labels.class_count)
+    return Guesses(pool[admitted], y, scores, first_claims, _trust(claimed))
 
 
 def with_guesses(labels: Labels, y: np.ndarray) -> Labels:
@@ -70,6 +67,11 @@ def with_guesses(labels: Labels, y: np.ndarray) -> Labels:
     sizes = np.bincount(y, minlength=labels.class_count) + 1
     noise = max(GUESS_NOISE, labels.noise.mean()) * sizes[y] / np.median(sizes)
     return labels.extended(y, labels.groups.max() + 1 + np.arange(len(y)), noise)
+
+
+def _trust(claimed: np.ndarray) -> float:
+    """In a lopsided pool, the rare classes' guesses are mostly mistakes about the common ones."""
+    return float(np.interp(claimed.std() / (claimed.mean() or 1), UNEVENNESS, TRUST))
 
 
 def _candidates(kernel: np.ndarray, labels: Labels) -> np.ndarray:
