@@ -172,6 +172,7 @@ def test_evaluate_by_group_with_predictions_and_figures(cli):
     ("line", "message"),
     [
         ("predict a.model new -o classes.tif", "holds one map, not 12; use --maps"),
+        ("predict a.model new --false-alarms 0.1", "--false-alarms does not apply"),
         ("predict a.model new -", "come from stdin"),
         ("predict a.model new --groups leaf", "matches nothing in new/brick"),
         ("predict a.model new --min-probability 80", "--min-probability is 80"),

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import entrotex as et
-from entrotex.learn.evaluation.protocols import PROTOCOLS, groups_from_names, make_splits
+from entrotex.learn.evaluation.groups import GroupPattern
+from entrotex.learn.evaluation.protocols import PROTOCOLS, make_splits
 
 
 @given(st.sampled_from(PROTOCOLS), st.booleans(), st.integers(0, 999))
@@ -41,9 +42,9 @@ def test_group_protocols_are_each_others_mirror():
 
 def test_groups_come_from_the_capture_or_the_match():
     names = ["oak/leaf1_a.png", "elm/leaf22_b.png"]
-    assert groups_from_names(r"leaf(\d+)", names) == ["1", "22"]
-    assert groups_from_names(r"leaf\d+", names) == ["leaf1", "leaf22"]
+    assert GroupPattern(r"leaf(\d+)").of_all(names) == ["1", "22"]
+    assert GroupPattern(r"leaf\d+").of_all(names) == ["leaf1", "leaf22"]
     with pytest.raises(et.InputError, match="matches nothing in elm/leaf22_b.png"):
-        groups_from_names("oak", names)
+        GroupPattern("oak").of_all(names)
     with pytest.raises(et.InputError, match="no regular expression"):
-        groups_from_names("(", names)
+        GroupPattern("(").of_all(names)

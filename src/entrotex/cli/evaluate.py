@@ -1,8 +1,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from entrotex.cli import learning
 from entrotex.cli.cluster import Scheduler
 from entrotex.cli.terminal import say
@@ -10,7 +8,6 @@ from entrotex.cli.terminal import say
 
 def command(
     sources: learning.Sources,
-    good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
     labels: learning.Labels = None,
     classes: learning.Classes = None,
@@ -19,7 +16,7 @@ def command(
     recipe: learning.Recipe = None,
     protocol: Annotated[
         str | None,
-        typer.Option(
+        learning.split_option(
             metavar="NAME",
             help="halves, kfold, shots, leave-group-out or train-one-group. "
             "[default: halves, or shots with --shots]",
@@ -27,24 +24,29 @@ def command(
     ] = None,
     shots: Annotated[
         int | None,
-        typer.Option(
+        learning.split_option(
             min=1, metavar="N", help="Training images, not groups, per class. [default: 5]"
         ),
     ] = None,
     groups: learning.Groups = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[
+        bool, learning.output_option("--json", help="Print one JSON object.")
+    ] = False,
     predictions: Annotated[
         Path | None,
-        typer.Option(
+        learning.output_option(
             "--predictions", "-o", metavar="TABLE", help="Write each test of each image as a row."
         ),
     ] = None,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.html", help="Write a page of scores, curves and mistakes."),
+        learning.output_option(
+            metavar="FILE.html", help="Write a page of scores, curves and mistakes."
+        ),
     ] = None,
     figures: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write that page's figures as SVG.")
+        Path | None,
+        learning.output_option(metavar="FOLDER", help="Write that page's figures as SVG."),
     ] = None,
     backbone: learning.Backbone = None,
     masks: learning.Masks = None,
@@ -52,13 +54,17 @@ def command(
     value_range: learning.ValueRange = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,
+    good: learning.Good = False,
     false_alarms: learning.FalseAlarms = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="For the random splits. [default: 0]")
+        int | None,
+        learning.split_option(min=0, metavar="N", help="For the random splits. [default: 0]"),
     ] = None,
     repeats: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Random splits, for halves and shots. [default: 10]"),
+        learning.split_option(
+            min=1, metavar="N", help="Random splits, for halves and shots. [default: 10]"
+        ),
     ] = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,14 +11,21 @@ from typing import Annotated, Any
 import typer
 
 from entrotex.cli.cluster import connected
+from entrotex.cli.options import machine_option, pixel_option
 from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
+
+classifier_option = partial(typer.Option, rich_help_panel="Naming whole images")
+defect_option = partial(typer.Option, rich_help_panel="Finding defects")
+split_option = partial(typer.Option, rich_help_panel="Splits")
+output_option = partial(typer.Option, rich_help_panel="Outputs")
 
 Sources = Annotated[
     list[Path],
     typer.Argument(
         help="Folders with one subfolder per class, or tables of path, label and optionally "
-        "group, such as one that predict wrote. Where they differ, the last one holds."
+        "group, such as one that predict wrote. Where they differ, the last one holds. "
+        "For the other tasks, images or folders of them."
     ),
 ]
 Labels = Annotated[
@@ -62,7 +70,7 @@ Backbone = Annotated[
 ]
 Groups = Annotated[
     str | None,
-    typer.Option(
+    classifier_option(
         metavar="REGEX",
         help="Searched in each path below the folder. Its first capture, or else the match, names "
         "the leaf, patient or specimen, whose images are never split between training and test.",
@@ -70,7 +78,7 @@ Groups = Annotated[
 ]
 Masks = Annotated[
     Path | None,
-    typer.Option(
+    pixel_option(
         "--mask",
         help="Look only where this is not zero: one file, or a folder of masks named like the "
         "images.",
@@ -78,7 +86,7 @@ Masks = Annotated[
 ]
 ValueRange = Annotated[
     tuple[float, float] | None,
-    typer.Option(
+    pixel_option(
         metavar="LOW HIGH",
         help="Black and white in images of more than 8 bits. "
         "[default: the least and greatest in the training images]",
@@ -86,20 +94,22 @@ ValueRange = Annotated[
 ]
 Weights = Annotated[
     Path | None,
-    typer.Option(metavar="FOLDER", help="Read TIMM_NAME.safetensors from here; download nothing."),
+    machine_option(
+        metavar="FOLDER", help="Read TIMM_NAME.safetensors from here; download nothing."
+    ),
 ]
 Band = Annotated[
     list[int] | None,
-    typer.Option(
+    pixel_option(
         metavar="N", help="Use this band, counted from 1. May be repeated. [default: all]"
     ),
 ]
 Good = Annotated[
-    bool, typer.Option("--good", help="The images are all good: learn to find defects in others.")
+    bool, defect_option("--good", help="The images are all good: learn to find defects in others.")
 ]
 FalseAlarms = Annotated[
     float | None,
-    typer.Option(
+    defect_option(
         metavar="P",
         help="The share of good images that may be called defective. "
         "[default: 0.05, or the model's]",
@@ -107,17 +117,17 @@ FalseAlarms = Annotated[
 ]
 Unlabelled = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FOLDER", help="Also learn from these images. May be repeated."),
+    classifier_option(metavar="FOLDER", help="Also learn from these images. May be repeated."),
 ]
 MinProbability = Annotated[
     float | None,
-    typer.Option(
+    classifier_option(
         metavar="P", help="A less probable answer is unsure. [default: 0.8, or the model's]"
     ),
 ]
 MaxNovelty = Annotated[
     float | None,
-    typer.Option(
+    classifier_option(
         metavar="X", help="A more novel image is unfamiliar. [default: 1, or the model's]"
     ),
 ]
@@ -127,8 +137,8 @@ def run_task(task: str, verb: str, *arguments: Any, **options: Any) -> Any:
     """Call a task's workflow with the options that were given. Refuse those that it lacks."""
     workflow = resolve_name(f"entrotex.workflows.{task}:{verb}")
     given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() - signature(workflow).parameters:
-        raise InputError(f"`{name}` does not apply where the task is '{task}'")
+    if unused := sorted(given.keys() - signature(workflow).parameters):
+        raise InputError(f"`{unused[0]}` does not apply where the task is '{task}'")
     return workflow(*arguments, **given)
 
 

@@ -24,7 +24,7 @@ def command(
     ],
     output: Annotated[
         Path | None,
-        typer.Option(
+        learning.output_option(
             "--output",
             "-o",
             help="A .csv or .parquet table; or for one image a map, such as classes.tif. "
@@ -32,7 +32,8 @@ def command(
         ),
     ] = None,
     maps: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write a map of each image here.")
+        Path | None,
+        learning.output_option(metavar="FOLDER", help="Write a map of each image here."),
     ] = None,
     probabilities: Annotated[
         bool,
@@ -44,21 +45,25 @@ def command(
     ] = False,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.html", help="Write a page of the images and their answers."),
+        learning.output_option(
+            metavar="FILE.html", help="Write a page of the images and their answers."
+        ),
     ] = None,
     explain: Annotated[
         Path | None,
-        typer.Option(
+        learning.classifier_option(
             metavar="FILE.html", help="Draw which parts of each image carried the answer."
         ),
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Give the N most probable labels. [default: 1]"),
+        learning.classifier_option(
+            min=1, metavar="N", help="Give the N most probable labels. [default: 1]"
+        ),
     ] = None,
     groups: Annotated[
         str | None,
-        typer.Option(
+        learning.classifier_option(
             metavar="REGEX",
             help="Give one verdict for each leaf or patient, which the first capture in a path, or "
             "else the match, names.",
@@ -66,7 +71,9 @@ def command(
     ] = None,
     sort: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Copy the images into a subfolder for each label."),
+        learning.classifier_option(
+            metavar="FOLDER", help="Copy the images into a subfolder for each label."
+        ),
     ] = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,

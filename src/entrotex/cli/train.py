@@ -11,7 +11,6 @@ from entrotex.cli.terminal import say
 def command(
     sources: learning.Sources,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    good: learning.Good = False,
     unlabelled: learning.Unlabelled = None,
     labels: learning.Labels = None,
     classes: learning.Classes = None,
@@ -25,6 +24,7 @@ def command(
     value_range: learning.ValueRange = None,
     min_probability: learning.MinProbability = None,
     max_novelty: learning.MaxNovelty = None,
+    good: learning.Good = False,
     false_alarms: learning.FalseAlarms = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn.defects.descriptions import Recipe
 from entrotex.learn.defects.finding import Finding
 from entrotex.learn.defects.scale import Scale
@@ -16,7 +16,7 @@ from entrotex.learn.defects.threshold import FALSE_ALARMS, Calibration, check_ra
 from entrotex.learn.defects.tiles import NARROWEST_CELL, WIDEST_OVERVIEW_CELL
 from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.networks.weights import weights_hash
 from entrotex.progress import SILENT, Monitor
 
@@ -51,7 +51,7 @@ class Model:
         monitor: Monitor,
     ) -> Finding:
         try:
-            with blamed(sample.name):
+            with concerning(sample.name):
                 image = open_plane(sample)
                 conversion = self.profile.conversion_for(image)
                 if conversion.mismatch:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.learn.defects.descriptions import Recipe
 from entrotex.learn.defects.examples import MOST_TILES, QUARTERS, Examples, Sampler
 from entrotex.learn.defects.fitting import fit_scale
@@ -22,7 +22,7 @@ from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.inputs.conversion import Conversion, Range
 from entrotex.learn.inputs.copies import find_copies, joined
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.survey import survey
 from entrotex.parallel import map_anywhere
 from entrotex.progress import Monitor
@@ -103,7 +103,7 @@ def _scale(
 def _examples(sampler: Sampler, job: tuple[GoodImage, int, np.random.Generator]) -> Examples:
     (sample, conversion, owner), turn, rng = job
     assert owner is not None
-    with blamed(sample.name):
+    with concerning(sample.name):
         return sampler(Scene.of(open_plane(sample), conversion), owner, turn, rng)
 
 
@@ -111,6 +111,6 @@ def _held_out(
     search: Search, image: GoodImage, workers: int | None, monitor: Monitor
 ) -> tuple[float, int, float]:
     """Its score, its valid cells, and the width of its heat's tail."""
-    with blamed(image.sample.name):
+    with concerning(image.sample.name):
         heat = search(open_plane(image.sample), image.conversion, image.owner, workers, monitor)
     return worst_mean(heat), int(np.isfinite(heat).sum()), tail_width(heat)

@@ -1,8 +1,7 @@
 """The images that users hand over, named and with their masks, but not yet read."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -136,19 +135,6 @@ def paired_samples(paths: Sequence[Path], masks: str | Path | None) -> list[Samp
         else replace(sample, mask=mask)
         for sample, mask in zip(samples, partners, strict=True)
     ]
-
-
-@contextmanager
-def blamed(name: str) -> Iterator[None]:
-    """Whatever is wrong with one image names it, and costs no other image its answer."""
-    try:
-        yield
-    except InputError as error:
-        if name in str(error):
-            raise
-        raise InputError(f"{name}: {error}") from error
-    except MemoryError as error:
-        raise InputError(f"{name} does not fit in the memory that is free") from error
 
 
 def _sample(title: str, image: Any, mask: Any) -> Sample:

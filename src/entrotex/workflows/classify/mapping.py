@@ -10,13 +10,13 @@ import numpy as np
 
 from entrotex import __version__
 from entrotex.arrays.blocks import PLANE_BLOCK
-from entrotex.errors import InputError
+from entrotex.errors import InputError, concerning
 from entrotex.io.output import check_target
 from entrotex.io.stores import Layout
 from entrotex.learn.classify.class_map import ClassMap
 from entrotex.learn.classify.model import Model
 from entrotex.learn.classify.prediction import DIGITS, CutOffs, Prediction
-from entrotex.learn.inputs.samples import Sample, blamed
+from entrotex.learn.inputs.samples import Sample
 from entrotex.progress import Monitor
 from entrotex.workflows.streaming import write_layers
 from entrotex.workflows.targets import targets_in
@@ -32,7 +32,7 @@ def write_class_map(
     check_target(target, sample.files, "map")
     if target.suffix.lower() == ".png":
         raise InputError(f"cannot write {target}: a classifier's map is a .tif, .zarr or .nii file")
-    with blamed(sample.name):
+    with concerning(sample.name):
         image = sample.open()
         operator = ClassMap.of(model, cut_offs, image)
     block = tuple(
