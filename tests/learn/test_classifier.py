@@ -112,7 +112,7 @@ def test_pickle_and_joblib(model):
         ({}, ["a", None, "b"], "label of image 1 is missing"),
         ({}, [1, 2, np.nan], "label of image 2 is missing"),
         ({}, [0.1, 0.2, 0.3], "continuous"),
-        ({"recipe": "best"}, [0, 1, 2], "no recipe 'best'; choose from deep"),
+        ({"recipe": "nicest"}, [0, 1, 2], "no recipe 'nicest'; choose from deep"),
         ({"recipe": "entropy", "backbone": "resnet18"}, [0, 1, 2], "runs no network"),
         ({"value_range": (5, 1)}, [0, 1, 2], "value_range"),
     ],
