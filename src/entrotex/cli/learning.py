@@ -16,6 +16,7 @@ from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
 classifier_option = partial(typer.Option, rich_help_panel="Naming whole images")
+segmenter_option = partial(typer.Option, rich_help_panel="Naming every pixel")
 defect_option = partial(typer.Option, rich_help_panel="Finding defects")
 split_option = partial(typer.Option, rich_help_panel="Splits")
 output_option = partial(typer.Option, rich_help_panel="Outputs")
@@ -30,7 +31,7 @@ Sources = Annotated[
 ]
 Labels = Annotated[
     Path | None,
-    typer.Option(
+    segmenter_option(
         metavar="STROKES",
         help="Learn to name every pixel of the images, from strokes, full masks or polygons: one "
         "file, or a folder of files named like the images.",
@@ -38,7 +39,7 @@ Labels = Annotated[
 ]
 Classes = Annotated[
     str | None,
-    typer.Option(
+    segmenter_option(
         metavar="NAMES",
         help="With --labels: names for the classes 1, 2, ..., as in water,town; or as in "
         "'#0000ff=water,#ff0000=town'; or a file with one on each line.",
@@ -46,11 +47,13 @@ Classes = Annotated[
 ]
 ClassColumn = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="With --labels: the polygons' attribute for their class."),
+    segmenter_option(
+        metavar="NAME", help="With --labels: the polygons' attribute for their class."
+    ),
 ]
 Ignore = Annotated[
     str | None,
-    typer.Option(
+    segmenter_option(
         metavar="LABEL",
         help="With --labels: the number or #rrggbb that is unlabelled, or none. "
         "[default: 0, or the canvas]",

@@ -37,11 +37,15 @@ def command(
     ] = None,
     probabilities: Annotated[
         bool,
-        typer.Option("--probabilities", help="Write each class's probability beside a class map."),
+        learning.segmenter_option(
+            "--probabilities", help="Write each class's probability beside a class map."
+        ),
     ] = False,
     unfamiliar: Annotated[
         bool,
-        typer.Option("--unfamiliar", help="In a class map, give what is like no class its own."),
+        learning.segmenter_option(
+            "--unfamiliar", help="In a class map, give what is like no class its own."
+        ),
     ] = False,
     report: Annotated[
         Path | None,
