@@ -101,7 +101,7 @@ def test_the_pages_show_names_as_text(cli, open_page):  # noqa: F811
     cli("predict a.model new --report answers.html --min-probability 1 --max-novelty 99")
     page = open_page(Path("answers.html").absolute())
     assert sorted(page.locator("figure b").all_inner_texts()) == [name, "grass", "gravel"]
-    assert page.locator("figcaption", has_text=name).count() == 3
+    assert page.locator("figcaption", has_text=f"closest are {name}").count() == 1
 
 
 def test_demo(cli):

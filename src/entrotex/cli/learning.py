@@ -73,7 +73,7 @@ Backbone = Annotated[
 ]
 Groups = Annotated[
     str | None,
-    classifier_option(
+    typer.Option(
         metavar="REGEX",
         help="Searched in each path below the folder. Its first capture, or else the match, names "
         "the leaf, patient or specimen, whose images are never split between training and test.",
