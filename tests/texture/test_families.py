@@ -13,7 +13,8 @@ from skimage.feature import local_binary_pattern
 
 import entrotex as et
 from entrotex.arrays.image import Image
-from entrotex.texture.offsets import AGGREGATIONS
+from entrotex.texture.glcm.features import HARALICK
+from entrotex.texture.offsets import AGGREGATIONS, directions
 from entrotex.texture.registry import FAMILIES
 from entrotex.texture.settings import TextureSettings
 from entrotex.texture.tables import measure_regions
@@ -63,6 +64,22 @@ def test_random_shapes_masks_and_levels(seed):
     values, mask = patchy(shape, seed, random.choice([0, 1, 3]), random.choice([0.2, 0.7, 1]))
     aggregation, levels = random.choice([*AGGREGATIONS]), random.choice([2, 3, 9, 300])
     compare(values, mask, levels, aggregation=aggregation, distance=1 + seed % 3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_kernels_for_small_regions(seed):
+    """They serve where no entropy but Shannon's is asked for."""
+    random = np.random.default_rng(seed)
+    shape = random.integers(2, [5, 6, 12]) if seed % 2 else random.integers(2, [9, 30])
+    values, mask = patchy(shape, seed, random.choice([0, 1, 3]), random.choice([0.3, 0.8, 1]))
+    bins = {"levels": random.choice([2, 5, 40]), "value_range": (10, 20)}
+    ours = et.texture_features(values, mask, "glrlm", features=[*HARALICK], **bins)
+    levels = et.quantize(values, mask=mask, **bins)
+    offsets = [step[-values.ndim :] for step in directions(values.ndim == 2)]
+    pairs = naive.glcm_features(levels, bins["levels"], HARALICK, offsets)
+    expected = naive_families.features(values, levels + 1, bins["levels"])
+    expected |= dict(zip(HARALICK, pairs, strict=True))
+    assert_matches(ours, {name: expected[name] for name in ours})
 
 
 def test_zones_that_wind_and_lie_deep():

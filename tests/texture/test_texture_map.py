@@ -60,6 +60,12 @@ def test_a_map_holds_the_features_of_each_window(shape, radius, settings):
     assert_holds_each_window(maps, image, mask, radius, **BINS, **settings)
 
 
+def test_maps_of_pyradiomics_hold_its_features():
+    image, mask = textured((4, 5, 6), 6, share=0.6)
+    maps = et.texture_map(image, radius=1, mask=mask, names="pyradiomics", **BINS)
+    assert_holds_each_window(maps, image, mask, 1, names="pyradiomics", **BINS)
+
+
 @pytest.mark.parametrize("border", BORDERS)
 def test_borders_and_dask_chunks(border):
     image, mask = textured((9, 14), 1)

@@ -170,7 +170,7 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
         )
         statistics(np.ascontiguousarray(tile[with_halo]), [result[box] for result in results])
         # Multiplying is much faster than assigning through a scattered mask.
-        one_or_nan = np.divide(valid[box], valid[box], dtype=np.float32)
+        one_or_nan = np.divide(valid[box], valid[box], dtype=float)
         for result in results:
             result[box] *= one_or_nan
 
@@ -192,7 +192,7 @@ def _tile_shape(core: Region, window: Window, maps: int) -> tuple[int, ...]:
     depth, height, width = window.shape
     size = _TILE // math.ceil(maps / 4)
     if slices and slices[0] > 1:
-        return max(size // 128**2, depth), max(128, 4 * height), 128
+        return max(size // (min(rows, 128) * min(columns, 128)), depth), max(128, 4 * height), 128
     bands = round(rows / max(128, min(16 * height, 1024), size // columns))
     rows = math.ceil(rows / max(bands, 1))
     return *slices, rows, 32 * max(size // 32 // rows, width // 16, 1)

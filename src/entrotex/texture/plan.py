@@ -15,7 +15,7 @@ from entrotex.texture.family import Family, Formula
 from entrotex.texture.registry import GLCM
 
 MAX_NEIGHBOURHOOD = 32_767  # voxels, whose levels are summed in 32 bits
-_VOXELS_AT_ONCE, _REGIONS_AT_ONCE = 1 << 19, 2500
+_VOXELS_AT_ONCE, _REGIONS_AT_ONCE = 1 << 19, 1500
 
 
 class Step(NamedTuple):

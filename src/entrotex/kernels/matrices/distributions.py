@@ -85,27 +85,18 @@ def _add_terms(count: int, repeats: int, total: int, peak: int, q: float, out: n
 
 
 @kernel
-def average(values: np.ndarray, totals: np.ndarray, regions: np.ndarray, out: np.ndarray) -> None:
+def average(values: np.ndarray, totals: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
     """The mean of each feature over a region's matrices that are not empty; NaN if all are.
 
-    `values` is (feature, direction, part), `totals` is (direction, part), and `regions` names the
-    region of each part. `out` is (feature + 1, region) zeros; its last row counts the matrices.
+    `values` is (feature, matrix). A region's matrices run up to its entry in `ends`, and `out` is
+    (feature, region).
     """
-    features, directions, parts = values.shape
-    one_part_each = out.shape[1] == parts
-    matrices = out[features]
-    for direction in range(directions):
-        for part in range(parts):
-            matrices[regions[part]] += totals[direction, part] > 0
-    for feature in range(features):
-        means = out[feature]
-        for direction in range(directions):
-            found, filled = values[feature, direction], totals[direction]
-            if one_part_each:  # the same, in a form that is vectorised
-                for part in range(uint64(parts)):
-                    means[part] += found[part] if filled[part] > 0 else 0.0
-            else:
-                for part in range(parts):
-                    means[regions[part]] += found[part] if filled[part] > 0 else 0.0
-        for region in range(uint64(len(means))):
-            means[region] /= matrices[region]
+    for feature in range(len(values)):
+        found, means, start = values[feature], out[feature], uint64(0)
+        for region in range(uint64(len(ends))):
+            total, filled = 0.0, 0
+            for matrix in range(start, uint64(ends[region])):
+                if totals[matrix] > 0:
+                    total += found[matrix]
+                    filled += 1
+            means[region], start = total / filled, uint64(ends[region])

@@ -20,7 +20,7 @@ _BLOCKS_AT_ONCE = 64
 def sum_dependences(
     layout: Layout, offsets: np.ndarray, steps: np.ndarray, work: SizeTally, out: np.ndarray
 ) -> None:
-    """Count voxels by level and by equal neighbours. `out` is (row, 1, part)."""
+    """Count voxels by level and by equal neighbours. `out` is (row, part, 1)."""
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
         neighbours = steps[: flat_steps(part, offsets, steps)]
@@ -35,7 +35,7 @@ def sum_dependences(
                 equal = where(load_block(layout.levels, at + step) == level, equal + 1, equal)
             state = tallies.add(work.tally, shape, state, level - part.lowest, equal, level > 0)
         found = tallies.finish(work.tally, shape, state)
-        sum_sizes(work, shape, found, part, part.voxels, out[:, 0, index])
+        sum_sizes(work, shape, found, part, part.voxels, out[:, index, 0])
 
 
 class Tones(NamedTuple):
@@ -68,7 +68,7 @@ def new_tones(levels: int, neighbours: int) -> Tones:
 def sum_tones(
     layout: Layout, offsets: np.ndarray, fewest_neighbours: int, work: Tones, out: np.ndarray
 ) -> None:
-    """`out` is (row, 1, part), with the rows of `texture.ngtdm.matrices.ToneMatrices`."""
+    """`out` is (row, part, 1), with the rows of `texture.ngtdm.matrices.ToneMatrices`."""
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
         steps = work.steps[: flat_steps(part, offsets, work.steps)]
@@ -94,7 +94,7 @@ def sum_tones(
                 work.by_level[row] += 1
                 work.differences[row] += work.waiting_differences[entry]
         found = drain(work.by_level, part.highest - part.lowest + 1, work.levels, work.counts)
-        _sum_levels(work, found, part.lowest, out[:, 0, index])
+        _sum_levels(work, found, part.lowest, out[:, index, 0])
 
 
 @helper

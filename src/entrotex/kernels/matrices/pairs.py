@@ -27,7 +27,7 @@ MARGINALS, MOMENTS = 4, 5
 
 
 class PairSums(NamedTuple):
-    """The results. The last two axes of each are (direction, part)."""
+    """The results. The last two axes of each are (part, direction)."""
 
     joint: np.ndarray  # the rows of `describe`
     marginals: np.ndarray  # by quantity, likewise; empty if they are not wanted
@@ -122,7 +122,7 @@ def sum_pairs(
             joint = tally.counts[:found]
             if symmetric:
                 joint = scratch.counts[: _mirror(tally, shape, found, scratch.counts)]
-            describe(joint, tables, out.joint[:, direction, index])
+            describe(joint, tables, out.joint[:, index, direction])
             if not len(out.marginals):
                 continue
             _add_marginals(tally, shape, found, symmetric, scratch.marginals)
@@ -132,11 +132,11 @@ def sum_pairs(
                 size = 2 * levels if quantity == SUM else levels
                 found = drain(scratch.marginals[quantity], size, scratch.outcomes, scratch.counts)
                 outcomes, counts = scratch.outcomes[:found], scratch.counts[:found]
-                describe(counts, tables, out.marginals[quantity, :, direction, index])
+                describe(counts, tables, out.marginals[quantity, :, index, direction])
                 origin = 0 if quantity == DIFFERENCE else 2 * lowest if quantity == SUM else lowest
-                _moments(outcomes, counts, origin, out.moments[quantity, :, direction, index])
+                _moments(outcomes, counts, origin, out.moments[quantity, :, index, direction])
                 if quantity == DIFFERENCE:
-                    _weigh(outcomes, counts, weights, out.weighted[:, direction, index])
+                    _weigh(outcomes, counts, weights, out.weighted[:, index, direction])
 
 
 @helper

@@ -44,7 +44,7 @@ def sum_runs(
     work: SizeTally,
     out: np.ndarray,
 ) -> None:
-    """`offsets` is (direction, offset, axis), of unit steps, and `out` is (row, direction, part).
+    """`offsets` is (direction, offset, axis), of unit steps, and `out` is (row, part, direction).
 
     With `skip_thin`, an offset along which a region is only one voxel thick is not counted.
     """
@@ -61,7 +61,7 @@ def sum_runs(
                     state = _add_runs(layout, part, step, lengths, work.tally, shape, state)
                     voxels += part.voxels
             found = tallies.finish(work.tally, shape, state)
-            sum_sizes(work, shape, found, part, voxels, out[:, direction, index])
+            sum_sizes(work, shape, found, part, voxels, out[:, index, direction])
 
 
 @helper

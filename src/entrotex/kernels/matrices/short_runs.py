@@ -58,11 +58,11 @@ def sum_short_runs(
         _sum_entropies(work, _sum(part, side, longest, work), len(offsets))
         for row in range(uint64(_ROWS)):
             for direction in range(uint64(len(offsets))):
-                out[row, direction, uint64(index)] = work.sums[row * uint64(LANES) + direction]
+                out[row, uint64(index), direction] = work.sums[row * uint64(LANES) + direction]
         for direction in range(len(offsets) if skip_thin else 0):
-            all_single = out[_TOTAL, direction, index] == part.voxels
+            all_single = out[_TOTAL, index, direction] == part.voxels
             if all_single and is_thin(layout, part, offsets[direction, 0]):
-                out[_TOTAL, direction, index] = 0
+                out[_TOTAL, index, direction] = 0
 
 
 @helper
@@ -137,11 +137,19 @@ def _sum(part: Part, side: int, longest: int, work: Scratch) -> int:
 @helper
 def _sum_entropies(work: Scratch, filled: int, directions: int) -> None:
     for direction in range(directions):
-        logs, total = 0.0, work.sums[uint64(_TOTAL * LANES + direction)]
-        for cell in range(filled):
-            logs += work.count_logs[uint64(load_one(work.cells, cell * LANES + direction))]
+        total = work.sums[uint64(_TOTAL * LANES + direction)]
+        logs = lane_of_logs(work.count_logs, work.cells, 0, filled, direction)
         bits = (work.count_logs[uint64(total)] - logs) / total
         work.sums[uint64(_BITS * LANES + direction)] = bits
+
+
+@helper
+def lane_of_logs(table: np.ndarray, cells: np.ndarray, first: int, end: int, lane: int) -> float:
+    """Σ table[count], over one lane of some vectors of counts."""
+    logs = 0.0
+    for cell in range(first, end):
+        logs += table[uint64(load_one(cells, cell * LANES + lane))]
+    return logs
 
 
 @helper

@@ -33,7 +33,7 @@ def sum_zones(
     by_size: np.ndarray,
     by_distance: np.ndarray,
 ) -> None:
-    """Each result is (row, 1, part), or has no rows if it is not wanted.
+    """Each result is (row, part, 1), or has no rows if it is not wanted.
 
     `earlier` and `touching` are the neighbours, as in `find_zones`, and `steps` is room for them.
     `distances` is zeros for a part's entries, or empty. They stay within slices if `in_plane`.
@@ -56,7 +56,7 @@ def sum_zones(
         kinds = (by_size, pieces.sizes, few), (by_distance, pieces.nearest, count)
         for out, sizes, most_cells in kinds:
             if len(out):
-                _count(part, pieces, count, sizes, most_cells, work, out[:, 0, index])
+                _count(part, pieces, count, sizes, most_cells, work, out[:, index, 0])
 
 
 @helper

@@ -4,6 +4,7 @@ A region is a box, less the voxels that are excluded or belong to another. So a 
 cells of a label image and the windows of a map are all counted by the same code.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
+from entrotex.kernels.matrices.lanes import LANES
 from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
 from entrotex.texture.counting.rules import Counting
 
@@ -80,11 +82,20 @@ class Regions:
     @property
     def parts(self) -> np.ndarray:
         """The boxes that have matrices of their own: the regions, or each of their slices."""
-        return self.once(_slices)[0] if self.counting.aggregation.by_slice else self.boxes
+        return self.once(_slices) if self.counting.aggregation.by_slice else self.boxes
 
     @property
     def laid_out(self) -> tuple[Layout, Extents]:
         return self.once(_laid_out)
+
+    def can_interleave(self, offsets: np.ndarray, most_levels: int) -> bool:
+        """Whether the kernels for small regions apply, which have a lane for each direction.
+
+        They round differently, so the choice rests on nothing that differs within a batch.
+        """
+        voxels = max(math.prod(self.boxes[0, SHAPE].tolist()), self.laid_out[1].voxels)
+        is_small = voxels <= SMALL_BOX and self.level_count <= most_levels
+        return is_small and 1 < len(offsets) <= LANES and not self.counting.all_measures
 
     @property
     def distribution_rows(self) -> int:
@@ -95,23 +106,24 @@ class Regions:
         if values.size == len(values):  # one matrix
             return values.reshape(-1, 1) if totals > 0 else np.full((len(values), 1), np.nan)
         if by_part and self.counting.aggregation.by_slice:
-            regions = self.once(_slices)[1]
+            parts = np.cumsum(self.boxes[:, _DEPTH])
         else:
-            regions = np.arange(len(self.boxes))
-        means = np.zeros((len(values) + 1, len(self.boxes)))
-        totals = np.ascontiguousarray(totals, float).reshape(-1, len(regions))
-        average(values.reshape(len(values), *totals.shape), totals, regions, means)
-        return means[:-1]
+            parts = np.arange(1, len(self.boxes) + 1)
+        if len(totals) == len(parts):  # one matrix each
+            values[:, totals == 0] = np.nan
+            return values
+        means = np.empty((len(values), len(parts)))
+        average(values, totals.astype(float), parts * (len(totals) // parts[-1]), means)
+        return means
 
 
-def _slices(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
-    """A box for each slice of each region, and the number of its region."""
+def _slices(regions: Regions) -> np.ndarray:
+    """A box for each slice of each region."""
     depths = regions.boxes[:, _DEPTH]
-    numbers = np.repeat(np.arange(len(depths)), depths)
-    slices = regions.boxes[numbers]
-    slices[:, 0] += np.arange(len(slices)) - (np.cumsum(depths) - depths)[numbers]
+    slices = regions.boxes.repeat(depths, axis=0)
+    slices[:, 0] += np.arange(len(slices)) - (np.cumsum(depths) - depths).repeat(depths)
     slices[:, _DEPTH] = 1
-    return slices, numbers
+    return slices
 
 
 def _laid_out(regions: Regions) -> tuple[Layout, Extents]:

@@ -19,7 +19,7 @@ class SizeMatrices:
 
 
 def room_for_sums(regions: Regions, directions: int = 1) -> np.ndarray:
-    return np.empty((rows.DISTRIBUTION + regions.distribution_rows, directions, len(regions.parts)))
+    return np.empty((rows.DISTRIBUTION + regions.distribution_rows, len(regions.parts), directions))
 
 
 def emphasis(i: int = 0, j: int = 0) -> Formula:

@@ -10,7 +10,7 @@ _NATS_PER_BIT = math.log(2)
 
 
 def by_matrix(sums: np.ndarray) -> np.ndarray:
-    """Join the last two axes, (direction, part).
+    """Join the last two axes, (part, direction).
 
     For a single matrix they are dropped, as formulas run several times faster on numbers.
     """

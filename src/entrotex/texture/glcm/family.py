@@ -40,17 +40,15 @@ _IBSI_AND_PYRADIOMICS = {
 
 def _maximal_correlation(m: Matrices) -> np.ndarray:
     """Haralick's 14th feature: the second singular value of p(i, j) / √(p(i) p(j))."""
-    found = []
-    for matrices in matrices_in_turn(m.regions):
-        if matrices.shape[-1] < 2:
-            found.append(np.zeros(matrices.shape[:2]))
-            continue
-        rows, columns = (matrices.sum(axis, keepdims=True).clip(1) ** 0.5 for axis in (-1, -2))
-        singular = np.linalg.svd(matrices / rows / columns, compute_uv=False, hermitian=m.symmetric)
-        found.append(singular[..., 1])
+    layout = m.regions.laid_out[0]
     # A region of one level correlates perfectly, as it does in `correlation`.
-    flat = levels_spanned(m.regions.laid_out[0]) == 1
-    return np.where(flat, 1, np.hstack(found)).reshape(np.shape(m.total))
+    found = np.tile(1.0 * (levels_spanned(layout) == 1), (len(m.regions.counting.pairs), 1))
+    for parts, matrices in matrices_in_turn(m.regions):
+        if matrices.shape[-1] > 1:
+            rows, columns = (matrices.sum(axis, keepdims=True).clip(1) ** 0.5 for axis in (-1, -2))
+            scaled = matrices / (rows * columns)
+            found[:, parts] = np.linalg.svd(scaled, compute_uv=False, hermitian=m.symmetric)[..., 1]
+    return found.T.reshape(np.shape(m.total))
 
 
 GLCM = Family(

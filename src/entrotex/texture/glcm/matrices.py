@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.kernels.matrices import pairs
+from entrotex.kernels.matrices import pairs, short_pairs
 from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
+from entrotex.kernels.matrices.layout import levels_spanned
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.sums import CountedDistributions, by_matrix
 from entrotex.texture.glcm.features import DIFFERENCE_WEIGHTS, Quantity, Weight, square, value
@@ -35,7 +36,7 @@ class Matrices:
         self.regions, self.levels, self.symmetric = regions, regions.level_count, counting.symmetric
         self.results: dict[Any, Any] = {}
 
-        matrices = len(counting.pairs), len(layout.parts)
+        matrices = len(layout.parts), len(counting.pairs)
         marginals, rows = pairs.MARGINALS * counting.marginals, regions.distribution_rows
         sums = pairs.PairSums(
             np.empty((rows, *matrices)),
@@ -43,9 +44,18 @@ class Matrices:
             np.empty((marginals, pairs.MOMENTS, *matrices)),
             np.empty((len(_WEIGHTS), *matrices)),
         )
-        tally = pairs.new_pair_tally(extents, counting.pairs)
-        work = tally, pairs.new_scratch(extents, tally), new_tables(counting.q)
-        pairs.sum_pairs(layout, counting.pairs, self.symmetric, _weights(self.levels), *work, sums)
+        offsets, weights = counting.pairs, _weights(self.levels)
+        if (
+            self.symmetric
+            and marginals
+            and regions.can_interleave(offsets, short_pairs.MOST_LEVELS)
+        ):
+            scratch = short_pairs.new_scratch(extents)
+            short_pairs.sum_short_pairs(layout, offsets, weights, scratch, sums)
+        else:
+            tally = pairs.new_pair_tally(extents, offsets)
+            work = tally, pairs.new_scratch(extents, tally), new_tables(counting.q)
+            pairs.sum_pairs(layout, offsets, self.symmetric, weights, *work, sums)
 
         joint, self._marginals, self._moments, self._weighted = map(by_matrix, sums)
         self._joint = CountedDistributions(joint)
@@ -76,22 +86,29 @@ def full_matrices(regions: Regions) -> np.ndarray:
     return _written_out(regions, slice(None), regions.level_count, from_lowest=False)
 
 
-def matrices_in_turn(regions: Regions) -> Iterator[np.ndarray]:
-    """Likewise, a few parts at a time, without the levels that none of them has."""
+def matrices_in_turn(regions: Regions) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Likewise, for a few parts at a time and only the levels that they have: (parts, counts)."""
     layout, extents = regions.laid_out
     if extents.levels > MOST_LEVELS_WRITTEN_OUT:
         raise InputError(
             f"a region spans {extents.levels:,} grey levels, and the maximal correlation takes "
             f"at most {MOST_LEVELS_WRITTEN_OUT:,}; widen the bins"
         )
-    step = max(_CELLS_AT_ONCE // (len(regions.counting.pairs) * extents.levels**2), 1)
-    for start in range(0, len(layout.parts), step):
-        matrices = _written_out(regions, slice(start, start + step), extents.levels, True)
-        used = np.flatnonzero(matrices.any(axis=(0, 1, 2)) | matrices.any(axis=(0, 1, 3)))
-        yield matrices[..., used[:, None], used]
+    spans = levels_spanned(layout)
+    for span in np.unique(spans).tolist():
+        alike = np.flatnonzero(spans == span)
+        step = max(_CELLS_AT_ONCE // (len(regions.counting.pairs) * span**2), 1)
+        for parts in np.split(alike, range(step, len(alike), step)):
+            matrices = _written_out(regions, parts, span, from_lowest=True)
+            used = np.logical_or(matrices.any(axis=(0, 2)), matrices.any(axis=(0, 3)))
+            counts, in_front = used.sum(axis=1), np.argsort(~used, axis=1, kind="stable")
+            for count in np.unique(counts).tolist():
+                some = np.flatnonzero(counts == count)
+                kept = in_front[some, :count]
+                yield parts[some], matrices[:, some[:, None, None], kept[..., None], kept[:, None]]
 
 
-def _written_out(regions: Regions, parts: slice, side: int, from_lowest: bool) -> np.ndarray:
+def _written_out(regions: Regions, parts: Any, side: int, from_lowest: bool) -> np.ndarray:
     counting, (layout, extents) = regions.counting, regions.laid_out
     layout = layout._replace(parts=layout.parts[parts])
     matrices = np.zeros((len(counting.pairs), len(layout.parts), side, side), np.int64)

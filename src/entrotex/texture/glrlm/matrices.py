@@ -1,11 +1,9 @@
 """Run length matrices, one for each direction unless the aggregation merges them."""
 
-import math
-
 from entrotex.kernels.matrices import short_runs
 from entrotex.kernels.matrices.runs import new_lengths, sum_runs
 from entrotex.kernels.matrices.sizes import new_size_tally
-from entrotex.texture.counting.regions import SHAPE, SMALL_BOX, Regions
+from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.sizes import SizeMatrices, room_for_sums
 
 
@@ -15,10 +13,7 @@ def count_runs(regions: Regions) -> SizeMatrices:
     sums = room_for_sums(regions, directions)
     # PyRadiomics drops a direction in which no line meets the region twice.
     runs = layout, counting.runs, counting.like_pyradiomics
-    # The kernels round differently, so the choice rests on nothing that differs within a batch.
-    is_small = max(math.prod(regions.boxes[0, SHAPE].tolist()), extents.voxels) <= SMALL_BOX
-    has_few_levels = regions.level_count <= short_runs.MOST_LEVELS
-    if is_small and has_few_levels and directions > 1 and not counting.all_measures:
+    if regions.can_interleave(counting.runs, short_runs.MOST_LEVELS):
         short_runs.sum_short_runs(*runs, short_runs.new_scratch(extents), sums)
     else:
         work = new_size_tally(extents.levels, extents.side, extents.voxels * merged, counting.q)

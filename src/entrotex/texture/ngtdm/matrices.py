@@ -28,7 +28,7 @@ class ToneMatrices(NamedTuple):
 
 def count_tones(regions: Regions) -> ToneMatrices:
     counting, (layout, extents) = regions.counting, regions.laid_out
-    sums = np.empty((len(ToneMatrices._fields), 1, len(layout.parts)))
+    sums = np.empty((len(ToneMatrices._fields), len(layout.parts), 1))
     # IBSI leaves out a voxel that has no neighbour. PyRadiomics gives it a difference of 0.
     fewest_neighbours = 0 if counting.like_pyradiomics else 1
     work = new_tones(extents.levels, len(counting.neighbours))
