@@ -144,7 +144,7 @@ def relative_entropy(p: ArrayLike, reference: ArrayLike, *, axis: int | None = -
 
     def terms(p: np.ndarray, reference: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            ratio = p / np.maximum(reference, TINY)
+            ratio = p / (reference + TINY)
             return p * (np.exp(-1.0) - np.exp(-(ratio**2)))
 
     return _sum_over_both(terms, p, reference, axis)
@@ -172,8 +172,8 @@ def jensen_shannon(
     """
 
     def terms(p: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        mixed = np.maximum((p + reference) / 2, TINY)
-        first, second = (each * np.log(np.maximum(each / mixed, TINY)) for each in (p, reference))
+        mixed = (p + reference) / 2 + TINY
+        first, second = (each * np.log(each / mixed + TINY) for each in (p, reference))
         return first + second
 
     nats = _sum_over_both(terms, p, reference, axis) / 2

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-TINY = np.finfo(float).tiny  # stands in for a probability of 0 under a logarithm
+TINY = np.finfo(float).tiny  # added to a probability, it changes none but 0, which has no logarithm
 _BLOCK = 1 << 15  # numbers at a time, so that temporaries are reused and stay in the CPU's cache
 _NEARLY_CERTAIN = 0.99  # above it, p has rounded away digits of 1 − p that the counts still hold
 
@@ -88,7 +88,7 @@ def _power(p: np.ndarray, q: float) -> np.ndarray:
 def _p_log_p(counts: np.ndarray, total: np.ndarray, q: float) -> np.ndarray:
     """p · q_log(p), which is 0 at p = 0."""
     p = counts / total
-    log = np.maximum(p, TINY)
+    log = p + TINY
     np.log(log, out=log)
     if (close := p > _NEARLY_CERTAIN).any():
         total = np.broadcast_to(total, p.shape)[close]

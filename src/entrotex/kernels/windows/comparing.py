@@ -10,12 +10,12 @@ import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.vectors import add_where_equal, load, maximum, store
-from entrotex.kernels.windows.instructions import keep_rolled, look_up
+from entrotex.kernels.windows.instructions import has_avx512, keep_rolled, look_up
 from entrotex.kernels.windows.layout import GROUP, Windows, round_up
 from entrotex.kernels.windows.sums import Changes, Scaling, Sum, write_group
 
 MAX_LEVELS = _EXCLUDED = 0xFFFF  # codes are compared in 16 bits
-_WIDE = 64  # columns compared at once
+_WIDE = 64 if has_avx512() else 32  # columns compared at once: two registers of them
 
 
 class _Slice(NamedTuple):
@@ -34,7 +34,7 @@ class _Row(NamedTuple):
 
     log: np.ndarray  # (k, column): the index of an exchange, for the window where it is column k
     places: np.ndarray  # of window 0's exchanges in the flat `log`
-    matches: np.ndarray  # scratch: a vector for each of a window's columns
+    matches: np.ndarray  # scratch for running totals: a vector for each column, then zeros
     excluded: np.ndarray  # each window's tally
     sums: np.ndarray
 
@@ -55,7 +55,7 @@ def sum_by_comparing(windows: Windows, total: Sum) -> np.ndarray:
         row = _Row(
             log=np.zeros((width, room), np.uint16),
             places=np.arange(width) * (room + 1),
-            matches=np.empty(width * _WIDE, np.uint16),
+            matches=np.zeros((width + 1) * _WIDE, np.uint16),
             excluded=np.full(room, windows.size * windows.step, np.uint16),
             sums=np.full(room, total.changes.start),
         )
@@ -93,12 +93,12 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
     zeros, excluded = leaving * 0, load(row.excluded, x, _WIDE)
     # Adding 1 makes excluded pixels the lowest level.
     first_split = zeros + (whole_levels + 1)
-    index = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
-    index = add_where_equal(index, maximum(entering + 1, first_split), entering + 1, stride)
-    # The window slides leftwards over the column, which goes from its first to its last.
+    split = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
+    split = add_where_equal(split, maximum(entering + 1, first_split), entering + 1, stride)
+    # Equals add up from the right, so a window's are the difference between two running totals.
+    after = before = zeros
     for shift in range(width - 1, -width, -1):
         keep_rolled()
-        after = before = zeros
         for at in range(top + per_row + shift, bottom + shift, per_row):
             keep_rolled()
             staying = load(codes, at, _WIDE)
@@ -106,14 +106,14 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
             before = add_where_equal(before, entering, staying, 1)
         above, below = load(codes, top + shift, _WIDE), load(codes, bottom + shift, _WIDE)
         if shift >= 0:
-            store(row.matches, shift * _WIDE, before * stride + after)
+            store(row.matches, shift * _WIDE, (before * stride + after) * step)
             excluded = add_where_equal(excluded, above, zeros + _EXCLUDED, -step)
             excluded = add_where_equal(excluded, below, zeros + _EXCLUDED, step)
         else:
             after = add_where_equal(after, leaving, above, 1)
             before = add_where_equal(before, entering, below, 1)
-            after = after - load(row.matches, (width + shift) * _WIDE, _WIDE)
-        index = index + (before * stride + after) * step
         if shift <= 0:
+            beyond = load(row.matches, (width + shift) * _WIDE, _WIDE)
+            index = (before * stride + after) * step - beyond + split
             store(row.log, x - shift * row.log.shape[1], index)
     store(row.excluded, x, excluded)

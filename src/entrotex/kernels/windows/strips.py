@@ -37,8 +37,8 @@ class Strips(NamedTuple):
     places: np.ndarray  # for each group, where in `holders` its first window's columns begin
     run: int  # the columns that follow each other from each of the `places`
     tallies: np.ndarray  # vectors: the excluded pixels', each level's, and spare ones
-    first_tallies: np.ndarray  # of each vector, in a window that is full of excluded pixels
-    spare: int  # the code of the first spare vector; there is one for each column of a pane
+    first_tallies: np.ndarray  # before the spare ones, in a window that is full of excluded pixels
+    spare: int  # the code of the first spare vector; there is one for each column
 
 
 def lay_strips(windows: Windows, out: np.ndarray) -> Strips:
@@ -53,9 +53,10 @@ def lay_strips(windows: Windows, out: np.ndarray) -> Strips:
     np.multiply(windows.codes.ravel(), LANES, out=codes[:size])
     codes[size:] = -LANES
 
-    first_tallies = windows.empty_tallies(1 + windows.levels + widest)
+    first_tallies = windows.empty_tallies(1 + windows.levels)
     first_tallies[0] = windows.size * windows.step
-    first_tallies[-widest:] = windows.step
+    tallies = aligned_zeros(len(first_tallies) * LANES + len(holders), np.uint16)
+    tallies[-len(holders) :] = windows.step
     return Strips(
         codes=codes,
         per_row=tile[2],
@@ -66,7 +67,7 @@ def lay_strips(windows: Windows, out: np.ndarray) -> Strips:
         holders=holders,
         places=places,
         run=run,
-        tallies=aligned_zeros(len(first_tallies) * LANES, np.uint16),
+        tallies=tallies,
         first_tallies=first_tallies,
         spare=windows.levels * LANES,
     )
@@ -138,7 +139,7 @@ def move_down(
             keep_rolled()
             leaving, entering = codes[uint64(above + x)], codes[uint64(below + x)]
             if leaving == entering:  # in flat areas, don't queue up for one vector
-                leaving = entering = strips.spare + x * LANES
+                leaving = entering = strips.spare + column
             holders = load(strips.holders, column, LANES)
             after = load(tallies, leaving + LANES, LANES) - holders
             store(tallies, leaving + LANES, after)
