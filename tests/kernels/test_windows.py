@@ -48,7 +48,8 @@ def each_histogram(windows):
 def test_every_kernel_sums_any_table_exactly(layers, largest, seed):
     windows = random_windows(seed, layers, largest)
     rng = np.random.default_rng(seed)
-    terms = rng.integers(-(2**40), 2**40, (windows.step, windows.size + 1))
+    limit = 2**62 // windows.size
+    terms = rng.integers(-limit, limit, (windows.step, windows.size + 1))
     terms[:, 0] = 0
     offset, divisor = rng.integers(0, 2**40, windows.size + 1), rng.random(windows.size + 1)
     is_split = (np.arange(windows.levels) >= windows.whole_levels).astype(int)

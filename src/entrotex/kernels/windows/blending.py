@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import add_lanes, aligned_zeros, as_floats, load, load_one, store
-from entrotex.kernels.windows.instructions import any_zero, keep_rolled
+from entrotex.kernels.vectors import add_lanes, aligned_zeros, load, load_one, store
+from entrotex.kernels.windows.instructions import any_zero, keep_rolled, sums_as_floats
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
 
@@ -101,7 +101,7 @@ def _slide(
             keep_rolled()
             excluded = _entry(blend.terms, strips.tallies, lane)  # it was added like any level's
             sums = load(scratch.sums, lane * NODES, NODES) - excluded
-            blended = as_floats(sums) * _entry(blend.weights, strips.tallies, lane)
+            blended = sums_as_floats(sums) * _entry(blend.weights, strips.tallies, lane)
             store(scratch.results, lane, add_lanes(blended))
         one = earlier[0] + load(scratch.results, 0, GROUP)
         other = earlier[1] + load(scratch.results, GROUP, GROUP)

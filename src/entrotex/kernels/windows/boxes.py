@@ -165,4 +165,4 @@ def _field(sums: np.ndarray, tables: Packed, index: int) -> tuple[np.ndarray, in
 @helper
 def _read(field: tuple[np.ndarray, int, int], x: int) -> float:
     words, shift, mask = field
-    return float(words[x] >> shift & mask)
+    return float(uint64(words[x] >> shift & mask))  # AVX2 converts only unsigned ones as vectors

@@ -99,9 +99,9 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
     after = before = zeros
     for shift in range(width - 1, -width, -1):
         keep_rolled()
-        for at in range(top + per_row + shift, bottom + shift, per_row):
+        for line in range(1, height):
             keep_rolled()
-            staying = load(codes, at, _WIDE)
+            staying = load(codes, top + line * per_row + shift, _WIDE)
             after = add_where_equal(after, leaving, staying, 1)
             before = add_where_equal(before, entering, staying, 1)
         above, below = load(codes, top + shift, _WIDE), load(codes, bottom + shift, _WIDE)

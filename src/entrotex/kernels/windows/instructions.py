@@ -82,6 +82,30 @@ def pair_up(_: Any, vector: Any, stride: Any) -> Any:
 
 
 @intrinsic
+def sums_as_floats(_: Any, sums: Any) -> Any:
+    """An int64 vector as float64, rounded as usual. AVX2 would convert it lane by lane.
+
+    Each half is written into the mantissa of a power of two, which is then subtracted.
+    """
+    floats = Vector(types.float64, sums.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, kind = arguments[0], context.get_value_type(floats)
+
+        def within(half: Any, power: float) -> Any:
+            bits = builder.bitcast(kind([power] * sums.lanes), value.type)
+            return builder.bitcast(builder.xor(half, bits), kind)
+
+        low = within(builder.and_(value, value.type([2**32 - 1] * sums.lanes)), 2.0**52)
+        high = within(builder.lshr(value, value.type([32] * sums.lanes)), 2.0**84 + 2.0**63)
+        return builder.fadd(
+            builder.fsub(high, kind([2.0**84 + 2.0**63 + 2.0**52] * sums.lanes)), low
+        )
+
+    return floats(sums), emit
+
+
+@intrinsic
 def any_zero(_: Any, vector: Any) -> Any:
     """Whether any lane of a float vector is 0."""
 

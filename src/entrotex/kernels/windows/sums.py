@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from entrotex.kernels.jit import helper
-from entrotex.kernels.vectors import any_above, as_floats, load, load_one, store
-from entrotex.kernels.windows.instructions import gather
+from entrotex.kernels.vectors import any_above, load, load_one, store
+from entrotex.kernels.windows.instructions import gather, sums_as_floats
 from entrotex.kernels.windows.layout import GROUP
 
 # Two tallies below this make one 16-bit index, and share a look-up. With 255 or 256, the table's
@@ -75,6 +75,6 @@ def write_group(
     offset, divisor = scaling
     if any_above(load(excluded, first, GROUP), 0):
         total = sums + gather(offset, excluded, first)
-        store(out, at, as_floats(total) / gather(divisor, excluded, first))
+        store(out, at, sums_as_floats(total) / gather(divisor, excluded, first))
     else:
-        store(out, at, as_floats(sums + load_one(offset, 0)) / load_one(divisor, 0))
+        store(out, at, sums_as_floats(sums + load_one(offset, 0)) / load_one(divisor, 0))
