@@ -73,9 +73,8 @@ def _slide(plane: _Slice, row: _Row, changes: Changes, scaling: Scaling, out: np
             _log_exchanges(plane, top + x, changes.stride, row, x)
         for x in range(0, columns, GROUP):
             keep_rolled()
-            sums = load(row.sums, x, GROUP) + look_up(
-                changes.exchanges, row.log, x, 1, row.places, 1
-            )
+            change = look_up(changes.exchanges, row.log, x, 1, row.places, 1)
+            sums = load(row.sums, x, GROUP) + change
             store(row.sums, x, sums)
             if y >= 0:
                 write_group(sums, row.excluded, x, scaling, out, y * columns + x)
@@ -91,7 +90,7 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
     bottom = top + height * per_row
     leaving, entering = load(codes, top, _WIDE), load(codes, bottom, _WIDE)
     zeros, excluded = leaving * 0, load(row.excluded, x, _WIDE)
-    # Adding 1 makes excluded pixels the lowest level.
+    # Split levels add 1 to their tallies. Adding 1 to a code makes pixels the lowest.
     first_split = zeros + (whole_levels + 1)
     split = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
     split = add_where_equal(split, maximum(entering + 1, first_split), entering + 1, stride)

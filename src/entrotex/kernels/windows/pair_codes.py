@@ -21,11 +21,12 @@ def code_pairs(
         second = second * tile.shape[axis] + max(offset[axis], 0)
     flat, results = tile.reshape(-1), out.reshape(-1)
     end = len(flat) - max(first, second)
-    a, b = np.int32(a), np.int32(b)  # or the products would take 64-bit lanes
+    per_i, per_j = np.int32(a), np.int32(b)  # or the products would take 64-bit lanes
     for at in range(end):
         i, j = flat[uint64(at + first)], flat[uint64(at + second)]
         if ordered:
             i, j = min(i, j), max(i, j)
-        results[at] = np.int32(a * i + b * j) | np.int32(i | j) >> 31  # all ones if one is negative
+        excluded = np.int32(i | j) >> 31  # all ones if one is negative
+        results[at] = np.int32(per_i * i + per_j * j) | excluded
     for at in range(end, len(flat)):
         results[at] = -1
