@@ -90,7 +90,7 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
     bottom = top + height * per_row
     leaving, entering = load(codes, top, _WIDE), load(codes, bottom, _WIDE)
     zeros, excluded = leaving * 0, load(row.excluded, x, _WIDE)
-    # Split levels add 1 to their tallies. Adding 1 to a code makes pixels the lowest.
+    # A split level adds 1 to its tally. With 1 added, the excluded code wraps round to the lowest.
     first_split = zeros + (whole_levels + 1)
     split = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
     split = add_where_equal(split, maximum(entering + 1, first_split), entering + 1, stride)
