@@ -115,7 +115,9 @@ PIXELS = [
 
 ENTROPY_MAPS = [
     *(window(f"{side}x{side}", IMAGE, MEDIUM, side) for side in (3, 5, 9, 15, 31)),
+    window("9x9-smooth", inputs.SMOOTH, MEDIUM, 9, slow=True),
     window("31x31-smooth", inputs.SMOOTH, MEDIUM, 31, slow=True),
+    window("31x31-busy", inputs.BUSY, MEDIUM, 31, slow=True),
     window("101x101", IMAGE, MEDIUM, 101, slow=True),
     window("12-bit", inputs.SIXTEEN_BIT, SMALL, 9, levels=4096, slow=True),
     window("float", inputs.FLOAT, MEDIUM, 9, prepare=rivals.to_bytes, slow=True),
@@ -191,7 +193,13 @@ LEARNING = [
     Case("TextureClassifier/predict", FILES, 32, predict, rivals.RADAM),
     Case("TextureClassifier/float32", FILES, 32, predict_in_float32, rivals.RADAM, grows=False),
     Case("DefectDetector/assess", FILES, 16, detect, Rival("AnomalyDINO-S", detect_by_rival)),
-    Case("TextureClassifier/24-megapixels", inputs.PHOTOS, 1, predict, rivals.DECODING),
+    Case(
+        "TextureClassifier/24-megapixels",
+        inputs.PHOTOS,
+        1,
+        lambda paths: inputs.model_of_photographs().predict(paths),
+        rivals.DECODING,
+    ),
     Case("TextureSegmenter/deep", IMAGE, SMALL, segment, Rival("a forest", segment_by_forest)),
     Case(
         "TextureFeatures/entropy",

@@ -110,6 +110,13 @@ def model():
     return classifier
 
 
+@cache
+def model_of_photographs():
+    """Trained on images of their size: a larger image than that would be judged in parts."""
+    pixels = mosaic(24_000_000, "RGB")
+    return et.TextureClassifier().fit([pixels, 255 - pixels], ["positive", "negative"])
+
+
 def with_features(count, folder):
     paths, features = labelled(count, folder), et.TextureFeatures()
     return paths, features.fit_transform(paths), list(features.blocks_.values())
@@ -174,6 +181,7 @@ def in_folder(unit, write):
 
 IMAGE = in_memory("pixels", mosaic)
 SMOOTH = in_memory("pixels", lambda n: np.resize(photograph("moon.png", "L"), (n // 512, 512)))
+BUSY = in_memory("pixels", lambda n: np.resize(photograph("gravel.png", "L"), (n // 512, 512)))
 SIXTEEN_BIT = in_memory("pixels", deep_mosaic)
 FLOAT = in_memory("pixels", lambda pixels: deep_mosaic(pixels) / np.float32(4080))
 DISC = in_memory("pixels", partial(masked, disc))
