@@ -21,7 +21,7 @@ def interpolated(coarse, shape):
 @given(sides, sides)
 def test_blurring_and_reducing(rows, columns):
     values, taps = planes(2, rows, columns), np.array([1, 4, 6, 4, 1]) / 16
-    expected = ndimage.correlate(values, np.outer(taps, taps)[None], mode="nearest")
+    expected = ndimage.correlate(values, np.outer(taps, taps)[None], mode="mirror")
     np.testing.assert_allclose(pyramid.blurred(values), expected, atol=1e-5)
     np.testing.assert_allclose(pyramid.reduced(values), expected[:, ::2, ::2], atol=1e-5)
 

@@ -1,7 +1,7 @@
 """Burt and Adelson's pyramid (IEEE Trans. Commun. 31:532, 1983), and a perceptron on top of it.
 
 Arrays are float32 planes, (plane, row, column). Node i of a level lies on node 2i of the level
-below, so expanding level by level is exactly bilinear interpolation. Edges repeat their last value.
+below, so expanding level by level is exactly bilinear interpolation.
 """
 
 import numpy as np
@@ -13,7 +13,10 @@ FAR, NEAR, MIDDLE = np.float32(1 / 16), np.float32(4 / 16), np.float32(6 / 16)
 
 
 def blurred(planes: np.ndarray) -> np.ndarray:
-    """Under the binomial filter of five taps, whose standard deviation is one node."""
+    """Under the binomial filter of five taps, whose standard deviation is one node.
+
+    Edges are mirrors. Repeating them would give one row a great say in the coarse levels.
+    """
     return _filtered(planes, 1)
 
 
@@ -75,17 +78,17 @@ def _binomial(a: float, b: float, c: float, d: float, e: float) -> float:
 @kernel
 def _filter(planes: np.ndarray, stride: int, line: np.ndarray, out: np.ndarray) -> None:
     """Down the columns into `line`, which has two spare places at each end, and then along it."""
-    last, columns = planes.shape[1] - 1, planes.shape[2]
+    rows, columns = planes.shape[1], planes.shape[2]
     for index in range(len(planes)):
         plane = planes[index]
         for row in range(out.shape[1]):
             y, target = row * stride, out[index, row]
-            a, b, c = plane[max(y - 2, 0)], plane[max(y - 1, 0)], plane[y]
-            d, e = plane[min(y + 1, last)], plane[min(y + 2, last)]
+            a, b, c = plane[_mirrored(y - 2, rows)], plane[_mirrored(y - 1, rows)], plane[y]
+            d, e = plane[_mirrored(y + 1, rows)], plane[_mirrored(y + 2, rows)]
             for x in range(columns):
                 line[x + 2] = _binomial(a[x], b[x], c[x], d[x], e[x])
-            line[0] = line[1] = line[2]
-            line[columns + 3] = line[columns + 2] = line[columns + 1]
+            for x in (-2, -1, columns, columns + 1):
+                line[x + 2] = line[_mirrored(x, columns) + 2]
             # Two loops, because only a constant stride is vectorised.
             if stride == 1:
                 for x in range(len(target)):
@@ -93,6 +96,12 @@ def _filter(planes: np.ndarray, stride: int, line: np.ndarray, out: np.ndarray) 
             else:
                 for x in range(len(target)):
                     target[x] = _along(line, 2 * x)
+
+
+@helper
+def _mirrored(index: int, size: int) -> int:
+    period = max(2 * size - 2, 1)
+    return min(index % period, -index % period)
 
 
 @helper

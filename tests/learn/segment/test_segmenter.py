@@ -139,10 +139,9 @@ def test_a_tiny_image_has_a_map(recipe, shape):
 
 
 def test_pixels_that_are_like_no_class_are_told(recipe):
-    other = IMAGE.copy()
-    other[:, 256:] = 255 * (np.indices((160, 128)).sum(axis=0) // 5 % 2)
-    answer, alien = fitted(recipe).assess([other, other[:, 256:]])
-    assert answer.unfamiliar[:, 280:].mean() > 0.95 and answer.unfamiliar[:, :140].mean() < 0.25
+    stripes = np.uint8(255) * (np.indices((160, 96)).sum(axis=0) // 5 % 2 == 0)
+    answer, alien = fitted(recipe).assess([np.hstack([IMAGE, stripes]), stripes])
+    assert answer.unfamiliar[:, 400:].mean() > 0.95 and answer.unfamiliar[:, :300].mean() < 0.15
     assert (answer.status, alien.status) == ("ok", "unfamiliar")
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from entrotex.learn.extractors.dense.detail import Response
 from entrotex.learn.extractors.dense.grid import Grid, node_count, rows_at
-from entrotex.learn.segment.scaling import class_spread
+from entrotex.learn.segment.scaling import COMPONENT, class_spread
 
 STEP = 16  # Only features on this grid or a coarser one count: single pixels vary too much.
 TINT = 4.0  # Grey levels
+LEAST_COMPONENT = 0.6  # One that hardly varies along a few strokes may vary elsewhere.
 EXEMPLARS = 256
 APART = 48  # Pixels. Nearer exemplars see much the same, and say nothing of a class's variety.
 # Of the exemplars' own distances: the limit lies so many times as far above their median as this
@@ -37,6 +38,7 @@ class Novelty:
         broad, responses = X[:, is_broad], kinds["response"][is_broad]
         # An image that is brighter, or has a slight tint, is still familiar.
         spread = class_spread(broad, classes) + TINT * (responses == Response.PROPORTIONAL)
+        spread = np.maximum(spread, LEAST_COMPONENT * (kinds[is_broad] == COMPONENT))
         scale = ((responses != Response.BRIGHTNESS) / spread).astype(np.float32)
         members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
         share = max(EXEMPLARS // len(members), 8)

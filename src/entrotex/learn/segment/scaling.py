@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from entrotex.learn.extractors.dense.detail import KIND, Response
+
 COMPONENTS = 24
+COMPONENT = np.array((Response.NONE, 255, False), KIND)  # Their kind: wider than any detail
 SPARE_COMPONENTS, POWER_STEPS = 8, 2
 LEAST_SPREAD = 0.02  # Keeps a feature that is constant in training from running wild later.
 BETWEEN_SHARE = 0.1  # A stroke or two understate a class's variety.

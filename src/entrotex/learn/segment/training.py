@@ -8,14 +8,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from entrotex.learn.extractors.dense.detail import KIND, Response
 from entrotex.learn.heads.perceptron import Perceptron
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.segment.examples import UNLABELLED, Examples
 from entrotex.learn.segment.lighting import Lighting
 from entrotex.learn.segment.model import PixelModel
 from entrotex.learn.segment.novelty import Novelty
-from entrotex.learn.segment.scaling import class_spread, principal_axes
+from entrotex.learn.segment.scaling import COMPONENT, class_spread, principal_axes
 from entrotex.learn.segment.separation import recalls
 
 HIDDEN, BATCH, STEPS, RATE, DECAY = 32, 128, 200, 0.01, 0.005
@@ -26,7 +25,6 @@ COMPONENT_ROWS = 500
 SQUARE, FEW_SQUARES = 16, 1000
 SHARE_ROUNDS, SHARE_WEIGHT, LEAST_SHARE = 3, 1.2, 1e-4
 CLEAR_RECALL = 0.995
-CONTEXT = np.array((Response.NONE, 255, False), KIND)  # The kind of a context's components
 NEVER = -1e4  # The score of a class without examples
 
 
@@ -46,7 +44,7 @@ def fit_model(examples: Examples, class_count: int) -> PixelModel:
             projections.append(axes * size)
             columns.append(components * size)
         X = np.hstack(columns)
-        kinds = np.append(examples.kinds, np.repeat(CONTEXT, X.shape[1] - len(examples.kinds)))
+        kinds = np.append(examples.kinds, np.repeat(COMPONENT, X.shape[1] - len(examples.kinds)))
         perceptron = _trained(X[labelled], y, kinds, _richness(places), rng)
         shares = _shares(np.exp(perceptron.log_probabilities(X[drawn])))
         novelty = Novelty.fit(X[labelled], y, places, kinds)
@@ -70,7 +68,7 @@ def _trained(
 ) -> Perceptron:
     """For rows as they are, and for classes that are all equally common."""
     lighting = Lighting.bearable(X, y, kinds["response"], rng)
-    lit, is_detail = lighting(X, rng), kinds != CONTEXT
+    lit, is_detail = lighting(X, rng), kinds != COMPONENT
     mean, spread = X.mean(axis=0), np.where(is_detail, class_spread(lit, y), 1)
     # Wider features blur borders, so they are left out where a few pixels already tell the class.
     if recalls(lit[:, kinds["is_local"]], y).min() >= CLEAR_RECALL:
