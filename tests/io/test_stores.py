@@ -107,6 +107,17 @@ def test_plain_xarray_finds_the_crs_of_our_zarr(tmp_path):
     assert (layer.rio.crs, layer.rio.transform()) == (UTM["crs"], UTM["transform"])
 
 
+@pytest.mark.parametrize(
+    "crs", [UTM["crs"], "+proj=eqearth", "+proj=ob_tran +o_proj=longlat +o_lat_p=39 +lon_0=18"]
+)
+def test_a_crs_that_geotiff_has_no_keys_for_is_kept_beside_it(tmp_path, crs):
+    image = one_source(geotiff(tmp_path / "scene.tif", noise(6, 7), crs=crs)).open()
+    with rasterio.open(write(tmp_path / "a.tif", image, noise(1, 6, 7) / 2)) as file:
+        assert file.crs and (file.crs, file.transform) == (image.place.crs, UTM["transform"])
+        assert file.descriptions == ("layer/0",) and np.isnan(file.nodata)
+    assert (tmp_path / "a.tif.aux.xml").exists() == (crs != UTM["crs"])
+
+
 def test_a_microscopes_pixel_size_is_kept(tmp_path):
     options = {"resolution": (4, 2), "metadata": {"axes": "ZYX", "unit": "um", "spacing": 3}}
     tifffile.imwrite(tmp_path / "stack.tif", noise(5, 6, 7), imagej=True, **options)

@@ -16,7 +16,8 @@ import tifffile
 
 from entrotex.io.formats.tiff import GDAL_METADATA, GDAL_NODATA, GEO_TAGS
 from entrotex.io.stores import Layout, Store
-from entrotex.io.stores.classes import palette, write_gis_notes
+from entrotex.io.stores.classes import palette
+from entrotex.io.stores.notes import write_gis_notes
 from entrotex.io.stores.raw import RawStore
 from entrotex.io.stores.tiles import TILE, TileStore, factors, shrunk
 from entrotex.io.text import plain
@@ -32,7 +33,8 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
     if not layout.image.place.geo:
         yield _in_strips(path, layout)
         return
-    _lay_out_tiles(path, layout)
+    geo_tags, hold_crs = _geo_tags(layout.image.place.geo)
+    _lay_out_tiles(path, layout, geo_tags)
     with path.open("ab") as file:
         store = TileStore(file, layout.shape, layout.dtype)
         yield store
@@ -41,14 +43,14 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
         for page, factor in zip(tiff.pages, store.offsets, strict=True):
             for name, numbers in (("TileOffsets", store.offsets), ("TileByteCounts", store.sizes)):
                 page.aspage().tags[name].overwrite(numbers[factor].ravel().tolist(), dtype=kind)
-    if layout.classes:
-        write_gis_notes(path, layout.classes)
+    if layout.classes or not hold_crs:
+        write_gis_notes(path, layout.classes, None if hold_crs else layout.image.place)
 
 
 def _in_strips(path: Path, layout: Layout) -> RawStore:
     image = layout.image
     is_volume = len(image.shape) == 3
-    # Nodata would mark a stack as a GeoTIFF, of which only the first page is read.
+    # GDAL's tags name the bands of one page, and a volume has many pages.
     tags = [] if is_volume else _gdal_tags(layout)
     axes = {"axes": "CZYX"[len(layout.names) == 1 :]} if is_volume else {}
     resolution: dict[str, Any] = {}
@@ -68,7 +70,7 @@ def _in_strips(path: Path, layout: Layout) -> RawStore:
     return RawStore(path, placed[0], layout.shape, layout.dtype)
 
 
-def _lay_out_tiles(path: Path, layout: Layout) -> None:
+def _lay_out_tiles(path: Path, layout: Layout, geo_tags: list[Any]) -> None:
     """The pages of the map and its overviews, with no tile in them yet."""
     grid = layout.image.shape
     padded = len(layout.names) * math.prod(shrunk(grid, TILE)) * TILE**2 * layout.dtype.itemsize
@@ -85,7 +87,7 @@ def _lay_out_tiles(path: Path, layout: Layout) -> None:
                 subfiletype=int(factor > 1),
                 description=json.dumps(layout.metadata) if factor == 1 else None,
                 metadata=None,
-                extratags=tags + _geo_tags(layout.image.place.geo) if factor == 1 else tags[:1],
+                extratags=tags + geo_tags if factor == 1 else tags[:1],
             )
 
 
@@ -113,11 +115,17 @@ def _gdal_tags(layout: Layout) -> list[Any]:
     return [(tag, "s", 0, text, True) for tag, text in texts.items()]
 
 
-def _geo_tags(geo: Any) -> list[Any]:
-    """GDAL spells the placement out, for a file of one pixel."""
+def _geo_tags(geo: Any) -> tuple[list[Any], bool]:
+    """The tags in which GDAL places a file of one pixel, and whether they hold its CRS.
+
+    GeoTIFF has no keys for some projections, such as Equal Earth or a rotated pole.
+    """
     import rasterio
 
     with rasterio.MemoryFile() as memory:
         memory.open(driver="GTiff", width=1, height=1, count=1, dtype="uint8", **geo).close()
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
-            return [tag.astuple() for tag in file.pages.first.tags if tag.code in GEO_TAGS]
+        data = memory.read()
+    with rasterio.MemoryFile(data) as alone, alone.open() as raster:
+        hold_crs = (raster.crs or raster.gcps[1]) == geo["crs"]
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        return [tag.astuple() for tag in file.pages.first.tags if tag.code in GEO_TAGS], hold_crs
