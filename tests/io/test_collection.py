@@ -272,8 +272,9 @@ def test_a_short_table_is_decoded_and_not_guessed(folder, label):
 def test_a_code_page_matters_only_in_cells_that_are_used(folder):
     table = "path,label,note\noak/a 1.png,{},20 °C\n"
     assert read_table(folder, table.format("oak").encode("cp1252")).labels == ["oak"]
-    with pytest.raises(InputError, match="row 2: .*rable' is not in UTF-8; save"):
-        read_table(folder, table.format("érable").encode("cp1252"))
+    with pytest.warns(UserWarning, match="not in UTF-8, so it is read as Windows-1252"):
+        assert read_table(folder, table.format("érable").encode("cp1252")).labels == ["érable"]
+        assert_clean(read_table(folder, as_text([HEADER, *ROWS]).encode("cp1252")), folder)
 
 
 def test_names_without_their_suffix_or_in_another_case(tmp_path):

@@ -44,8 +44,7 @@ def read_cohort(table: Path) -> list[Subject]:
     for record, image, mask in zip(records, images, masks, strict=True):
         cells = record.cells
         columns = ({"id": cells["id"]} if "id" in cells else {}) | record.others
-        for cell in (*columns, *columns.values()):
-            record.check_encoding(cell)
-        region = record.check_encoding(cells.get("region") or cells.get("label", ""))
+        columns = {record.decoded(name): record.decoded(cell) for name, cell in columns.items()}
+        region = record.decoded(cells.get("region") or cells.get("label", ""))
         subjects.append(Subject(image, mask, region or None, columns))
     return subjects

@@ -166,13 +166,13 @@ def _from_table(table: Path) -> Collection:
         if not path.is_file():
             raise InputError(f"{record}: {path} is not a file")
         paths.append(path)
-    names = [record.cells["path"].replace("\\", "/") for record in records]
+    names = [record.decoded(record.cells["path"]).replace("\\", "/") for record in records]
     return Collection(paths, names, labels, groups)
 
 
 def _typed_names(records: list[Record], column: str) -> list[str]:
     """Names that look alike on screen are one. Those that differ in case may be, or may not."""
-    cells = (record.check_encoding(record.filled(column)) for record in records)
+    cells = (record.decoded(record.filled(column)) for record in records)
     names = [" ".join(composed(cell).split()) for cell in cells]
     first: dict[str, str] = {}
     for name in dict.fromkeys(names):

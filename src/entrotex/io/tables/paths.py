@@ -48,7 +48,7 @@ class _Finder:
             for name in (cell, from_plain(cell), cell.replace("\\", "/")):
                 if os.path.exists(start / name):  # noqa: PTH110  (false for any bad name)
                     return start / name
-            matches = self._matches(start / record.check_encoding(cell).replace("\\", "/"))
+            matches = self._matches(start / record.decoded(cell).replace("\\", "/"))
         except InputError as error:
             return error
         if len(matches) > 1:

@@ -1,5 +1,6 @@
 """Read the named columns of a table, as people and spreadsheets save it."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +36,16 @@ class Record:
             raise InputError(f"{self}: the {column} runs on; close its quotes")
         return cell
 
-    def check_encoding(self, cell: str) -> str:
-        """`cell`, unless it holds bytes of an encoding that the file does not name."""
-        if any("\udc80" <= character <= "\udcff" for character in cell):
-            shown = cell.encode(errors="surrogateescape").decode(errors="replace")
-            raise InputError(
-                f"{self}: {shown!r} is not in UTF-8; save the table as 'CSV UTF-8' or as .xlsx"
-            )
-        return cell
+    def decoded(self, cell: str) -> str:
+        """A cell that is not UTF-8 is Windows-1252, in which Excel saves a plain CSV file."""
+        if not any("\udc80" <= character <= "\udcff" for character in cell):
+            return cell
+        warnings.warn(
+            f"{self.table} is not in UTF-8, so it is read as Windows-1252; if it is in another "
+            "code page, save it as 'CSV UTF-8' or as .xlsx",
+            stacklevel=1,
+        )
+        return cell.encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def read_records(table: Path, headings: Headings, required: Sequence[str]) -> list[Record]:
