@@ -115,6 +115,23 @@ def test_an_array_that_could_be_colour_or_a_volume_is_not_guessed(bands):
     assert et.entropy_map(xr.DataArray(array, dims=["x", "y", "z"])).shape == array.shape
 
 
+def test_colours_in_front_are_not_taken_for_slices():
+    colour = rng.integers(0, 256, (3, 40, 50), np.uint8)
+    with pytest.raises(et.InputError, match="channel_axis=0 .* channel_axis=None"):
+        et.glcm_features(colour)
+    assert et.entropy_map(colour, channel_axis=0).shape == (40, 50)
+    assert et.entropy_map(colour, channel_axis=None).shape == (3, 40, 50)
+
+
+@pytest.mark.parametrize("bands", [2, 4])
+def test_a_sparse_dye_is_no_alpha(bands):
+    cells = rng.integers(0, 256, (40, 50, bands), np.uint8)
+    cells[3:, :, -1], cells[0, 0, -1] = 0, 255
+    for array in (cells, cells / 255):
+        image = Image.of(array, channel_axis=-1)
+        assert image.band_count == bands and image.read()[1] is None
+
+
 def test_infrared_is_no_alpha():
     scene = rng.integers(0, 256, (40, 50, 4), np.uint8)
     image = Image.of(scene, channel_axis=-1)

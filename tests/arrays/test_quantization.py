@@ -144,7 +144,7 @@ def test_the_default_range_follows_its_rule_for_any_chunking(seed, dtype):
     mask[0, 0] = True
     ordered = np.sort(image[mask]).astype(float)
     low, high = ordered[[few_of(ordered.size), -1 - few_of(ordered.size)]]
-    reach = 1.5 * (high - low) or np.inf
+    reach = (10 if ordered.size < 50 else 1.5) * (high - low) or np.inf
     kept = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
     for array in (image, da.from_array(image, (70, 110))):
         assert Quantization.find(array, mask) == Quantization(256, kept[0], kept[-1])

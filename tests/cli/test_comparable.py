@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+import xarray
 from made_files import geotiff, nifti, noise, picture
 from numpy.testing import assert_array_equal
 
@@ -65,6 +66,40 @@ def test_kinds_of_pixel_keep_apart_unless_they_are_on_one_scale(cli):
     assert table(cli("features in"), "range_high").ravel().tolist() == [255, SPAN[1], 2019 / 4096]
     tifffile.imwrite("in/3.tif", ROUGH + 0.5)
     assert table(cli("features in"), "range_high").ravel().tolist() == [255, *[SPAN[1] + 0.5] * 2]
+
+
+@pytest.mark.parametrize("types", [("u2", "f4"), ("f4", "u2")])
+def test_a_narrow_range_is_no_other_scale(cli, types):
+    for name, image, dtype in zip("ab", (SMOOTH, ROUGH), types, strict=True):
+        tifffile.imwrite(f"{name}.tif", image.astype(dtype))
+    assert_array_equal(table(cli("features a.tif b.tif"), "range_low", "range_high"), [SPAN] * 2)
+
+
+def test_a_hot_pixel_in_a_tiny_region_does_not_set_the_range(cli):
+    image = noise(40, 40, dtype=np.uint16, high=1024)
+    image[7, 7] = 65_535
+    picture(Path("a.png"), image)
+    picture(
+        Path("cells.png"), np.arange(1, 101, dtype="u1").reshape(10, 10).repeat(4, 0).repeat(4, 1)
+    )
+    assert set(table(cli("features a.png --labels cells.png"), "range_high").ravel()) == {1023}
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_the_times_of_one_quantity_share_their_bins(cli):
+    times = np.array([SMOOTH, ROUGH], np.int16)
+    nifti("a.nii", times[:, None])
+    assert_array_equal(table(cli("features a.nii"), "range_low", "range_high"), [SPAN] * 2)
+    axes = ("time", "y", "x")
+    xarray.Dataset({"a": (axes, times), "b": (axes, times // 100)}).to_netcdf("a.nc")
+    assert table(cli("features a.nc"), "range_high").ravel().tolist() == [SPAN[1]] * 2 + [29] * 2
+
+
+def test_images_of_one_name_get_as_many_folders_as_tell_them_apart(cli):
+    for patient in "ab":
+        picture(Path(f"study/{patient}/ct/image.png"), ROUGH)
+    cli("map study -o maps")
+    assert {path.name for path in Path("maps").iterdir()} == {"a_ct_image.tif", "b_ct_image.tif"}
 
 
 def test_one_scan_gives_one_row_as_integers_and_as_floats(cli):

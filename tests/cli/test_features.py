@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet
 import pytest
+import tifffile
 from made_files import dicom_series, geotiff, nifti, noise, palette_picture, picture
 
 import entrotex as et
@@ -106,3 +107,13 @@ def test_the_ibsi_phantom(cli, data):
     image, mask = (data / f"ibsi/phantom_{name}.nii.gz" for name in ("image", "mask"))
     (row,) = rows_of(cli(f"features {image} --mask {mask} --bin-width 1 --aggregation 2d_averaged"))
     assert float(row["contrast"]) == pytest.approx(5.28, abs=0.005)
+
+
+@pytest.mark.parametrize("slices", [3, 4])
+def test_a_few_slices_of_marks_that_were_saved_as_colours(cli, slices):
+    marks = noise(slices, 9, 11, high=2)
+    tifffile.imwrite("a.tif", noise(slices, 9, 11), photometric="minisblack")
+    tifffile.imwrite("marks.tif", marks, photometric="rgb", planarconfig="separate")
+    for option in ("--mask", "--labels"):
+        (row,) = rows_of(cli(f"features a.tif {option} marks.tif"))
+        assert int(row["pixels"]) == marks.sum()

@@ -113,6 +113,15 @@ def test_a_damaged_end_slice_does_not_shorten_the_volume_unnoticed(tmp_path, nam
             source.open()
 
 
+def test_an_empty_slice_is_noticed_among_hexadecimal_names(tmp_path):
+    dicom_series(tmp_path, noise(3, 6, 7, dtype=np.uint16))
+    for path, ending in zip(list(tmp_path.iterdir()), "DEF", strict=True):
+        path.rename(tmp_path / f"7A3F01B{ending}")
+    (tmp_path / "7A3F01C0").touch()
+    with pytest.raises(InputError, match="incomplete series"):
+        read_volume(tmp_path)
+
+
 def test_a_folder_is_sorted_into_series_and_single_images(tmp_path):
     dicom_series(tmp_path / "ct", VOLUME)
     plan = pydicom.dcmread(dicom(tmp_path / "ct/plan.dcm", SLICE))

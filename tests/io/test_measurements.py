@@ -9,6 +9,7 @@ import nibabel
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 import tifffile
 from made_files import UTM, dicom, geotiff, nifti, noise, palette_picture, picture
 from matplotlib import colormaps
@@ -24,6 +25,9 @@ RAMP = np.arange(256)[:, None]
 TABLES = {
     "blue": RAMP * [0, 0, 1],
     "inverted": 255 - RAMP * [1, 0, 1],
+    "dim": RAMP // 2 * [0, 0, 1],
+    "stretched": np.minimum(3 * RAMP, 255) * [0, 1, 0],
+    "ends marked": np.vstack([[0, 0, 255], RAMP[1:-1] * [1, 1, 1], [255, 0, 0]]),
     "viridis": colormaps["viridis"](np.arange(256), bytes=True)[:, :3],
 }
 
@@ -68,7 +72,9 @@ def test_each_bands_physical_scale(tmp_path, place):
     assert Source.file(tmp_path / "a.tif").open("shown").dtype == np.int16
 
 
-def test_imagejs_signed_values(tmp_path):
+@pytest.mark.parametrize("streamed_pixels", [10, 10_000])
+def test_imagejs_signed_values(tmp_path, monkeypatch, streamed_pixels):
+    monkeypatch.setattr("entrotex.io.formats.tiff.STREAMED_PIXELS", streamed_pixels)
     metadata = {"cf": 0, "c0": -32768.0, "c1": 1.0}
     tifffile.imwrite(tmp_path / "a.tif", GREY + np.uint16(32700), imagej=True, metadata=metadata)
     np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), GREY - 68.0)
@@ -88,6 +94,36 @@ def test_infrared_is_no_alpha(tmp_path, name, dtype):
     assert type(image) is np.ndarray
     np.testing.assert_array_equal(image, pixels)
     assert Source.file(path).open("shown").bands == ("red", "green", "blue")
+
+
+@pytest.mark.parametrize(
+    "infrared", [np.tile(np.arange(0, 255, 8.5), (20, 1)), noise(20, 30, dtype=int, high=700)]
+)
+def test_a_scenes_infrared_may_be_smooth_or_saturated(tmp_path, infrared):
+    bands = np.array([*noise(3, 20, 30), infrared.clip(0, 255)], np.uint8)
+    bands[3, :2] = 0
+    image = read_image(geotiff(tmp_path / "a.tif", bands))
+    np.testing.assert_array_equal(image, np.moveaxis(bands, 0, -1), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_nodata_or_a_place_costs_a_stack_no_page(tmp_path):
+    pages, path = noise(5, 6, 7, high=9), tmp_path / "a.tif"
+    tifffile.imwrite(path, pages, extratags=[(42113, "s", 0, "3", False)])
+    expected = np.where(pages == 3, 99, pages)
+    np.testing.assert_array_equal(read_volume(path).filled(99), expected)
+    (tmp_path / "a.tfw").write_text("30\n0\n0\n-30\n500015\n3999985\n")
+    np.testing.assert_array_equal(read_image(path).filled(99), np.moveaxis(expected, 0, -1))
+    assert Source.file(path).open().place.geo["transform"] == UTM["transform"]
+    assert Source.file(path, "time").open().frame_axes == ("time",)
+
+
+def test_a_scale_beside_a_picture(tmp_path):
+    with rasterio.open(geotiff(tmp_path / "a.tif", GREY, nodata=7), "r+") as file:
+        file.scales, file.offsets = [0.5], [-3]
+    rasterio.shutil.copy(tmp_path / "a.tif", tmp_path / "a.png", driver="PNG")
+    image = np.ma.filled(read_image(tmp_path / "a.png"), np.nan)
+    np.testing.assert_array_equal(image, np.where(GREY == 7, np.nan, GREY / 2 - 3))
 
 
 def test_bands_that_tifffile_saved_as_narrow_pages(tmp_path):

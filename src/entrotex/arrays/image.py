@@ -1,7 +1,7 @@
 """The one image type. Files, arrays and DataArrays all become it, and everything reads it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -34,6 +34,8 @@ class Image:
         On the grid. Pixels where it is zero are excluded too.
     bands : tuple of str
         A name for each band. Empty if there is only one, which then has no axis.
+    quantities : dict
+        What a band measures, by its name, where others measure the same at other times or levels.
     frame_axes : tuple of str
         The leading axes that are no direction in space, such as time, position or echo.
     spacing, unit
@@ -58,6 +60,7 @@ class Image:
     indexed: bool = False
     core: Region | None = None
     wrapping: Wrapping = Wrapping()
+    quantities: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Any, mask: Any = None, channel_axis: ChannelAxis = AUTO) -> "Image":
@@ -115,6 +118,11 @@ class Image:
 
     def band(self, number: int) -> "Image":
         return self.select([number])
+
+    def first_band_like(self, number: int) -> int:
+        """The first band that measures what this one does."""
+        quantities = [self.quantities.get(name, name) for name in self.bands]
+        return quantities.index(quantities[number - 1]) + 1
 
     def check_grey(self) -> None:
         """Refuse bands that are not colours: no one number stands for them."""

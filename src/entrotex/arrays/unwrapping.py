@@ -24,6 +24,8 @@ DEPTH_DIMENSIONS = {"z", "slice", "depth"}
 # A last axis could be bands if it is this short, and the other two are this long.
 MOST_COLOURS, LEAST_PICTURE_SIDE = 4, 8
 MOST_BANDS, LEAST_SIDES_PER_BAND = 15, 4
+# A first axis could be red, green and blue, as rasterio and PyTorch order them, from this side on.
+LEAST_SIDE_AFTER_COLOURS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,11 +134,18 @@ def _band_axis(shape: tuple[int, ...], dimensions: list[str]) -> int | None:
         side, last = min(sizes[:2]), sizes[2]
         could_be_colour = last <= MOST_COLOURS and side >= LEAST_PICTURE_SIDE
         if could_be_colour or (last <= MOST_BANDS and side >= LEAST_SIDES_PER_BAND * last):
-            raise InputError(
-                f"an image of shape {shape} could have {last} colours or bands, or be a volume; "
-                "give channel_axis=-1 for the first, or channel_axis=None for the second"
-            )
+            raise _bands_or_volume(shape, -1)
+        if shape[0] == len(RGB) and min(sizes[1:]) >= LEAST_SIDE_AFTER_COLOURS:
+            raise _bands_or_volume(shape, 0)
     return None
+
+
+def _bands_or_volume(shape: tuple[int, ...], axis: int) -> InputError:
+    count = [size for size in shape if size > 1][axis]
+    return InputError(
+        f"an image of shape {shape} could have {count} colours or bands, or be a volume; "
+        f"give channel_axis={axis} for the first, or channel_axis=None for the second"
+    )
 
 
 def _with_bands(values: Any, could_be_colour: bool) -> tuple[Any, tuple[str, ...]]:

@@ -55,7 +55,8 @@ def is_alpha(band: Any, declared: bool) -> bool:
     full = np.iinfo(band.dtype).max if is_whole else 1
     if not declared:
         opaque, clear = (float((band == value).mean()) for value in (full, 0))
-        return opaque > 0 and opaque + clear > SOLID_SHARE
+        # A dye that stains a few spots is mostly zero too, but seldom at full scale.
+        return opaque + clear > SOLID_SHARE and opaque > 1 - opaque - clear
     shown = np.asarray(band)[np.asarray(band) != 0]  # A scene's empty collar says nothing.
     if shown.size < 3 or np.mean(shown == shown.max()) > 0.5:
         return True
@@ -64,6 +65,12 @@ def is_alpha(band: Any, declared: bool) -> bool:
         shown.max() >= NEARLY_OPAQUE * full
         and np.quantile(bends, 0.75) <= (1 if is_whole else 1 / 255)
     )
+
+
+def is_footprint(band: np.ndarray) -> bool:
+    """Whether a scene's band is alpha, which only outlines it. Its light may well be smooth."""
+    shown = band[band != 0]
+    return not shown.size or bool(np.mean(shown == shown.max()) > SOLID_SHARE)
 
 
 def without_alpha(values: np.ndarray) -> np.ndarray:

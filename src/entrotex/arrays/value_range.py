@@ -16,11 +16,16 @@ Fold = Callable[[Callable[[np.ndarray, np.ndarray | None], Any], Callable[[Any, 
 # A value is extreme if it lies this many widths of the bulk beyond the bulk, as in Tukey's rule.
 FENCE = 1.5
 MOST_EXTREME_PIXELS = 1 << 16
+# The bulk of a few pixels is narrow by chance, so their fence stands further off.
+SMALL_REGION, SMALL_REGION_FENCE = 50, 10
+LEAST_PIXELS_WITH_A_BULK = 16
 _DIGIT = 16  # The bits of a percentile that one pass over the image settles.
 
 
 def few_of(pixels: int) -> int:
     """How many at each end are not of the bulk: one in a thousand, and more in a small image."""
+    if pixels < SMALL_REGION:
+        return int(pixels >= LEAST_PIXELS_WITH_A_BULK)
     in_small_image = min((pixels + 150) // 200, 32)
     return min(max(pixels // 1000, in_small_image), MOST_EXTREME_PIXELS)
 
@@ -73,9 +78,10 @@ def range_without_outliers(fold: Fold, pixels: int) -> Range | None:
         return None
     few = few_of(tails.count)
     lowest, highest = (each[: few + 1].astype(float) for each in (tails.lowest, tails.highest))
+    fence = SMALL_REGION_FENCE if tails.count < SMALL_REGION else FENCE
     with np.errstate(over="ignore"):
         # In a flat bulk, the few others are all the texture that there is.
-        reach = FENCE * (highest[-1] - lowest[-1]) or math.inf
+        reach = fence * (highest[-1] - lowest[-1]) or math.inf
         low = tails.lowest[np.argmax(lowest >= lowest[-1] - reach)]
         high = tails.highest[np.argmax(highest <= highest[-1] + reach)]
     return plain_number(low), plain_number(high)

@@ -15,7 +15,7 @@ from entrotex.errors import InputError
 from entrotex.io.settings import read_settings
 from entrotex.workflows.bands import Band
 
-# Integers and floats measure the same thing if neither's range is this many times the other's.
+# Integers and floats measure the same thing if neither's values are this many times the other's.
 SAME_SCALE = 10
 
 
@@ -53,8 +53,9 @@ def pooled(parts: Iterable[Spans]) -> Spans:
 def _on_one_scale(first: Range | None, second: Range | None) -> bool:
     if first is None or second is None:
         return False
-    both = max(first[1], second[1]) - min(first[0], second[0])
-    return all(both <= SAME_SCALE * (high - low) for low, high in (first, second))
+    # Not by their widths: a smooth image's range is narrow on any scale.
+    smaller, larger = sorted(max(map(abs, span)) for span in (first, second))
+    return larger <= SAME_SCALE * smaller
 
 
 def with_bins_like(asked: Binning, like: Mapping[Band, Binning], band: Band) -> Binning:

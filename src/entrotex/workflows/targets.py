@@ -1,7 +1,7 @@
 """Where the maps of a run go."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from entrotex.errors import InputError
@@ -26,17 +26,21 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
 
 
 def targets_in(folder: Path, images: Sequence[Path], suffix: str) -> list[Path]:
-    """A file in `folder`, which is made, for each image. Names that clash get their folder's."""
+    """A file in `folder`, which is made, for each image. Names that clash get their folders'."""
     paths = [image.absolute() for image in images]
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
-    spellings = [
-        stems,
-        [f"{path.parent.name}_{stem}" for path, stem in zip(paths, stems, strict=True)],
-        [f"{path.parent.name}_{path.name}" for path in paths],
-    ]
-    for names in spellings:
+    for names in _spellings(paths):
         ((commonest, count),) = Counter(map(str.casefold, names)).most_common(1)
         if count == 1:
             folder.mkdir(exist_ok=True)
             return [folder / f"{name}{suffix}" for name in names]
     raise InputError(f"{count} images would share the map {commonest}{suffix}; rename them")
+
+
+def _spellings(paths: list[Path]) -> Iterator[list[str]]:
+    """Ever longer names: the stems, and then with one more folder, less and with their suffix."""
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    yield stems
+    for count in range(1, max(len(path.parts) for path in paths)):
+        folders = ["_".join(path.parts[1:-1][-count:]) for path in paths]
+        for names in (stems, [path.name for path in paths]):
+            yield [f"{folder}_{name}" for folder, name in zip(folders, names, strict=True)]

@@ -8,7 +8,7 @@ from entrotex.arrays.validity import is_alpha
 from entrotex.io.formats import Request
 
 # A display table has at least so many colours, and no longer step from one to the next.
-TABLE_COLOURS, TABLE_LONGEST_STEP = 200, 32
+TABLE_COLOURS, TABLE_LONGEST_STEP = 32, 32
 # It runs straight, but for rounding, at this share of its entries or more.
 TABLE_STRAIGHT_SHARE = 0.8
 
@@ -23,7 +23,8 @@ def is_display_table(palette: np.ndarray, request: Request) -> bool:
         return False
     if len(palette) != 256 or len(np.unique(palette, axis=0)) < TABLE_COLOURS:
         return False
-    steps = np.diff(palette.astype(int), axis=0)
+    # The end colours may be set apart, to show where the values are clipped.
+    steps = np.diff(palette[1:-1].astype(int), axis=0)
     straight = (np.abs(np.diff(steps, axis=0)) <= 1).all(axis=1)
     return np.abs(steps).max() <= TABLE_LONGEST_STEP and straight.mean() >= TABLE_STRAIGHT_SHARE
 

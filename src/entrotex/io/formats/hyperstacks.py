@@ -56,9 +56,12 @@ def images_in(file: tifffile.TiffFile) -> list[Any]:
 
 
 def read_pages(
-    path: Path, file: tifffile.TiffFile, request: Request
+    path: Path, file: tifffile.TiffFile, request: Request, plain_pages: str
 ) -> tuple[np.ndarray, list[str]]:
-    """The pixels as (..., row, column, sample), and the names of the axes in front."""
+    """The pixels as (..., row, column, sample), and the names of the axes in front.
+
+    An axis that neither the file nor the request names is `plain_pages`.
+    """
     pixels, letters = _read_positions(path, file)
     if letters == "RQYX" and not request.pages and request.values == "measured":
         # Given (row, column, band), tifffile writes a narrow page for each row.
@@ -74,7 +77,7 @@ def read_pages(
     if request.pages and not kept and file.pages.first.planarconfig == 2:
         # Given three or four pages, tifffile writes the planes of a colour image.
         pixels, kept = np.moveaxis(pixels, -1, 0)[..., None], [("Q", pixels.shape[-1])]
-    return pixels, _page_axes(path, [letter for letter, _ in kept], request.pages)
+    return pixels, _page_axes(path, [letter for letter, _ in kept], request.pages, plain_pages)
 
 
 def _read_positions(path: Path, file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
@@ -102,11 +105,11 @@ def _stacked(images: list[np.ndarray], shape: list[int]) -> np.ndarray:
     return excluding(stack, filling)
 
 
-def _page_axes(path: Path, letters: list[str], declared: tuple[str, ...]) -> list[str]:
+def _page_axes(path: Path, letters: list[str], declared: tuple[str, ...], plain: str) -> list[str]:
     if letters and len(declared) == len(letters):
         return list(declared)
     unnamed = [letter for letter in letters if letter not in _AXES]
-    filling = list(declared or ["depth"])
+    filling = list(declared or [plain])
     if len(filling) == len(unnamed) or not (unnamed or (declared and letters)):
         axes = [_AXES.get(letter) or filling.pop(0) for letter in letters]
         if len(set(axes)) == len(axes):

@@ -36,6 +36,8 @@ def read(path: Path, request: Request) -> Image:
         image = arranged(np.stack([volumes[0][name] for name in "RGB"]), ["channel", *GRID], RGB)
     else:
         image = arranged(volumes, ["channel", *GRID])
+        if math.prod(more[1:]) == 1:  # The fourth axis is time; a vector lies along the fifth.
+            image = replace(image, quantities=dict.fromkeys(image.bands, "signal"))
 
     placed = header["sform_code"] or header["qform_code"]
     place = Place(header.get_best_affine() if placed else None, nifti=header)

@@ -38,7 +38,7 @@ def read(path: Path, request: Request) -> Image:
     if request.values != "shown" and picture.format in _GIS_FORMATS and is_placed_beside(path):
         from entrotex.io.formats.gis.rasters import placed_by_sidecars
 
-        return placed_by_sidecars(image, path, picture.format)
+        return placed_by_sidecars(image, path, picture.format, request)
     return replace(image, values=upright(image.values, orientation))
 
 

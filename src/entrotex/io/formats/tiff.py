@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
-from entrotex.arrays.validity import without_alpha
+from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.errors import InputError
 from entrotex.io.formats import MAX_PIXELS, Request, hyperstacks
 from entrotex.io.formats.axes import arranged, band_names
@@ -41,9 +41,7 @@ def read(path: Path, request: Request) -> Image:
         if not _is_complete(file):
             raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
         if _is_for_gdal(path, page):
-            from entrotex.io.formats.gis.rasters import read_raster
-
-            image = read_raster(path, "GTiff", request)
+            image = _read_through_gdal(path, file, request)
         else:
             image = _read_whole(path, file, request)
         return image if image.place.affine is not None else hyperstacks.with_pixel_size(image, file)
@@ -74,12 +72,33 @@ def _is_for_gdal(path: Path, page: tifffile.TiffPage) -> bool:
     plain &= page.tags.valueof(ORIENTATION, 1) == 1 and page.bitspersample >= 8
     if not plain or page.imagelength * page.imagewidth <= STREAMED_PIXELS:
         return False
-    return [part.size for part in hyperstacks.images_in(page.parent)] == [page.size]
+    return _is_one_page(page.parent) and hyperstacks.calibration(page.parent) == (1, 0)
 
 
-def _read_whole(path: Path, file: tifffile.TiffFile, request: Request) -> Image:
+def _is_one_page(file: tifffile.TiffFile) -> bool:
+    return [part.size for part in hyperstacks.images_in(file)] == [file.pages.first.size]
+
+
+def _read_through_gdal(path: Path, file: tifffile.TiffFile, request: Request) -> Image:
+    """GDAL reads only the first page. Any others share its place and its nodata."""
+    from entrotex.io.formats.gis.rasters import read_raster
+
+    first = read_raster(path, "GTiff", request)
+    if request.values == "shown" or _is_one_page(file):
+        return first
+    # A map is flat, so its plain pages are bands.
+    image = _read_whole(path, file, request, "channel" if first.place.geo else "depth")
+    if GDAL_NODATA in file.pages.first.tags:
+        missing = np.asarray(image.values) == file.pages.first.nodata
+        image = replace(image, values=excluding(image.values, missing))
+    return replace(image, place=first.place, unit=first.unit) if len(image.shape) == 2 else image
+
+
+def _read_whole(
+    path: Path, file: tifffile.TiffFile, request: Request, plain_pages: str = "depth"
+) -> Image:
     page = file.pages.first
-    pixels, axes = hyperstacks.read_pages(path, file, request)
+    pixels, axes = hyperstacks.read_pages(path, file, request, plain_pages)
     pixels = upright(pixels, page.tags.valueof(ORIENTATION), row=-3)
     indexed = False
     if page.photometric != PHOTOMETRIC.PALETTE:
@@ -130,7 +149,8 @@ def _decoded(
     if bits < 8:
         pixels = (pixels.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8)
     white = {"u": 2 ** max(bits, 8) - 1, "i": -1}.get(pixels.dtype.kind, 1)
-    declares_alpha = page.extrasamples and page.extrasamples[-1] in _ALPHA
+    has_samples = pixels.shape[-1] > 1  # Not if its planes were declared to be pages.
+    declares_alpha = has_samples and page.extrasamples and page.extrasamples[-1] in _ALPHA
     if declares_alpha and counts_as_alpha(pixels[..., -1], request):
         pixels = without_alpha(pixels).reshape(*pixels.shape[:-1], -1)
 

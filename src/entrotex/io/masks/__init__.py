@@ -51,7 +51,7 @@ def open_labels(
 ) -> Labels:
     """The regions that `source` marks on `image`: all, or the one that is called `region`."""
     drawn = _drawn(source, image, image_source, region)
-    return drawn or LabelImage.open(source, image, image_source, region)
+    return drawn or LabelImage.open(_paged_like(source, image), image, image_source, region)
 
 
 def open_classes(
@@ -69,9 +69,16 @@ def _masks_by_frame(
 ) -> dict[tuple[int, ...], Any]:
     if drawn := _drawn(source, image, image_source, region):
         return {(): drawn.mask()}
+    source = _paged_like(source, image)
     if region is not None:
         return LabelImage.open(source, image, image_source, region).masks()
     return by_frame(as_marks(source), source, image, image_source)
+
+
+def _paged_like(source: Source, image: Image) -> Source:
+    """A volume's marks are slices, though tifffile saves three or four as a picture's colours."""
+    is_stack = source.format == "tiff" and len(image.shape) == 3 and not image.frame_axes
+    return replace(source, pages=("depth",)) if is_stack else source
 
 
 def _drawn(source: Source, image: Image, image_source: Source, region: str | None) -> Any:

@@ -11,7 +11,7 @@ from entrotex.io.masks import Region, around_mask
 from entrotex.io.tables import Row
 from entrotex.texture.offsets import require_fit
 from entrotex.texture.preparation.pipeline import Grid
-from entrotex.workflows.bands import chosen_bands, one_band
+from entrotex.workflows.bands import Band, chosen_bands, one_band
 from entrotex.workflows.cases import Case
 from entrotex.workflows.feature_tables.settings import TableSettings
 from entrotex.workflows.ranges import Kind
@@ -75,8 +75,18 @@ class Crops:
             for region in self.labels.regions(frame, when, reach) if self.labels else [None]:
                 for band in self.bands:
                     subject = self._subject(place, when, band, region)
-                    kind = Kind.of(band, frame.dtype)
-                    yield Crop(subject, kind, self._pixels(frame, band, region))
+                    yield Crop(subject, self._kinds[band], self._pixels(frame, band, region))
+
+    @cached_property
+    def _kinds(self) -> dict[Band, Kind]:
+        """The rows of one quantity at several times share their bins, as those of frames do."""
+        image = self.image
+        return {
+            band: Kind.of(
+                image.first_band_like(band) if band and self.has_row_per_band else band, image.dtype
+            )
+            for band in self.bands
+        }
 
     def _pixels(self, frame: Image, band: int | None, region: Region | None) -> Image:
         if not self.resampling:

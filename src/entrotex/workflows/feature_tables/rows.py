@@ -87,7 +87,8 @@ def _counted(pixels: int, bins: Quantization, suffix: str) -> Row:
 
 
 def _row(subject: Subject, bands: dict[int, _Measured], settings: TableSettings) -> Row:
-    ours, notes = {}, []
+    ours: Row = {}
+    notes = []
     for band in sorted(bands):
         ours |= bands[band].cells
         notes += bands[band].notes

@@ -94,5 +94,5 @@ def _is_lost(path: Path, patterns: set[str]) -> bool:
 
 
 def _pattern(path: Path) -> str:
-    """IM0012 and IM7 are named alike."""
-    return re.sub(r"\d+", "#", path.name)
+    """IM0012 and IM7 are named alike, and so are the hexadecimal 7A3F01BF and 7A3F01C0."""
+    return re.sub(r"[\da-fA-F]{6,}|\d+", "#", path.name)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ def read(path: Path, request: Request) -> Image:
     variables = _variables(path.absolute())
     bands: list[Band] = []
     names: list[str] = []
+    quantities: list[str] = []
     for variable in variables:
         with variable.open() as file, offline():
             bands += bands_of(variable, file)
             names += _names(file)
+            quantities += [variable.variable or path.name] * file.count
     with variables[0].open() as file, offline():
         # The library fills what is missing from a file of the classic format with zeros.
         size = math.prod(file.shape) * sum(band.dtype.itemsize for band in bands)
@@ -31,6 +34,7 @@ def read(path: Path, request: Request) -> Image:
             if start.read(3) == b"CDF" and path.stat().st_size < size:
                 raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
         image = Image(on_disk(file, bands), bands=band_names(names) if names[1:] else ())
+        image = replace(image, quantities=dict(zip(image.bands, quantities, strict=False)))
         return placed(image, file, path)
 
 

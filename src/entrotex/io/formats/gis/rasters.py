@@ -15,7 +15,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.place import Place
 from entrotex.arrays.regions import Region
 from entrotex.arrays.storage import Read
-from entrotex.arrays.validity import excluding
+from entrotex.arrays.validity import excluding, is_footprint
 from entrotex.io.formats import Request
 from entrotex.io.formats.axes import band_names
 from entrotex.io.formats.decoding import counts_as_alpha
@@ -36,8 +36,7 @@ def read_raster(path: Path, driver: str, request: Request) -> Image:
         alpha = [
             band
             for band in every[1:]
-            if roles[band] == ColorInterp.alpha
-            and counts_as_alpha(_sample(file, band.number), request)
+            if roles[band] == ColorInterp.alpha and _is_alpha(file, band.number, request)
         ]
         bands = [band for band in every if band not in alpha]
         in_colour = [band for colour in RGB for band in bands if roles[band].name == colour]
@@ -57,13 +56,16 @@ def read_raster(path: Path, driver: str, request: Request) -> Image:
         return placed(Image(values, bands=names if names[1:] else (), lossy=lossy), file, path)
 
 
-def placed_by_sidecars(image: Image, path: Path, driver: str) -> Image:
-    """A picture that was decoded elsewhere, with the place and nodata that GDAL finds for it."""
-    dataset = Dataset(path, driver)
+def placed_by_sidecars(image: Image, path: Path, driver: str, request: Request) -> Image:
+    """A picture that was decoded elsewhere, with the place, scale and nodata that GDAL finds."""
+    dataset, values = Dataset(path, driver), image.values
     with dataset.open() as file, offline():
-        if any(band.has_mask for band in bands_of(dataset, file)):
-            image = replace(image, values=excluding(image.values, file.dataset_mask() == 0))
-        return placed(image, file, path)
+        bands = bands_of(dataset, file, scaled=request.values == "measured")[: image.band_count]
+        if any(band.is_scaled for band in bands):
+            values = values * [band.scale for band in bands] + [band.offset for band in bands]
+        if any(band.has_mask for band in bands):
+            values = excluding(values, file.dataset_mask() == 0)
+        return placed(replace(image, values=values), file, path)
 
 
 def placed(image: Image, file: Any, path: Path) -> Image:
@@ -89,6 +91,13 @@ def _crs_beside(path: Path) -> CRS | None:
         if sidecar.suffix.lower() == ".prj":
             return CRS.from_wkt(sidecar.read_text(encoding="utf-8-sig", errors="replace"))
     return None
+
+
+def _is_alpha(file: Any, band: int, request: Request) -> bool:
+    sample = _sample(file, band)
+    if file.crs and request.values == "measured":
+        return is_footprint(sample)
+    return counts_as_alpha(sample, request)
 
 
 def _sample(file: Any, band: int) -> np.ndarray:
