@@ -43,7 +43,7 @@ class Case:
 
     def open_labels(self, image: Image) -> Labels | None:
         labels = _found(self.labels)
-        return labels and open_labels(labels, image, self.image, self.region)
+        return open_labels(labels, image, self.image, self.region) if labels else None
 
 
 def find_cases(
