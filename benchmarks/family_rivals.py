@@ -67,6 +67,7 @@ def flash_radiomics(image, mask, columns, radius):
 
     settings = {"binWidth": BIN_WIDTH, "kernelRadius": radius}
     extractor = RadiomicsFeatureExtractor(backend="cpu", num_threads=1, **settings)
+    extractor._save_extraction_hdf5 = lambda **_: None  # It would also write every map to a file.
     return _maps(extractor, image, mask, columns, spatialMode=True)
 
 
