@@ -12,7 +12,7 @@ from entrotex.errors import InputError, attempt, concerning
 from entrotex.io.output import whole_file
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.class_map import ClassMap, Scorer
-from entrotex.learn.segment.legend import Legend
+from entrotex.learn.segment.legend import UNFAMILIAR, Legend
 from entrotex.learn.segment.stacks import open_stack, plane_of
 from entrotex.parallel import map_threads, worker_count
 from entrotex.progress import SILENT, Monitor
@@ -50,6 +50,8 @@ class MapRun:
             raise InputError(f"{self.map_file} is the map already; leave out `maps`")
         if self.probabilities and not (self.maps or self.map_file):
             raise InputError("`probabilities` are written beside a map; name one, or give `maps`")
+        if self.marks_unfamiliar and UNFAMILIAR in self.scorer.legend.names:
+            raise InputError(f"the model has a class called {UNFAMILIAR}; leave out `unfamiliar`")
         if not self.max_novelty > 0:
             raise InputError(f"`max_novelty` is {self.max_novelty}; it must be above 0")
 

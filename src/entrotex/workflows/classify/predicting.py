@@ -17,7 +17,6 @@ from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.model_file import SavedModel, loading
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
-from entrotex.workflows.classify.mapping import with_class_maps, write_class_map
 from entrotex.workflows.classify.sorting import sorted_copy
 from entrotex.workflows.learning import make_folder
 
@@ -36,6 +35,8 @@ def predict(
     sort: Path | None = None,
     maps: Path | None = None,
     map_file: Path | None = None,
+    probabilities: bool = False,
+    unfamiliar: bool = False,
     report: Path | None = None,
     explain: Path | None = None,
     min_probability: float | None = None,
@@ -55,11 +56,17 @@ def predict(
         own.min_probability if min_probability is None else min_probability,
         own.max_novelty if max_novelty is None else max_novelty,
     )
+    if maps or map_file or probabilities or unfamiliar:
+        from entrotex.learn.segment.sliding import SlidingClassifier
+        from entrotex.workflows.class_maps.run import MapRun
+
+        page, limit = report if map_file else None, cut_offs.max_novelty
+        scorer = SlidingClassifier(model)
+        mapping = MapRun(scorer, maps, map_file, probabilities, unfamiliar, limit, page, monitor)
     if map_file:
-        if top > 1 or groups or sort or maps or report or explain:
-            raise InputError(f"{map_file} is a map, which takes no other output; use `maps`")
-        ((scene,),) = batches
-        yield write_class_map(model, cut_offs, scene, map_file, monitor)
+        if top > 1 or groups or sort or explain:
+            raise InputError(f"{map_file} is a map, which has no single label; use `maps`")
+        yield from mapping.rows(batches)
         return
     pattern = None if groups is None else GroupPattern(groups)
     if sort:
@@ -74,7 +81,7 @@ def predict(
                 pattern.of_all([Path(sample.name).as_posix() for sample in batch])
             answers = model.assess(batch, cut_offs, monitor)
             if maps:
-                answers = with_class_maps(model, cut_offs, batch, answers, maps, monitor)
+                answers = map(_unless_unmapped, mapping.rows([batch]), answers)
             for sample, answer in zip(batch, answers, strict=True):
                 if sort and answer.status != "error":
                     sorted_copy(sample, answer, sort)
@@ -88,6 +95,11 @@ def predict(
         yield from ({"path": each.name} | _row(model, answer, top) for each, answer in answered())
     if report or explain:
         _write_pages(model, shown, report, explain, monitor)
+
+
+def _unless_unmapped(map_row: Row, answer: Prediction) -> Prediction:
+    is_lost = map_row["status"] == "error" and answer.status != "error"
+    return Prediction.failed(InputError(map_row["reason"])) if is_lost else answer
 
 
 def _row(model: Model, answer: Prediction, top: int) -> Row:
