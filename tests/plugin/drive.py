@@ -25,7 +25,7 @@ def wait_for(widget):
 
 def stroke(layer, label, *points):
     with layer.block_history():
-        for point in np.linspace(*points, 40):
+        for point in np.linspace(*points, 150):
             layer.paint(point, label)
 
 

@@ -1,6 +1,7 @@
 """Training under other light than the images', as far as the classes can bear it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,8 +40,15 @@ class Lighting:
         log_gain, offset = self.strength * rng.standard_normal((2, len(X)), np.float32)
         log_gain *= GAIN
         growth = np.expm1(log_gain)
-        is_bright = self.responses == Response.BRIGHTNESS
+        amounts = np.array([growth, log_gain, OFFSET * offset, np.ones_like(growth)]).T
+        factors, shifts = self._effects
+        return X * (amounts @ factors) + amounts @ shifts
+
+    @cached_property
+    def _effects(self) -> np.ndarray:
+        """What the growth, its logarithm, the offset and 1 multiply and add, for each column."""
+        is_bright, none = self.responses == Response.BRIGHTNESS, np.zeros(len(self.mean))
         grows = is_bright | (self.responses == Response.PROPORTIONAL)
-        shifts = [self.responses == Response.LOGARITHMIC, is_bright, is_bright * self.mean]
-        amounts = np.column_stack([log_gain, OFFSET * offset, -growth])
-        return X * (1 + growth[:, None] * grows) + amounts @ np.array(shifts, np.float32)
+        # Brightness grows about its mean.
+        shifts = [-self.mean * is_bright, self.responses == Response.LOGARITHMIC, is_bright, none]
+        return np.array([[grows, none, none, none + 1], shifts], np.float32)

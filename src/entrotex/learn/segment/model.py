@@ -16,6 +16,7 @@ from entrotex.learn.heads.perceptron import Perceptron
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.segment.features import Features
 from entrotex.learn.segment.novelty import Novelty
+from entrotex.parallel import map_threads
 
 # Takes a region of a block, its logits as (class, row, column), and its novelty.
 Painter = Callable[[Region, np.ndarray, np.ndarray], None]
@@ -41,13 +42,14 @@ class PixelModel:
         def paint_piece(piece: Region) -> None:
             within, shape = relative_to(piece, block), shape_of(piece)
             inputs = features.detail(piece).grids + [grid.crop(within) for grid in grids]
-            painter(within, self.scores(inputs, shape), self.novelty.of_grids(inputs, shape))
+            scores = self.scores(inputs, shape, features.workers if piece == block else 1)
+            painter(within, scores, self.novelty.of_grids(inputs, shape))
 
         with serial_if_small(0):
             grids = [*map(_projected, features.context(block), self.projections)]
             features.each_piece(paint_piece, block)
 
-    def scores(self, grids: Sequence[Grid], shape: tuple[int, ...]) -> np.ndarray:
+    def scores(self, grids: Sequence[Grid], shape: tuple[int, ...], workers: int) -> np.ndarray:
         """Logits, (class, row, column), from the details followed by the projected contexts."""
         first, first_bias, second, second_bias = self.perceptron
         ends = np.cumsum([len(grid.planes) for grid in grids])
@@ -65,13 +67,16 @@ class PixelModel:
             return np.concatenate(parts, out=out)
 
         scores = np.empty((len(second_bias), *shape), np.float32)
-        for patch in regions(whole(shape), CACHED_PATCH):
+
+        def score(patch: Region) -> None:
             start = Grid(2 * COARSEST_STEP, first_bias[:, None, None])
             hidden = np.ascontiguousarray(start.crop(whole(scores[0][patch].shape)).planes)
             for step in steps[:-1]:
                 hidden = refined(hidden, planes_at(step, patch), weights_at[step])
             finest = class_scores(hidden, planes_at(1, patch), weights_at[1], second)
             np.add(finest, second_bias[:, None, None], out=scores[:, *patch])
+
+        list(map_threads(score, regions(whole(shape), CACHED_PATCH), workers))
         return scores
 
     def state(self) -> dict[str, Any]:

@@ -18,13 +18,14 @@ from entrotex.learn.segment.scaling import COMPONENT, class_spread, principal_ax
 from entrotex.learn.segment.separation import recalls
 
 HIDDEN, BATCH, STEPS, RATE, DECAY = 32, 128, 200, 0.01, 0.005
-DETAIL_NOISE, CONTEXT_NOISE = 0.5, 1.0
+DETAIL_NOISE, CONTEXT_NOISE = 0.5, 1.0  # Standard deviations
 CONTEXT_SIZE = 0.85  # A context's spread within classes, against the details' 1
-COMPONENT_ROWS = 500
+COMPONENT_ROWS = 500  # The principal axes are those of so many labelled and so many drawn pixels.
 # Labels that lie in more squares than these need less noise, and repay longer training.
 SQUARE, FEW_SQUARES = 16, 1000
+# A rare class spills over its borders, so its share counts for more than Bayes' rule would say.
 SHARE_ROUNDS, SHARE_WEIGHT, LEAST_SHARE = 3, 1.2, 1e-4
-CLEAR_RECALL = 0.995
+CLEAR_RECALL = 0.995  # Of every class, for some features to suffice
 NEVER = -1e4  # The score of a class without examples
 
 

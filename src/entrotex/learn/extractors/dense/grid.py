@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -26,18 +28,7 @@ class Grid:
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The features of these pixels, (pixel, feature)."""
-        from scipy.sparse import csr_array
-
-        nodes = np.moveaxis(self.planes, 0, -1)
-        if self.step == 1:
-            return nodes[rows, columns]
-        height, width = nodes.shape[:2]
-        (ys, y_weights), (xs, x_weights) = self._pairs(rows, height), self._pairs(columns, width)
-        used, corners = np.unique((ys[:, :, None] * width + xs[:, None]), return_inverse=True)
-        weights = (y_weights[:, :, None] * x_weights[:, None]).ravel()
-        starts = np.arange(0, len(weights) + 1, 4)
-        mixing = csr_array((weights, corners.ravel(), starts), (len(rows), len(used)))
-        return mixing @ nodes[used // width, used % width]
+        return rows_at([self], rows, columns)
 
     def crop(self, region: Region) -> "Grid":
         """The nodes around a region that starts on a node."""
@@ -66,14 +57,36 @@ class Grid:
         finer = expanded(self.planes, tuple(-(-size // step) for size in shape))
         return Grid(step, finer).dense(shape)
 
-    def _pairs(self, pixels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Along one axis, the node on either side of each pixel, and their weights."""
-        before, past = np.divmod(pixels, self.step)
-        share = (past / self.step).astype(np.float32)
-        nodes = np.minimum(before[:, None] + [0, 1], count - 1)
-        return nodes, np.stack([1 - share, share], axis=1)
-
 
 def rows_at(grids: Sequence[Grid], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The features of several grids side by side, (pixel, feature)."""
-    return np.hstack([grid.at(rows, columns) for grid in grids])
+    stencil, parts = cache(partial(_stencil, rows, columns)), []
+    for grid in grids:
+        nodes = np.moveaxis(grid.planes, 0, -1)
+        if grid.step == 1:
+            parts.append(nodes[rows, columns])
+        else:
+            used, mixing = stencil(grid.step, nodes.shape[:2])
+            parts.append(mixing @ nodes[used])
+    return np.hstack(parts) if parts[1:] else parts[0]
+
+
+def _stencil(
+    rows: np.ndarray, columns: np.ndarray, step: int, shape: tuple[int, int]
+) -> tuple[tuple[np.ndarray, ...], Any]:
+    """The nodes around these pixels, and the sparse matrix that interpolates between them."""
+    from scipy.sparse import csr_array
+
+    (ys, y_weights), (xs, x_weights) = _pairs(rows, step, shape[0]), _pairs(columns, step, shape[1])
+    used, corners = np.unique(ys[:, :, None] * shape[1] + xs[:, None], return_inverse=True)
+    weights = (y_weights[:, :, None] * x_weights[:, None]).ravel()
+    starts = np.arange(0, len(weights) + 1, 4)
+    mixing = csr_array((weights, corners.ravel(), starts), (len(rows), len(used)))
+    return np.unravel_index(used, shape), mixing
+
+
+def _pairs(pixels: np.ndarray, step: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Along one axis, the node on either side of each pixel, and their weights."""
+    before, past = np.divmod(pixels, step)
+    share = (past / step).astype(np.float32)
+    return np.minimum(before[:, None] + [0, 1], count - 1), np.stack([1 - share, share], axis=1)
