@@ -107,10 +107,12 @@ def test_a_scenes_infrared_may_be_smooth_or_saturated(tmp_path, infrared):
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-def test_nodata_or_a_place_costs_a_stack_no_page(tmp_path):
-    pages, path = noise(5, 6, 7, high=9), tmp_path / "a.tif"
-    tifffile.imwrite(path, pages, extratags=[(42113, "s", 0, "3", False)])
+@pytest.mark.parametrize(("dtype", "nodata"), [("u1", "3"), ("f4", "-3.40282346638529e+38")])
+def test_nodata_or_a_place_costs_a_stack_no_page(tmp_path, dtype, nodata):
+    pages, path = noise(5, 6, 7, dtype=dtype, high=9), tmp_path / "a.tif"
     expected = np.where(pages == 3, 99, pages)
+    pages[pages == 3] = float(nodata)
+    tifffile.imwrite(path, pages, extratags=[(42113, "s", 0, nodata, False)])
     np.testing.assert_array_equal(read_volume(path).filled(99), expected)
     (tmp_path / "a.tfw").write_text("30\n0\n0\n-30\n500015\n3999985\n")
     np.testing.assert_array_equal(read_image(path).filled(99), np.moveaxis(expected, 0, -1))

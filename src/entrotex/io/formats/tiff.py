@@ -88,8 +88,9 @@ def _read_through_gdal(path: Path, file: tifffile.TiffFile, request: Request) ->
         return first
     # A map is flat, so its plain pages are bands.
     image = _read_whole(path, file, request, "channel" if first.place.geo else "depth")
-    if GDAL_NODATA in file.pages.first.tags:
-        missing = np.asarray(image.values) == file.pages.first.nodata
+    # Not tifffile's `nodata`, which is 0 where it cannot cast the text to the pixels' type.
+    if nodata := file.pages.first.tags.valueof(GDAL_NODATA):
+        missing = np.asarray(image.values) == float(nodata)
         image = replace(image, values=excluding(image.values, missing))
     return replace(image, place=first.place, unit=first.unit) if len(image.shape) == 2 else image
 
