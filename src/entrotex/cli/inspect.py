@@ -32,7 +32,9 @@ def command(
 
     if output is None and not as_json:
         output = Path(f"{image.absolute().stem}.html")
-    case = Case(one_source(image, pages), mask and one_source(mask, masks=True), region=region)
+    case = Case(
+        one_source(image, pages), one_source(mask, masks=True) if mask else None, region=region
+    )
     inspection = inspect(case, band, output)
     if as_json:
         print(json.dumps(inspection.numbers, indent=2, allow_nan=False))
