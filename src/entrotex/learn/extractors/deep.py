@@ -101,7 +101,7 @@ def _summarises(network: Network, depth: int) -> bool:
 
 def _merged(network: Network, depth: int, frames: list[np.ndarray]) -> np.ndarray:
     """One layer's statistics over all the frames that it saw."""
-    mean, second = sum(frames) / np.float32(len(frames))
+    mean, second = np.add.reduce(frames) / len(frames)
     if not _summarises(network, depth):
         between = sum((frame_mean - mean) ** 2 for frame_mean, _ in frames) / len(frames)
         second = np.sqrt(second + between)

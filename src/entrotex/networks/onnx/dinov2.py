@@ -14,6 +14,7 @@ PATCH = 14
 BLOCKS = 12
 HEAD_WIDTH = 64
 TRAINED_GRID = 37  # Position embeddings along each side
+KEPT_GRIDS = 16  # For so many shapes, the resized embeddings stay in memory.
 # Attention that holds all its scores at once is faster up to here. Beyond, it goes in tiles.
 MOST_PLAIN_TOKENS = 800
 
@@ -35,7 +36,9 @@ class Dinov2(Network):
             **{f"block{i}": partial(_block, f"blocks.{i}", i in spiking) for i in range(BLOCKS)},
         }
         self._parts = Parts(name, settings, parts, {"pos_embed": (1, 1 + TRAINED_GRID**2, width)})
-        self._positions = lru_cache(16)(lambda *grid: self._parts["positions"](np.float32(grid)))
+        self._positions = lru_cache(KEPT_GRIDS)(
+            lambda *grid: self._parts["positions"](np.array(grid, np.float32))
+        )
 
     def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
         if batch.shape[1] % PATCH or batch.shape[2] % PATCH:

@@ -17,8 +17,8 @@ CONTRIB = "com.microsoft"  # ONNX Runtime's own fused operators
 OPSETS = {"": 23, CONTRIB: 1}
 IR_VERSION = 11
 NORM_EPSILON = 1e-6
-IMAGENET_MEAN = 255 * np.float32([0.485, 0.456, 0.406])
-IMAGENET_STD = 255 * np.float32([0.229, 0.224, 0.225])
+IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 NO_WEIGHTS = dict[str, np.ndarray]().__getitem__
 
 

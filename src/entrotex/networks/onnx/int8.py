@@ -10,7 +10,7 @@ LARGEST_WEIGHT = 127
 # range of a byte. Rotating inputs and weights alike leaves their product as it is, and spreads
 # such outliers over their neighbours, which halves the error. This is Hadamard's matrix of
 # order 16: a larger one costs more time and gains little.
-ROTATION = reduce(np.kron, [np.float32([[1, 1], [1, -1]])] * 4) / 4
+ROTATION: np.ndarray = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 4) / 4
 
 
 def rotated(weight: np.ndarray) -> np.ndarray:

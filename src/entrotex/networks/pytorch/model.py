@@ -39,7 +39,7 @@ class TimmModel:
     @contextmanager
     def running(self, pixels: np.ndarray) -> Iterator[torch.Tensor]:
         """Yield the module's input for (image, row, column, channel) values from 0 to 255."""
-        mean, std = (255 * np.float32(self.config[key]) for key in ("mean", "std"))
+        mean, std = (255 * np.array(self.config[key], np.float32) for key in ("mean", "std"))
         batch = torch.from_numpy((pixels.astype(np.float32) - mean) / std)
         with torch.inference_mode(), self._using_device():
             yield batch.to(self.device, self.dtype).permute(0, 3, 1, 2)

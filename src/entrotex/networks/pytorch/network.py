@@ -56,9 +56,9 @@ class Transformer(TimmNetwork):
                 return_prefix_tokens=self.has_class_token,
             )
             for index, block in zip(layers, blocks, strict=True):
-                maps, prefix = block if self.has_class_token else (block, None)
-                is_summary = prefix is not None and index == len(self.widths) - 1
-                class_tokens = _array(prefix[:, 0]) if is_summary else repeat(None)
+                maps = block[0] if self.has_class_token else block  # The prefix tokens come second.
+                is_summary = self.has_class_token and index == len(self.widths) - 1
+                class_tokens = _array(block[1][:, 0]) if is_summary else repeat(None)
                 outputs.append(list(map(Tokens, _array(maps.permute(0, 2, 3, 1)), class_tokens)))
         return outputs
 
