@@ -4,6 +4,8 @@ Arrays are float32 planes, (plane, row, column). Node i of a level lies on node 
 below, so expanding level by level is exactly bilinear interpolation.
 """
 
+from typing import Any
+
 import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
@@ -71,7 +73,7 @@ def _filtered(planes: np.ndarray, stride: int) -> np.ndarray:
 
 
 @helper
-def _binomial(a: float, b: float, c: float, d: float, e: float) -> float:
+def _binomial(a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
     return FAR * (a + e) + NEAR * (b + d) + MIDDLE * c
 
 

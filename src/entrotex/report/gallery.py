@@ -34,9 +34,9 @@ def gallery(
     """For grey tiles that fill whole rows of `columns`."""
     heights = [SCENE_HEIGHT, TILE_HEIGHT * (len(tiles) // columns)]
     figure = Figure((2.9 * columns + 0.8, sum(heights)), layout="constrained")
-    above, below = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=heights))
-    _draw_segmentation(above, segmented)
-    _draw_tiles(below, tiles, predictions, columns)
+    grid = figure.add_gridspec(2, height_ratios=heights)
+    _draw_segmentation(figure.add_subfigure(grid[0]), segmented)
+    _draw_tiles(figure.add_subfigure(grid[1]), tiles, predictions, columns)
     return figure
 
 

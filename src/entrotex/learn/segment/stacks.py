@@ -41,8 +41,9 @@ def plane_of(image: Image, index: int) -> Image:
     """A slice of a stack, or the image itself if it is one plane."""
     if len(image.shape) == 2:
         return image
-    whole = slice(None)
-    return image.crop((slice(index, index + 1), whole, whole)).loaded().crop((0, whole, whole))  # type: ignore[arg-type]
+    # Pixels on disk can be cut only by slices.
+    thin = image.crop((slice(index, index + 1), slice(None), slice(None))).loaded()
+    return thin.crop((0,))  # type: ignore[arg-type]
 
 
 def slice_count(image: Image) -> int:
@@ -56,7 +57,7 @@ def traits_of(image: Image) -> Traits:
     indices = np.unique(np.linspace(0, image.shape[0] - 1, SURVEYED_SLICES).round().astype(int))
     indices = np.union1d(indices, [image.plane_shown()])
     slices = np.ma.concatenate([plane_of(image, index).as_array() for index in indices])
-    return Traits.of(Image(slices, bands=image.bands))
+    return replace(Traits.of(Image(slices, bands=image.bands)), shape=[*image.shape[1:]])
 
 
 def _frames_as_slices(image: Image) -> Image:

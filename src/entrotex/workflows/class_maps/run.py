@@ -153,4 +153,4 @@ class MapRun:
 
 def _brief(area: float | None) -> float | None:
     """Without the last digits, which only rounding has made."""
-    return None if area is None else float(f"{area:.12g}")
+    return float(f"{area:.12g}") if isinstance(area, float) else area

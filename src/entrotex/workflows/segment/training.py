@@ -42,5 +42,6 @@ def train(
     yield f"Input: {profile.describe()}."
     pixels = training.counts().sum(axis=0)
     for value, name, count in zip(legend.values, legend.names, pixels, strict=True):
-        yield f"  {value:>3}  {name}: {count:,} labelled pixels"
+        title = value if name == str(value) else f"{value}, {name}"
+        yield f"  Class {title}: {count:,} labelled pixels"
     yield from notes
