@@ -8,6 +8,7 @@ nav:
   - Installing: install.md
   - Guides:
       - Classifying: classifying.md
+      - Segmenting: segmenting.md
       - Mapping: mapping.md
       - Measuring regions: regions.md
       - Finding periods: periods.md

@@ -14,7 +14,7 @@ from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.class_map import ClassMap, Scorer
 from entrotex.learn.segment.legend import UNFAMILIAR, Legend
 from entrotex.learn.segment.stacks import open_stack, plane_of
-from entrotex.parallel import map_threads, worker_count
+from entrotex.parallel import active_client, map_threads, worker_count
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.class_maps.writing import Tally, write_class_map
 from entrotex.workflows.targets import targets_in
@@ -74,7 +74,9 @@ class MapRun:
     def _outcomes(self, batch: list[Sample]) -> Iterator[Outcome]:
         """Small images go several at a time. A large one has the machine to itself."""
         jobs = list(zip(batch, self._targets(batch), strict=True))
-        threads = min(worker_count(), MOST_IMAGES_AT_ONCE, len(jobs))
+        # On a cluster, a thread here only hands an image over and waits.
+        cores = sum(client.nthreads().values()) if (client := active_client()) else 0
+        threads = min(cores or min(worker_count(), MOST_IMAGES_AT_ONCE), len(jobs))
         started = map_threads(
             lambda job: attempt(job[0].name, partial(self._start, *job)), jobs, threads
         )
