@@ -81,7 +81,9 @@ def _fingerprint(image: Image) -> np.ndarray:
     values = np.atleast_3d(values)
     if excluded is not None:
         values = np.where(excluded[..., None], values[~excluded].min(), values)
-    content = hashlib.sha256(repr(values.shape).encode())
+    # The hashes order the images for random splits: changing them changes every seed's splits.
+    shape = values.shape[:2] if image.band_count == 1 else values.shape
+    content = hashlib.sha256(repr(shape).encode())
     content.update(np.ascontiguousarray(values).data)
     band = values[..., image.band_count // 2]
     if band.dtype == np.float64:  # It might overflow 32 bits.
