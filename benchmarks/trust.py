@@ -13,6 +13,7 @@ from PIL import Image
 import entrotex as et
 from entrotex.io.collection import read_collection
 from entrotex.learn.classify.scores import BINS
+from entrotex.learn.classify.sources import open_study
 from entrotex.learn.evaluation.protocols import make_splits, sharing_tests
 from entrotex.learn.recipes import RECIPES
 
@@ -22,17 +23,17 @@ STRANGER_CLASSES, COMMON_CLASSES = 2, 3
 
 class DataSet:
     def __init__(self, folder):
-        collection = read_collection(folder)
-        self.name, self.paths = folder.name, np.array(collection.paths)
-        self.y = np.unique(collection.labels, return_inverse=True)[1]
+        self.name, self.paths = folder.name, np.array(read_collection(folder).paths)
+        study = open_study(et.TextureClassifier(), folder)
+        self.y, self.copies = study.y, study.copies
 
     def splits(self, protocol, shots=SHOTS):
-        return make_splits(protocol, self.y, None, np.arange(len(self.y)), shots)
+        return make_splits(protocol, self.y, None, self.copies, shots)
 
     def splits_with_pools(self, shots):
         """(train, pool, test): the pool is half of what is not trained on."""
-        splits, everything = self.splits("shots", shots), np.arange(len(self.y))
-        halved = sharing_tests(splits, everything >= 0, self.y, everything, seed=0)
+        splits = self.splits("shots", shots)
+        halved = sharing_tests(splits, np.ones(len(self.y), bool), self.y, self.copies, seed=0)
         for (train, rest), (_, test) in zip(splits, halved, strict=True):
             yield train, np.setdiff1d(rest, test), test
 

@@ -6,12 +6,15 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
+from entrotex.learn.heads.labels import rank_within
+
 # Ridge scores run from about 0 to 1, so one gain is roughly right before any evidence.
 USUAL_GAIN = 12.0
 # Of two settings: the log of the gain over the usual one, and the power of a class's rarity.
 BOUNDS = ((-6, 3), (0, 1))
 PRIOR_PRECISIONS = np.array([2.0, 4.0])  # A few successes must not promise certainty.
 SHRINKAGE = 0.7  # Of the scores' covariance, toward a sphere.
+FOLDS = 5
 CAUTION = 2 / 3  # How far, on a log scale, the gain moves toward the cautious one in `tempered`.
 
 
@@ -24,8 +27,13 @@ class Calibration(NamedTuple):
 
 def calibrate(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibration:
     """From the held-out `scores` of rows of the classes `y`. The classes have these `sizes`."""
+    # The gains must not be fitted on rows that the discriminants have seen.
+    unseen, folds = np.empty_like(scores), rank_within(y) % FOLDS
+    for fold in np.unique(folds):
+        axes, offsets = _discriminants(scores[folds != fold], y[folds != fold], sizes)
+        unseen[folds == fold] = scores[folds == fold] @ axes + offsets
+    gains = _gains(unseen, y, sizes)
     axes, offsets = _discriminants(scores, y, sizes)
-    gains = _gains(scores @ axes + offsets, y, sizes)
     return Calibration(axes * gains, offsets * gains)
 
 
