@@ -44,11 +44,13 @@ class Tails:
         if values.size <= 64 * length or length == 1:
             ordered = np.sort(values) if length > 1 or not values.size else _ends(values)
             return cls(values.size, ordered[:length], ordered[::-1][:length])
-        # The tails of a sample bound the true ones, so few values are left to sort.
-        sample = np.sort(values[:: min(values.size // (16 * length), 61) | 1])
-        low, high = sample[length - 1], sample[-length]
-        lowest = np.sort(np.append(values[values < low], np.full(length, low)))
-        highest = np.sort(np.append(values[values > high], np.full(length, high)))
+        # Laid out as a table, the lowest values are in the columns with the lowest minima.
+        rows = math.isqrt(values.size // length)
+        table = values[: values.size // rows * rows].reshape(rows, -1)
+        rest = values[table.size :]
+        low = table.take(table.min(axis=0).argpartition(length)[:length], axis=1)
+        high = table.take(table.max(axis=0).argpartition(-length)[-length:], axis=1)
+        lowest, highest = (np.sort(np.append(each, rest)) for each in (low, high))
         return cls(values.size, lowest[:length], highest[::-1][:length])
 
     def joined(self, length: int, other: "Tails") -> "Tails":
