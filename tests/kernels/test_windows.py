@@ -12,6 +12,7 @@ from entrotex.kernels.windows.layout import Windows
 from entrotex.kernels.windows.sums import Sum
 from entrotex.kernels.windows.sweeping import sum_by_sweeping
 from entrotex.measures.family import Measure
+from entrotex.texture import window_histograms
 from entrotex.texture.window_histograms import WindowHistograms
 
 
@@ -84,3 +85,28 @@ def test_wide_windows_are_swept_only_where_they_hold_few_levels():
         for codes in (noise, noise // 16)
     ]
     assert kernels == [sum_by_exchanging, sum_by_sweeping]
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(("layers", "largest"), [(1, (1, 4, 4)), (1, (1, 40, 40)), (2, (3, 8, 8))])
+def test_blends_alone_give_the_bits_of_a_table_and_blends(layers, largest, seed, monkeypatch):
+    windows = random_windows(seed, layers, largest)
+    codes, boxes, shape, levels, whole = list(vars(windows).values())[:5]
+    if seed % 3:  # so that even large windows are full
+        np.abs(codes, out=codes)
+        codes[..., :2] = -1
+    found = []
+    for alone in (False, True):
+        monkeypatch.setattr(window_histograms, "is_mostly_blended", lambda _, alone=alone: alone)
+        histograms = WindowHistograms(codes, np.array(boxes), shape, levels, whole)
+        found.append([histograms.exponential_complement(power) for power in (1, 2)])
+    assert_array_equal(*found)
+
+
+def test_blends_work_alone_under_a_speckled_mask_but_not_beside_an_outline():
+    speckled = -(np.random.default_rng(0).random((1, 1, 200, 200)) < 0.05).astype(np.int32)
+    outlined = np.zeros_like(speckled)
+    outlined[..., :100] = -1
+    for codes, expected in ((speckled, True), (outlined, False)):
+        windows = Windows(codes, ((1, 9, 9),), (1, 192, 192), 1, 1, 1)
+        assert choice.is_mostly_blended(windows) == expected

@@ -6,6 +6,7 @@ They depend on the settings alone, never on a tile's pixels, so that all tiles r
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -50,36 +51,51 @@ def power_tables(size: int, split: bool, outcomes: int, q: float) -> list[Sum]:
 @lru_cache(maxsize=16)
 def exponential_tables(size: int, split: bool, outcomes: int, power: float) -> list[Sum]:
     """Σ f(count / size) in full windows, and 0 in the others, which would need another table."""
-    terms = _exponential(size, size, split, int(power))
-    parts = _fixed_point(terms, _TOLERANCE / outcomes ** (power + 1))
+    parts = _exponential(size, size, split, outcomes, int(power))
     divisor = np.array([np.nan, *[np.inf] * (size - 1), 1])
     return [Sum(digits, np.zeros_like(digits[0]), divisor / unit) for digits, unit in parts]
 
 
-def exponential_blends(size: int, split: bool, outcomes: int, power: int) -> Iterator[list[Blend]]:
-    """Σ f(count / n) in windows that lack pixels: for one range of n after another, downwards."""
-    most = size - 1
+def exponential_blends(
+    size: int, split: bool, outcomes: int, power: int, alone: bool
+) -> Iterator[list[Blend]]:
+    """Σ f(count / n) in windows that lack pixels: for one range of n after another, downwards.
+
+    If they are used `alone`, they give the other windows what `exponential_tables` does, to the
+    bit: the first range's first node is `size`, and has the same integers.
+    """
+    most = size
     while most:
-        fewer = max(min(most // 2, most - NODES), 0)
-        yield _blends(size, split, outcomes, power, range(fewer + 1, most + 1))
+        fewer = max(min((most - 1) // 2, most - NODES), 0)
+        yield _blends(size, split, outcomes, power, range(fewer + 1, most + 1), alone)
         most = fewer
 
 
 @lru_cache(maxsize=32)
-def _blends(size: int, split: bool, outcomes: int, power: int, valid: range) -> list[Blend]:
+def _blends(
+    size: int, split: bool, outcomes: int, power: int, valid: range, alone: bool
+) -> list[Blend]:
     """The parts that add up to Σ f(count / n), for the n in `valid`; they give 0 for the others."""
     most, weights = valid[-1], np.zeros((size + 1, NODES))
     if len(valid) <= NODES:
-        nodes = np.resize(valid, NODES)
-        weights[valid] = np.eye(len(valid), NODES)
+        nodes = np.resize(valid[::-1], NODES)
+        weights[valid[::-1]] = np.eye(len(valid), NODES)
     else:
-        nodes = most * 0.5 ** _chebyshev(NODES)
+        points = _chebyshev(NODES)
+        nodes = most * 0.5 ** ((points - points[0]) / (1 - points[0]))
         for some in np.array_split(valid, _FITS):
             weights[some] = _weights(nodes, some, power)
-    terms = np.zeros((1 + split, size + 1, NODES))  # no count in these windows is above `most`
-    terms[:, : most + 1] = np.dstack([_exponential(n, most, split, power) for n in nodes])
-    parts = _fixed_point(terms, _TOLERANCE / min(outcomes, most * (1 + split)) ** (power + 1))
-    return [Blend.of(digits, weights * unit) for digits, unit in parts]
+    weights[size] = 0
+    if alone and most == size:
+        weights[0], weights[size, 0] = np.nan, 1
+    by_node = (_exponential(n, most, split, outcomes, power) for n in nodes)
+    blends = []
+    for part in zip_longest(*by_node, fillvalue=(0, 0.0)):
+        terms = np.zeros((1 + split, size + 1, NODES), np.int64)
+        for node, (digits, _) in enumerate(part):
+            terms[:, : most + 1, node] = digits  # no count in these windows is above `most`
+        blends.append(Blend.of(terms, weights * [unit for _, unit in part]))
+    return blends
 
 
 def _weights(nodes: np.ndarray, valid: np.ndarray, power: int) -> np.ndarray:
@@ -97,8 +113,12 @@ def _chebyshev(count: int) -> np.ndarray:
     return (1 - np.cos(np.pi * np.arange(0.5, count) / count)) / 2
 
 
-def _exponential(n: float, size: int, split: bool, power: int) -> np.ndarray:
-    return _terms(lambda count: exponential_terms(count / n, power), size, split)
+def _exponential(
+    n: float, most: int, split: bool, outcomes: int, power: int
+) -> list[tuple[np.ndarray, float]]:
+    """f(count / n) in fixed point, for windows with at `most` so many valid pixels."""
+    terms = _terms(lambda count: exponential_terms(count / n, power), most, split)
+    return _fixed_point(terms, _TOLERANCE / min(outcomes, most * (1 + split)) ** (power + 1))
 
 
 def _terms(f: Callable[[np.ndarray], np.ndarray], size: int, split: bool) -> np.ndarray:
@@ -112,7 +132,7 @@ def _fixed_point(terms: np.ndarray, tolerance: float) -> list[tuple[np.ndarray, 
     size = terms.shape[1] - 1
     parts: list[tuple[np.ndarray, float]] = []
     while not parts or np.abs(terms).max() > tolerance:
-        largest_sum = size * np.abs(terms.swapaxes(1, -1)[..., 1:] / np.arange(1, size + 1)).max()
+        largest_sum = size * np.abs(terms[:, 1:] / np.arange(1, size + 1)).max()
         unit = 2.0 ** (math.frexp(largest_sum)[1] - _SUM_BITS)
         digits = np.rint(terms / unit)
         parts.append((digits.astype(np.int64), unit))

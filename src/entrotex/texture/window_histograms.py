@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from entrotex.kernels.windows.blending import fill_by_blending
-from entrotex.kernels.windows.choice import fastest_kernel
+from entrotex.kernels.windows.choice import fastest_kernel, is_mostly_blended
 from entrotex.kernels.windows.layout import Windows
 from entrotex.kernels.windows.norms import norms
 from entrotex.texture.count_tables import (
@@ -40,15 +40,15 @@ class WindowHistograms:
     ) -> None:
         whole_levels = levels if whole_levels is None else whole_levels
         step = 2 if whole_levels < levels else 1
-        self._outcomes = min(int(boxes.prod(axis=1).sum()) * step, levels)
+        sides = tuple(map(tuple, boxes.tolist()))
+        self._outcomes = min(sum(map(math.prod, sides)) * step, levels)
         if levels > _FEW_LEVELS:
             codes, present = _renumber(codes, levels)
             levels, whole_levels = len(present), int(np.searchsorted(present, whole_levels))
-        self._windows = Windows(
-            codes, tuple(map(tuple, boxes.tolist())), shape, levels, whole_levels, step
-        )
+        self._windows = Windows(codes, sides, shape, levels, whole_levels, step)
         self._centres = centres
         self._sums: dict[tuple[Tables, float], np.ndarray] = {}
+        self._complements: dict[int, np.ndarray] = {}
 
     def peak(self) -> np.ndarray:
         return self._norm(math.inf)
@@ -71,15 +71,20 @@ class WindowHistograms:
         return self._windows.crop(self._sum(tsallis_tables, q))
 
     def exponential_complement(self, power: int) -> np.ndarray:
-        sums = self._sum(exponential_tables, power)
+        if power not in self._complements:
+            self._complements[power] = self._windows.crop(self._exponential_sums(power))
+        return self._complements[power]
+
+    def _exponential_sums(self, power: int) -> np.ndarray:
+        """One table holds for full windows alone, and leaves 0 in the others for blends to fill."""
         windows = self._windows
-        # That table holds for full windows alone, and leaves 0 in the others.
-        if windows.codes.min() < 0:
-            if self._centres is not None and self._centres.min() < 0:
-                windows.crop(sums)[self._centres < 0] = np.nan
-            blends = exponential_blends(windows.size, windows.step > 1, self._outcomes, power)
-            fill_by_blending(windows, blends, sums)
-        return windows.crop(sums)
+        if windows.codes.item(0) >= 0 and windows.codes.min() >= 0:  # a border shows at once
+            return self._sum(exponential_tables, power)
+        alone = is_mostly_blended(windows)
+        sums = windows.new_results(np.zeros) if alone else self._sum(exponential_tables, power)
+        blends = exponential_blends(windows.size, windows.step > 1, self._outcomes, power, alone)
+        fill_by_blending(windows, blends, None if alone else self._centres, sums)
+        return sums
 
     def _is_high(self, q: float) -> bool:
         return q * math.log2(2 * self._windows.size) > _TABLE_BITS

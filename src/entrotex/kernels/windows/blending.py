@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import add_lanes, aligned_zeros, load, load_one, store
+from entrotex.kernels.vectors import add_lanes, aligned_zeros, any_above, load, load_one, store
 from entrotex.kernels.windows.instructions import any_zero, keep_rolled, sums_as_floats
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
@@ -44,16 +44,22 @@ class _Scratch(NamedTuple):
     results: np.ndarray
 
 
-def fill_by_blending(windows: Windows, blends: Iterator[list[Blend]], out: np.ndarray) -> None:
+def fill_by_blending(
+    windows: Windows, blends: Iterator[list[Blend]], centres: np.ndarray | None, out: np.ndarray
+) -> None:
     """Fill the windows where `out`, from `windows.new_results`, is 0.
 
     `blends` gives, for one range of n after another, the parts that add up to its sums.
+    Windows whose `centres` are −1 are not needed, and may become NaN.
     """
+    depth, rows, columns = windows.shape
+    out[depth:] = out[:, :, columns:] = np.nan  # no windows
     strips = lay_strips(windows, out)
     after, before = aligned_zeros(2 * len(strips.holders), np.uint16).reshape(2, -1)
     scratch = _Scratch(after, before, aligned_zeros(LANES * NODES, np.int64), np.empty(LANES))
-    out[windows.shape[0] :] = out[:, :, windows.shape[2] :] = np.nan  # no windows
-    wanted = _wanted_rows(out, windows.strip)
+    is_wanted = np.zeros((len(strips.corners), rows), bool)
+    _mark_wanted(out, centres, windows.strip, is_wanted)
+    wanted = np.flatnonzero(is_wanted)
     while len(wanted):
         unfinished = np.empty(len(wanted), bool)
         for part in next(blends):
@@ -61,11 +67,25 @@ def fill_by_blending(windows: Windows, blends: Iterator[list[Blend]], out: np.nd
         wanted = wanted[unfinished]
 
 
-def _wanted_rows(out: np.ndarray, strip: tuple[int, int]) -> np.ndarray:
-    """strip · rows + y, wherever row y of a strip has a result of 0."""
-    groups = (out == 0).view(np.uint64)  # a byte for each of a group's windows
-    flags = groups[0::2] | groups[1::2] if strip[0] > 1 else groups[..., 0::2] | groups[..., 1::2]
-    return np.flatnonzero((flags != 0).swapaxes(1, 2))
+@kernel
+def _mark_wanted(
+    out: np.ndarray, centres: np.ndarray | None, strip: tuple[int, int], is_wanted: np.ndarray
+) -> None:
+    """Mark, by strip and row, where a window that is needed has a result of 0."""
+    (slices, rows, columns), (depth, width) = out.shape, strip
+    for z in range(slices):
+        first_strip = z // depth * (columns // width)
+        for y in range(rows):
+            row = out[z, y]
+            for left in range(0, columns, GROUP):
+                if not any_zero(load(row, left, GROUP)):
+                    continue
+                is_needed = centres is None
+                if centres is not None:
+                    for x in range(left, min(left + GROUP, centres.shape[2])):
+                        is_needed |= (row[x] == 0) & (centres[z, y, x] >= 0)
+                        row[x] = row[x] if centres[z, y, x] >= 0 else np.nan
+                is_wanted[first_strip + left // width, y] |= is_needed
 
 
 @kernel
@@ -82,20 +102,26 @@ def _slide(
     `unfinished` gets, for each, whether a result is still 0.
     """
     _, rows, columns = out.shape
+    # Whether to go through the levels costs less than to follow the pixels that fill the windows.
+    few_levels = len(strips.first_tallies) < strips.tallest * len(strips.holders) // LANES
     last_strip = top = reached = -1
     for job in range(len(wanted)):
         strip, y = divmod(wanted[job], rows)
-        if strip != last_strip or y - reached > strips.tallest:
-            last_strip, top, reached = strip, y, y - strips.tallest
-            restart(strips)
-            for lane in range(LANES):
-                store(scratch.sums, lane * NODES, _entry(blend.terms, strips.tallies, lane))
         first = strips.corners[strip, 1] + y * columns
         second = strips.corners[strip, 2] + y * columns
         earlier = load(out, first, GROUP), load(out, second, GROUP)  # early, as it may be far away
+        leaps = strip != last_strip or y - reached > strips.tallest
+        if leaps:
+            last_strip, top, reached = strip, y, y - strips.tallest
+            restart(strips)
+            _sum_afresh(blend.terms, strips, 0, scratch.sums)
+        afresh = leaps and few_levels
         for row in range(reached + 1, y + 1):
             move_down(strips, strips.corners[strip, 0], row, top, scratch.after, 0, scratch.before)
-            _exchange(blend.gains, strips, scratch)
+            if not afresh:
+                _exchange(blend.gains, strips, scratch)
+        if afresh:
+            _sum_afresh(blend.terms, strips, len(strips.first_tallies) - 1, scratch.sums)
         reached = y
         for lane in range(LANES):
             keep_rolled()
@@ -108,6 +134,18 @@ def _slide(
         store(out, first, one)
         store(out, second, other)
         unfinished[job] = any_zero(one) | any_zero(other)
+
+
+@helper
+def _sum_afresh(terms: np.ndarray, strips: Strips, levels: int, sums: np.ndarray) -> None:
+    """Take each window's sums from its tallies: the excluded pixels', and so many `levels`'."""
+    for lane in range(LANES):
+        store(sums, lane * NODES, _entry(terms, strips.tallies, lane))
+    for vector in range(1, 1 + levels):
+        if any_above(load(strips.tallies, vector * LANES, LANES), strips.first_tallies[vector]):
+            for lane in range(LANES):
+                term = _entry(terms, strips.tallies, vector * LANES + lane)
+                store(sums, lane * NODES, load(sums, lane * NODES, NODES) + term)
 
 
 @helper

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from entrotex.kernels.jit import kernel
 from entrotex.kernels.windows import comparing, sweeping
 from entrotex.kernels.windows.exchanging import sum_by_exchanging
-from entrotex.kernels.windows.layout import Box, Windows
+from entrotex.kernels.windows.layout import LANES, Box, Windows
 from entrotex.kernels.windows.sums import Sum
 
 _LARGEST_COMPARED = 49  # pixels in a window
@@ -17,6 +18,7 @@ _PANE_COST = 2.0  # of sweeping's column histograms, beyond the strips', for eac
 _FEWEST_BLOCKS = 1.5  # that windows hold on average, in all but blank images
 _LEVELS_PER_ROW = 32  # with more, clearing the column histograms would outweigh their use
 _SAMPLED_WINDOWS, _SAMPLED_PIXELS = 24, 48
+_FEWEST_PLAIN = 8  # of the sampled rows of strips, for a pass with one table to pay
 
 
 def fastest_kernel(windows: Windows) -> Callable[[Windows, Sum], np.ndarray]:
@@ -32,6 +34,30 @@ def fastest_kernel(windows: Windows) -> Callable[[Windows, Sum], np.ndarray]:
     return sum_by_exchanging
 
 
+def is_mostly_blended(windows: Windows) -> bool:
+    """Whether few rows of strips are all valid or all excluded, which one table would finish."""
+    depth, height, width = windows.boxes[0]
+    corners = _sampled_corners(windows.shape)
+    return not _has_enough_plain(windows.codes[0], corners, (depth, height, width + LANES - 1))
+
+
+@kernel
+def _has_enough_plain(codes: np.ndarray, corners: np.ndarray, box: Box) -> bool:
+    plain = 0
+    for index in range(corners.shape[1]):
+        z, y, x = corners[0, index], corners[1, index], corners[2, index]
+        block = codes[z : z + box[0], y : y + box[1], x : x + box[2]]
+        excluded = 0
+        for plane in block:
+            for row in plane:
+                for code in row:
+                    excluded += code < 0
+        plain += excluded == 0 or excluded == block.size
+        if plain == _FEWEST_PLAIN:
+            return True
+    return False
+
+
 def _typical_blocks(windows: Windows) -> float:
     """The blocks of levels in a window, as some pixels of some windows show them."""
     sample = _sample(windows.shape, windows.boxes[0], windows.codes.shape[1:])
@@ -42,8 +68,13 @@ def _typical_blocks(windows: Windows) -> float:
 @lru_cache(maxsize=64)
 def _sample(shape: Box, box: Box, tile: Box) -> np.ndarray:
     """Flat indices into a tile, as (window, pixel)."""
-    pixels = _spread(_SAMPLED_WINDOWS, shape)[:, :, None] + _spread(_SAMPLED_PIXELS, box)[:, None]
+    pixels = _sampled_corners(shape)[:, :, None] + _spread(_SAMPLED_PIXELS, box)[:, None]
     return np.asarray(np.ravel_multi_index(tuple(pixels), tile))
+
+
+@lru_cache(maxsize=64)
+def _sampled_corners(shape: Box) -> np.ndarray:
+    return _spread(_SAMPLED_WINDOWS, shape)
 
 
 def _spread(count: int, shape: Box) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What a sliding window holds, and how its histogram is written."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,10 +48,10 @@ class Windows:
         is_volume = self.shape[0] > 1 and any(depth > 1 for depth, _, _ in self.boxes)
         return (2, GROUP) if is_volume else (1, LANES)
 
-    def new_results(self) -> np.ndarray:
+    def new_results(self, make: Callable[[Box], np.ndarray] = np.empty) -> np.ndarray:
         """Room for a number for each window, and for more to fill the last strips."""
         depth, height, width = self.shape
-        return np.empty((round_up(depth, self.strip[0]), height, round_up(width, LANES)))
+        return make((round_up(depth, self.strip[0]), height, round_up(width, LANES)))
 
     def crop(self, results: np.ndarray) -> np.ndarray:
         """The part of `new_results` that belongs to real windows."""

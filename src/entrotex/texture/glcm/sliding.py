@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.regions import bounding_box
 from entrotex.arrays.tiling import Statistics, Window, windows_in
 from entrotex.texture.counting.rules import Counting
 from entrotex.texture.glcm.features import Feature
@@ -47,16 +48,16 @@ def _write_averages(
     """Write the mean of each feature over a window's matrices that have pairs."""
     totals: list[Any] = [0.0] * len(features)
     matrices: Any = 0.0
+    always_valid = _valid_in_every_window(tile, box)
     for done, group in enumerate(groups):
         pairs = WindowPairs(tile, box, group, levels, symmetric)
-        empty = pairs.empty()
+        empty = None if any(fits(offset, always_valid) for offset in group) else pairs.empty()
         matrices += 1.0 if empty is None else ~empty
         for index, feature in enumerate(features):
             values = feature(pairs) if empty is None else np.where(empty, 0, feature(pairs))
-            if done < 2:  # two features may have one array, so the first is not added to in place
-                totals[index] = totals[index] + values if done else values
-            else:
-                totals[index] += values
+            # Two features may have one array, so the first is not added to in place.
+            room = results[index] if box == window.shape else None
+            totals[index] = np.add(totals[index], values, out=room) if done else values
 
     def over_slices(values: Any) -> Any:
         """Where each slice has its own matrices, add up those of a window."""
@@ -68,3 +69,15 @@ def _write_averages(
     share = np.divide(1, over_slices(matrices))  # inf without a matrix, which makes 0 into NaN
     for total, result in zip(totals, results, strict=True):
         np.multiply(over_slices(total), share, out=result)
+
+
+def _valid_in_every_window(tile: np.ndarray, box: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape of a block of valid pixels that each window holds. Under a mask, it is empty."""
+    valid = tile >= 0
+    spans = bounding_box(valid)
+    if spans is None or not valid[spans].all():
+        return (0, 0, 0)
+    return tuple(
+        min(side - span.start, side - (size - span.stop), span.stop - span.start)
+        for span, side, size in zip(spans, box, tile.shape, strict=True)
+    )

@@ -45,13 +45,10 @@ class WindowPairs:
         self.results: dict[Any, Any] = {}
         self._shape = windows_in(tile, window)
         self._tile, self._offsets = tile, offsets
-        self._boxes = np.array(window) - np.abs(offsets)  # where the pairs lie, for each offset
-        self._size = int(self._boxes.prod(axis=1).sum())
+        self._boxes, self._size = _pair_boxes(window, tuple(offsets))
 
     def empty(self) -> np.ndarray | None:
         """The windows that hold no pair, or None if there are none."""
-        if self._tile.min() >= 0:
-            return None
         means = self.mean("difference", value)
         return np.isnan(means) if np.isnan(means.max()) else None
 
@@ -120,7 +117,14 @@ class WindowPairs:
         codes = np.empty((len(forms) * len(self._offsets), *self._tile.shape), np.int32)
         for layer, (form, offset) in zip(codes, product(forms, self._offsets), strict=True):
             code_pairs(self._tile, offset, *form, layer)
-        return codes, np.concatenate([self._boxes] * len(forms))
+        return codes, self._boxes if len(forms) == 1 else np.tile(self._boxes, (len(forms), 1))
+
+
+@lru_cache(maxsize=64)
+def _pair_boxes(window: tuple[int, ...], offsets: tuple[Offset, ...]) -> tuple[np.ndarray, int]:
+    """Where a window's pairs lie, for each offset, and how many they are."""
+    boxes = np.subtract(window, np.abs(offsets))
+    return boxes, int(boxes.prod(axis=1).sum())
 
 
 @lru_cache(maxsize=64)
