@@ -60,6 +60,7 @@ def labels(folder, versions):
 
 def train(folder, versions):
     inputs.labelled(TRAINING_FILES, folder)
+    train_small(folder, versions["now"])  # The very first run builds the graphs.
     line = "python -m entrotex train classes -o model"
     earlier, now = (seconds(line, folder, environment) for environment in versions.values())
     yield f"`train` on {TRAINING_FILES} images", "now", now, "earlier", earlier
