@@ -1,7 +1,7 @@
 """The pixels that a model learns from: a bounded sample of the labelled ones, and of all."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Examples:
         The index of the training set's patch, and the row and column within its block.
     kinds : ndarray
         The `KIND` of each detail feature.
+    coverage : float
+        The share of the blocks' pixels that have a label.
     """
 
     detail: np.ndarray
@@ -41,12 +43,11 @@ class Examples:
     classes: np.ndarray
     places: np.ndarray
     kinds: np.ndarray
+    coverage: float = 0.0
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
-        contexts = [each[rows] for each in self.contexts]
-        return Examples(
-            self.detail[rows], contexts, self.classes[rows], self.places[rows], self.kinds
-        )
+        arrays = {name: getattr(self, name)[rows] for name in ("detail", "classes", "places")}
+        return replace(self, contexts=[each[rows] for each in self.contexts], **arrays)
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
@@ -86,7 +87,7 @@ def gather_examples(
             classes = np.repeat([*range(len(totals)), UNLABELLED], [*map(len, picks)])
             pixels = np.concatenate([*map(np.sort, picks)])
             parts.append(_described(features, patch.block, index, pixels, classes))
-    return Examples.joined(parts)
+    return replace(Examples.joined(parts), coverage=totals.sum() / areas.sum())
 
 
 def _described(

@@ -23,8 +23,10 @@ CONTEXT_SIZE = 0.85  # A context's spread within classes, against the details' 1
 COMPONENT_ROWS = 500  # The principal axes are those of so many labelled and so many drawn pixels.
 # Labels that lie in more squares than these need less noise, and repay longer training.
 SQUARE, FEW_SQUARES = 16, 1000
-# A rare class spills over its borders, so its share counts for more than Bayes' rule would say.
-SHARE_ROUNDS, SHARE_WEIGHT, LEAST_SHARE = 3, 1.2, 1e-4
+SHARE_ROUNDS, LEAST_SHARE = 3, 1e-4
+# The power of a class's share, by the labels' coverage; Bayes' rule would have 1. From strokes, a
+# rare class spills over its borders. From full masks, it would be drawn too thin.
+COVERAGES, SHARE_POWERS = (0.1, 0.5), (1.2, 0.7)
 CLEAR_RECALL = 0.995  # Of every class, for some features to suffice
 NEVER = -1e4  # The score of a class without examples
 
@@ -53,7 +55,8 @@ def fit_model(examples: Examples, class_count: int) -> PixelModel:
     second = np.zeros((HIDDEN, class_count), np.float32)
     bias = np.full(class_count, NEVER, np.float32)
     second[:, present] = perceptron.second
-    bias[present] = perceptron.second_bias + SHARE_WEIGHT * np.log(shares)
+    power = np.interp(examples.coverage, COVERAGES, SHARE_POWERS)
+    bias[present] = perceptron.second_bias + power * np.log(shares)
     return PixelModel(projections, perceptron._replace(second=second, second_bias=bias), novelty)
 
 
