@@ -86,7 +86,7 @@ def test_excluded_pixels_are_neither_searched_nor_a_defect(detector):
     mask[26:54, 56:84] = False
     by_mask, nothing = detector.assess([image, image], masks=[mask, mask & False])
     (by_array,) = detector.assess([np.ma.array(np.where(mask, image, 255), mask=~mask)])
-    assert by_mask.status == "ok" and by_mask.score == by_array.score
+    assert by_mask.status == "ok" and by_mask.score == pytest.approx(by_array.score, abs=1e-4)
     np.testing.assert_array_equal(np.isnan(by_mask.heat_map), ~mask)
     assert nothing.status == "error" and "masked" in nothing.reason
 

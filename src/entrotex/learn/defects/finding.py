@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.regions import whole
-from entrotex.learn.defects.heat import Box, Defect, HeatMap, defects_in, worst_mean
+from entrotex.learn.defects.heat import Box, Defect, HeatMap, defects_in, score_of
 
 DIGITS = 4
 
@@ -38,7 +38,7 @@ class Finding:
     @classmethod
     def of(cls, heat: np.ndarray, shape: tuple[int, ...], excluded: np.ndarray | None) -> "Finding":
         """From the heat of an image's cells, on which the threshold is 1."""
-        score, heat_map = worst_mean(heat), HeatMap.of(heat, shape)
+        score, heat_map = score_of(heat), HeatMap.of(heat, shape)
         if score <= 1:
             return cls(score, "ok", None, [], heat_map, excluded)
         return cls(score, "defect", None, defects_in(heat, shape), heat_map, excluded)

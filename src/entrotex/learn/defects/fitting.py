@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from entrotex.errors import InputError
 from entrotex.learn.defects.descriptions import Depth
 from entrotex.learn.defects.examples import Cells, Examples
-from entrotex.learn.defects.heat import worst_mean
+from entrotex.learn.defects.heat import score_of
 from entrotex.learn.defects.memory import Memory, distances
 from entrotex.learn.defects.scale import RARE_PERCENTILE, Landmarks, Scale, weighed
 from entrotex.learn.defects.threshold import outliers
 
-SMALLEST_BANK, LARGEST_BANK, CELLS_PER_ENTRY = 3072, 6144, 3
+BANK_CELLS = 6144
 MOST_MEASURED = 12_000  # Good cells, for the landmarks
 LEARNED_SHARE = 0.5  # Of the weights. Real defects are only partly like the made-up ones.
 LEAST_SEAM = 0.3  # From which a cell shows what a seam does
@@ -56,12 +56,11 @@ def _doubted_owners(
         return owners[:0]
     far = distances(_memories(cells, depths, rng), cells.features, cells.owners, accomplices - 1)
     heat = weighed(Landmarks.of(far)(far), weights) / (1 + cells.seams)
-    return owners[outliers(np.array([worst_mean(heat[cells.owners == each]) for each in owners]))]
+    return owners[outliers(np.array([score_of(heat[cells.owners == each]) for each in owners]))]
 
 
 def _memories(cells: Cells, depths: Sequence[Depth], rng: Generator) -> list[Memory]:
-    size = np.clip(len(cells.owners) // CELLS_PER_ENTRY, SMALLEST_BANK, LARGEST_BANK)
-    kept = cells.pick(rng.permutation(len(cells.owners))[:size])
+    kept = cells.pick(rng.permutation(len(cells.owners))[:BANK_CELLS])
     pairs = zip(kept.features, depths, strict=True)
     return [Memory.of(features, kept.owners, depth.has_mixed_units) for features, depth in pairs]
 

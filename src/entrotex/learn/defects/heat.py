@@ -12,12 +12,15 @@ from entrotex.arrays.blocks import Block
 from entrotex.arrays.regions import Region, corner_of, shape_of
 from entrotex.learn.defects.tiles import resized
 
-WORST_CELLS = 6
+# A score is the mean heat of the worst few cells; or of a speck, if that stands far above the rest.
+WORST_CELLS, SPECK_CELLS, SPECK_WEIGHT = 6, 2, 0.85
 # A cell is more suspect among warm ones: broad, faint flaws add up this way. Widths are in cells.
 SURROUND, SURROUND_WEIGHT = 4, 0.7
 SMOOTHING = 0.5
+COARSE_WINDOW = 3  # Over so many of its cells, a coarse scale smears a small defect.
 # A defect ends where the heat falls to this share of the peak in a window of so many cells.
 OUTLINE_SHARE, OUTLINE_WINDOW = 0.5, 9
+LEAST_PROMINENCE = 1.2  # Times its outline's heat. A lesser patch counts only if it is the worst.
 GLOW = 0.05  # A defect warms its whole tile by up to this share of its heat.
 OUTLINE_STEPS = 5  # To a cell's side. An odd number has one at the centre, and so keeps the peak.
 TOUCHING = np.ones((3, 3), bool)
@@ -40,9 +43,10 @@ class Defect(NamedTuple):
     peak: float
 
 
-def worst_mean(heat: np.ndarray) -> float:
-    """A count, and not a share, so that a small flaw weighs the same in an image of any size."""
-    return float(_worst(heat, WORST_CELLS).mean())
+def score_of(heat: np.ndarray) -> float:
+    """Counts of cells, and not shares, so that a flaw weighs the same in an image of any size."""
+    worst = _worst(heat, WORST_CELLS)
+    return float(max(worst.mean(), SPECK_WEIGHT * worst[-SPECK_CELLS:].mean()))
 
 
 def tail_width(heat: np.ndarray) -> float:
@@ -56,13 +60,18 @@ def _worst(heat: np.ndarray, count: int) -> np.ndarray:
 
 
 def joined(scales: Sequence[np.ndarray]) -> np.ndarray:
-    """The greatest heat at any scale, on the finest one's cells. NaN stands for excluded cells."""
+    """The heat at all scales, on the finest one's cells. NaN stands for excluded cells.
+
+    A coarser scale adds only what the finest lacks nearby, so it does not blur a defect's outline.
+    """
     finest, *coarser = (
         (heat + SURROUND_WEIGHT * _blurred(heat, SURROUND)) / (1 + SURROUND_WEIGHT)
         for heat in scales
     )
     for heat in coarser:
-        finest = np.maximum(finest, resized(np.nan_to_num(heat), finest.shape))
+        window = COARSE_WINDOW * np.divide(finest.shape, heat.shape)
+        found = ndimage.maximum_filter(np.nan_to_num(finest), window.round().astype(int) | 1)
+        finest = finest + (resized(np.nan_to_num(heat), finest.shape) - found).clip(0)
     return finest
 
 
@@ -104,10 +113,13 @@ def defects_in(heat: np.ndarray, shape: tuple[int, ...]) -> list[Defect]:
     nearby_peaks = ndimage.maximum_filter(known, OUTLINE_WINDOW)
     above_outline = heat / np.maximum(OUTLINE_SHARE * nearby_peaks, 1 + GLOW * (known.max() - 1))
     patches, _ = ndimage.label(above_outline > 1, TOUCHING)
+    least_prominence = min(LEAST_PROMINENCE, np.nanmax(above_outline))
     cell, defects = np.divide(shape, heat.shape), []
     for number, cells in enumerate(ndimage.find_objects(patches), 1):
         around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in cells)
         own = patches[around] == number
+        if above_outline[around][own].max() < least_prominence:
+            continue
         inside = _outlined(np.where(own, above_outline[around], above_outline[around].clip(max=1)))
         ends = np.array([np.flatnonzero(inside.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0)]).T
         box = ((corner_of(around) + ends / OUTLINE_STEPS) * cell).round().astype(int)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-COMPONENTS = 96
+COMPONENTS = 64
 LEAST_SPREAD = 1e-3  # Of a feature. Drawn and saturated images have none.
 ROWS_AT_ONCE = 256  # Their products with the bank stay in the processor's cache.
 

@@ -60,7 +60,7 @@ class Model:
                 excluded = None if streaming else image.read()[1]
         except InputError as error:
             return Finding.failed(error)
-        heat /= self.calibration.threshold(false_alarms, np.count_nonzero(~np.isnan(heat)))
+        heat /= self.calibration.threshold_for(heat, false_alarms)
         return Finding.of(heat, image.shape, excluded)
 
     def state(self) -> dict[str, Any]:

@@ -12,10 +12,12 @@ from entrotex.errors import InputError
 
 FALSE_ALARMS = 0.05
 # An outlier lies this many robust deviations above the median, and this many times as high.
-OUTLIER_DEVIATIONS, OUTLIER_RATIO = 3.0, 1.5
+OUTLIER_DEVIATIONS, OUTLIER_RATIO = 4.0, 1.8
 DEVIATION_PER_MAD = 1.4826
 LEAST_FOR_OUTLIERS = 4
 GUMBEL_WIDTH_PER_DEVIATION = math.sqrt(6) / math.pi
+MUCH_LARGER, MOST_WARMING = 1.5, 0.5
+EXTRAPOLATION_MARGIN = 0.4  # Real surfaces have rare spots that a small sample does not show.
 ROUNDING = 1e-9
 LEAST_LEVEL = 0.5  # Where good images are all alike, rounding noise must not be a defect.
 
@@ -73,6 +75,19 @@ class Calibration:
         level = min(self._quantile(false_alarms), self._levels[~self.suspects].max())
         level += self._width * math.log(max(self.least_rate / false_alarms, 1))
         return np.maximum(level + (0 if cells is None else self._allowance(cells)), LEAST_LEVEL)
+
+    def threshold_for(self, heat: np.ndarray, false_alarms: float) -> float:
+        """For one image's cells.
+
+        An image that is much larger than any good one is also cut into other tiles than they
+        were, which warms it evenly. That is forgiven, up to a point.
+        """
+        cells = int(np.isfinite(heat).sum())
+        threshold = float(self.threshold(false_alarms, cells))
+        if cells <= MUCH_LARGER * self.cells.max():
+            return threshold
+        margin = self._width * EXTRAPOLATION_MARGIN * math.log(cells / self.cells.max())
+        return threshold + margin + float(np.clip(np.nanmedian(heat), 0, MOST_WARMING))
 
     def relative_scores(self, false_alarms: float) -> np.ndarray:
         """On the scale on which the threshold is 1."""

@@ -11,7 +11,7 @@ from entrotex.errors import InputError, concerning
 from entrotex.learn.defects.descriptions import Recipe
 from entrotex.learn.defects.examples import MOST_TILES, QUARTERS, Examples, Sampler
 from entrotex.learn.defects.fitting import fit_scale
-from entrotex.learn.defects.heat import tail_width, worst_mean
+from entrotex.learn.defects.heat import score_of, tail_width
 from entrotex.learn.defects.model import Model
 from entrotex.learn.defects.scale import Scale
 from entrotex.learn.defects.search import Search, for_each_image, open_plane
@@ -113,4 +113,4 @@ def _held_out(
     """Its score, its valid cells, and the width of its heat's tail."""
     with concerning(image.sample.name):
         heat = search(open_plane(image.sample), image.conversion, image.owner, workers, monitor)
-    return worst_mean(heat), int(np.isfinite(heat).sum()), tail_width(heat)
+    return score_of(heat), int(np.isfinite(heat).sum()), tail_width(heat)
