@@ -9,6 +9,7 @@ nav:
   - Guides:
       - Classifying: classifying.md
       - Segmenting: segmenting.md
+      - Finding defects: defects.md
       - Mapping: mapping.md
       - Measuring regions: regions.md
       - Finding periods: periods.md
