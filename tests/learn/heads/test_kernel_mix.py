@@ -20,7 +20,7 @@ def test_scikit_learn_contract(estimator, check):
 def test_large_collections_get_the_same_model(monkeypatch):
     (X, y), (fresh, _) = blobs([100] * 4), blobs([100] * 4, seed=1)
     small = KernelMix().fit(X, y).predict_proba(fresh)
-    monkeypatch.setattr(kernel_mix, "TUNING_SAMPLES", 40)
+    monkeypatch.setattr(kernel_mix, "TUNING_SAMPLES", (40, 40))
     large = KernelMix().fit(X, y).predict_proba(fresh)
     assert np.mean(small.argmax(axis=1) == large.argmax(axis=1)) > 0.97
     assert np.abs(small - large).mean() < 0.02

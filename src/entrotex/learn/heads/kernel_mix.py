@@ -20,7 +20,10 @@ from entrotex.learn.heads.trainable import TrainableHead
 
 FLOATS = (np.float32, np.float64)
 # Choices are made on a kernel of bounded size. Only the last solution takes every labelled row.
-TUNING_SAMPLES = 1200
+# The best noise depends on the number of samples until they outnumber the features, so as many are
+# taken as there are features, within these bounds.
+TUNING_SAMPLES = (1200, 5000)
+STRANGER_SAMPLES = 1200
 POOL_ROWS = 2400
 
 
@@ -116,7 +119,8 @@ class KernelMix(FittedMix, TrainableHead):
         self, rows: np.ndarray, pool: np.ndarray, plain: Labels
     ) -> tuple[np.ndarray, Guesses | None]:
         """Set the coefficients, and return the samples' held-out scores. `rows` go view by view."""
-        samples = evenly(plain.y, max(TUNING_SAMPLES, 2 * plain.class_count))
+        enough = int(np.clip(self.n_features_in_, *TUNING_SAMPLES))
+        samples = evenly(plain.y, max(enough, 2 * plain.class_count))
         tuned, choice = self._tune(rows, plain, samples)
         taught, labels = believed_rows(plain.balanced(), choice.noise_factor, choice.believed)
         if len(samples) == len(plain):
@@ -144,7 +148,9 @@ class KernelMix(FittedMix, TrainableHead):
         choice = tune(kernel, plain[samples].balanced())
         self.views_used_ = choice.believed[1:].sum(axis=1) > 0
         self.stranger_misfit_ = np.full(len(plain), np.nan, np.float32)
-        self.stranger_misfit_[samples] = _as_strangers(kernel, choice.labels[: len(samples)])
+        some = evenly(plain.y[samples], STRANGER_SAMPLES)
+        strangers = _as_strangers(kernel[np.ix_(some, some)], choice.labels[some])
+        self.stranger_misfit_[samples[some]] = strangers
         return embedded[choice.rows], choice
 
     def _solve(self, rows: np.ndarray, taught: np.ndarray, labels: Labels) -> Solution:
@@ -170,8 +176,6 @@ class KernelMix(FittedMix, TrainableHead):
         return guesses._replace(rows=admitted) if len(admitted) else None
 
 
-def _as_strangers(kernel: np.ndarray, plain: Labels) -> np.ndarray:
-    """The misfit of the kernel's first rows, each for a model that never saw its class."""
-    count = len(plain)
-    scores = ridge.solve_by_rows(kernel[:count, :count], replace(plain, groups=plain.y)).held_out
-    return misfit(scores)
+def _as_strangers(kernel: np.ndarray, labels: Labels) -> np.ndarray:
+    """Each row's misfit, for a model that never saw its class."""
+    return misfit(ridge.solve_by_rows(kernel, replace(labels, groups=labels.y)).held_out)

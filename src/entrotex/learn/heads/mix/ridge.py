@@ -34,7 +34,7 @@ class Labels:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows], groups=self.groups[rows], noise=self.noise[rows])
 
     def extended(self, y: np.ndarray, groups: np.ndarray, noise: np.ndarray) -> Self:
