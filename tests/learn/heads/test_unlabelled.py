@@ -77,6 +77,17 @@ def test_a_large_pool_is_seen_to_be_lopsided_although_it_is_sampled_evenly(monke
     assert head.score(*TEST) > ALONE - 0.01
 
 
+def test_labelling_the_suggested_rows_after_one_a_class_helps():
+    (X, y), (pool, truth) = draw([1] * 8, 0), draw([25] * 8, 2)
+    training = TrainingSet(X[:, None], y, np.arange(8), (200, 200), pool)
+    before = KernelMix().learn(training)
+    rows = worth_labelling(training, before, 4)
+    after = KernelMix([200, 200]).fit(
+        np.vstack([X, pool[rows]]), np.append(y, truth[rows]), unlabelled=np.delete(pool, rows, 0)
+    )
+    assert after.score(*TEST) > before.score(*TEST)
+
+
 def test_the_rows_to_label_are_doubtful_different_and_new():
     X, y = draw([6] * 4, 0)
     pool, truth = draw([30] * 4 + [10], 2)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from entrotex.learn.heads import scaling
 from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.fitted_mix import FittedMix, misfit
-from entrotex.learn.heads.labels import encode, evenly, has_classmates
+from entrotex.learn.heads.labels import can_be_judged, encode, evenly
 from entrotex.learn.heads.mix import evidence, ridge
 from entrotex.learn.heads.mix.calibration import calibrate, tempered
 from entrotex.learn.heads.mix.ridge import Labels, Solution
@@ -81,7 +81,7 @@ class KernelMix(FittedMix, TrainableHead):
         with serial_if_small(len(rows) + len(pool)):
             held_out, guesses = self._regress(rows, pool, plain)
 
-        judged = has_classmates(y, groups) & ~np.isnan(held_out[:, 0])
+        judged = can_be_judged(y, groups) & ~np.isnan(held_out[:, 0])
         calibration = calibrate(held_out[judged], y[judged], np.bincount(y))
         if guesses is not None:
             calibration = tempered(calibration, guesses.scores, guesses.first_claims)
@@ -105,13 +105,14 @@ class KernelMix(FittedMix, TrainableHead):
             blocks = np.split(self._standardised(X[rows]), np.cumsum(self._widths)[:-1], axis=1)
             return np.array([block @ block.T / block.shape[1] for block in blocks], np.float64)
 
+        weights, noise = np.ones(len(self._widths)), evidence.LEAST_NOISE
         if subsets := evidence.independent_subsets(y, groups):
-            labels = [y[rows] for rows in subsets]
-            self.block_weights_, noise = evidence.weigh([*map(kernels, subsets)], labels)
-        else:
+            weights, noise = evidence.weigh([*map(kernels, subsets)], [y[rows] for rows in subsets])
+        if not subsets or not can_be_judged(y, groups).any():
             one_each = evenly(y, min(len(self.classes_), evidence.SUBSET_ROWS))
-            self.block_weights_ = evidence.weigh_without_classmates(kernels(one_each))
+            weights = weights * evidence.weigh_without_classmates(kernels(one_each))
             noise = evidence.LEAST_NOISE
+        self.block_weights_ = weights / weights.sum()
         self.blocks_used_ = self.block_weights_ > 0
         return noise
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from entrotex.errors import InputError
 
+SCARCE_PER_CLASS = 3
+
 
 def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct labels in order, and each label's index among them."""
@@ -25,6 +27,16 @@ def kinds(values: np.ndarray, within: np.ndarray) -> np.ndarray:
 def has_classmates(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Which rows' classes also occur in another group, and so can be predicted when left out."""
     return kinds(groups, within=y)[y] > 1
+
+
+def can_be_judged(y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Which rows may be held out to make choices by.
+
+    None, while images are scarce and only some classes have a second. Those are usually the
+    doubtful images that were labelled next, and by them alone labels look like noise.
+    """
+    judged = has_classmates(y, groups)
+    return judged & (judged.all() or len(y) >= SCARCE_PER_CLASS * len(np.unique(y)))
 
 
 def rank_within(keys: np.ndarray) -> np.ndarray:

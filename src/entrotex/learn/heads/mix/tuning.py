@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.learn.heads.labels import has_classmates
+from entrotex.learn.heads.labels import can_be_judged
 from entrotex.learn.heads.mix.calibration import held_out_loss
 from entrotex.learn.heads.mix.ridge import Labels, Solution, solve_by_rows
 
@@ -32,7 +32,7 @@ def tune(kernel: np.ndarray, plain: Labels) -> Choice:
     stripes beside horizontal ones. It is dropped for all if it makes held-out scores worse.
     """
     count, sizes = len(plain), np.bincount(plain.y)
-    judged = np.flatnonzero(has_classmates(plain.y, plain.groups))
+    judged = np.flatnonzero(can_be_judged(plain.y, plain.groups))
 
     def attempt(noise_factor: float, believed: np.ndarray) -> Choice:
         rows, labels = believed_rows(plain, noise_factor, believed)
