@@ -77,15 +77,13 @@ def test_a_large_pool_is_seen_to_be_lopsided_although_it_is_sampled_evenly(monke
     assert head.score(*TEST) > ALONE - 0.01
 
 
-def test_labelling_the_suggested_rows_after_one_a_class_helps():
-    (X, y), (pool, truth) = draw([1] * 8, 0), draw([25] * 8, 2)
-    training = TrainingSet(X[:, None], y, np.arange(8), (200, 200), pool)
-    before = KernelMix().learn(training)
-    rows = worth_labelling(training, before, 4)
-    after = KernelMix([200, 200]).fit(
-        np.vstack([X, pool[rows]]), np.append(y, truth[rows]), unlabelled=np.delete(pool, rows, 0)
+def test_a_few_misleading_second_rows_do_not_make_all_labels_look_like_noise():
+    (X, y), (pool, _), (others, _) = (
+        blobs([size] * 8, width=400, spread=1.5, seed=seed) for seed, size in enumerate((1, 25, 1))
     )
-    assert after.score(*TEST) > before.score(*TEST)
+    X, y = np.vstack([X, others[3:6]]), np.append(y, [0, 1, 2])
+    head = KernelMix().fit(X, y, unlabelled=pool)
+    assert np.mean(head.pool_classes_ != LEFT_OUT) > 0.3
 
 
 def test_the_rows_to_label_are_doubtful_different_and_new():
