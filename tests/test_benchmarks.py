@@ -12,11 +12,14 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks.cases import CASES  # noqa: E402
 
 CHECKED = [case for case in CASES if case.rival.agrees and case.rival.is_installed]
+RECORDS = {"Evaluation", "Finding", "Monitor", "NetworkSettings", "Prediction", "Segmentation"}
+TIMED_WITHIN = {"KernelMix": "head", "load": "entrotex/predict"}
 
 
 def test_every_public_name_and_command_has_a_case():
     public = {name: getattr(et, name) for name in et.__all__}
     jobs = [name for name, each in public.items() if Exception not in getattr(each, "__mro__", ())]
+    jobs = [TIMED_WITHIN.get(job, job) for job in jobs if job not in RECORDS]
     jobs += [f"entrotex/{command.name}" for command in app.registered_commands]
     assert [job for job in jobs if not any(case.is_named(job) for case in CASES)] == []
 

@@ -3,11 +3,15 @@ from .arrays.quantization import quantize as quantize
 from .errors import InputError as InputError
 from .io.images import read_image as read_image
 from .io.images import read_volume as read_volume
+from .learn.classify.classifier import Prediction as Prediction
 from .learn.classify.classifier import TextureClassifier as TextureClassifier
 from .learn.classify.evaluation import evaluate as evaluate
+from .learn.classify.scores import Evaluation as Evaluation
 from .learn.defects.detector import DefectDetector as DefectDetector
 from .learn.defects.finding import Finding as Finding
 from .learn.features import TextureFeatures as TextureFeatures
+from .learn.heads.kernel_mix import KernelMix as KernelMix
+from .learn.segment.segmenter import Segmentation as Segmentation
 from .learn.segment.segmenter import TextureSegmenter as TextureSegmenter
 from .learn.tasks import load as load
 from .measures.distributions import conditional_entropy as conditional_entropy
@@ -15,6 +19,9 @@ from .measures.distributions import entropy as entropy
 from .measures.distributions import jensen_shannon as jensen_shannon
 from .measures.distributions import joint_entropy as joint_entropy
 from .measures.distributions import relative_entropy as relative_entropy
+from .networks.settings import NetworkSettings as NetworkSettings
+from .progress import Cancelled as Cancelled
+from .progress import Monitor as Monitor
 from .texture.entropy_map import entropy_map as entropy_map
 from .texture.glcm.maps import glcm_map as glcm_map
 from .texture.glcm.regions import glcm as glcm
@@ -27,9 +34,3 @@ from .texture.tables import region_features as region_features
 from .texture.tables import texture_features as texture_features
 
 __version__: str
-from .learn.classify.classifier import Prediction as Prediction
-from .learn.classify.scores import Evaluation as Evaluation
-from .learn.heads.kernel_mix import KernelMix as KernelMix
-from .networks.settings import NetworkSettings as NetworkSettings
-from .progress import Cancelled as Cancelled
-from .progress import Monitor as Monitor
