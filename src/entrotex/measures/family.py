@@ -33,27 +33,21 @@ class Distributions(Protocol):
         """1 − Σ p exp(−p^power), accurate however small it is."""
 
 
-def _renyi(p: Distributions, q: float, out: np.ndarray | None) -> np.ndarray:
+def _renyi(p: Distributions, q: float) -> np.ndarray:
     if q == 1:
         return p.tsallis(1)
     log_mean = np.log(p.peak()) if q > _MIN_ENTROPY_ORDER else p.log_power_sum(q) / (q - 1)
-    return np.subtract(0.0, log_mean, out=out)  # never -0.0
+    return 0.0 - log_mean  # never -0.0
 
 
-def _pal_pal(p: Distributions, q: float, out: np.ndarray | None) -> np.ndarray:
-    return np.multiply(math.e, np.subtract(1, p.exponential_complement(1), out=out), out=out)
-
-
-# Each takes an order and an `out` as NumPy does. Those that have a base give nats, and may skip it.
-MEASURES: dict[str, Callable[[Distributions, float, np.ndarray | None], np.ndarray]] = {
-    "shannon": lambda p, q, out: p.tsallis(1),
+# Those that have a base give nats.
+MEASURES: dict[str, Callable[[Distributions, float], np.ndarray]] = {
+    "shannon": lambda p, q: p.tsallis(1),
     "renyi": _renyi,
-    "tsallis": lambda p, q, out: np.positive(p.tsallis(q), out=out),
-    "pal_pal": _pal_pal,
-    "gaussian": lambda p, q, out: np.subtract(1, p.exponential_complement(2), out=out),
-    "gaussian_log": lambda p, q, out: np.multiply(
-        -0.5, np.log(p.exponential_complement(2), out=out), out=out
-    ),
+    "tsallis": lambda p, q: p.tsallis(q),
+    "pal_pal": lambda p, q: math.e * (1 - p.exponential_complement(1)),
+    "gaussian": lambda p, q: 1 - p.exponential_complement(2),
+    "gaussian_log": lambda p, q: -0.5 * np.log(p.exponential_complement(2)),
 }
 _HAVE_A_BASE = ("shannon", "renyi")
 
@@ -82,13 +76,13 @@ class Measure:
     ) -> np.ndarray:
         """The entropy of each distribution. Only normalising needs the number of `outcomes`."""
         formula, q = MEASURES[self.name], float(self.q)
-        value = formula(distributions, q, out)
+        value = formula(distributions, q)
         if self.normalize:
             extremes = Histograms(np.ones((2, 1)), np.array([[1], [outcomes]]))
-            certain, uniform = formula(extremes, q, None)
+            certain, uniform = formula(extremes, q)
             if outcomes > 1:
                 return np.divide(value - certain, uniform - certain, out=out)
             return np.multiply(value, 0.0, out=out)
         if self.name in _HAVE_A_BASE:
             return np.multiply(value, 1 / math.log(self.base), out=out)
-        return value
+        return np.positive(value, out=out)
