@@ -171,7 +171,7 @@ def test_the_quantisation_is_recorded():
 
 def test_memory_does_not_follow_the_square_of_the_levels():
     image = np.uint16([[0, 65535], [1, 2]])
-    et.glcm_features(image)
+    et.glcm_features(image, offsets=[(0, 1)], levels=65_536)  # compiling takes memory too
     tracemalloc.start()
     found = et.glcm_features(image, offsets=[(0, 1)], levels=65_536)
     _, peak = tracemalloc.get_traced_memory()
