@@ -3,9 +3,9 @@ from .arrays.quantization import quantize as quantize
 from .errors import InputError as InputError
 from .io.images import read_image as read_image
 from .io.images import read_volume as read_volume
-from .learn.classify.classifier import Prediction as Prediction
 from .learn.classify.classifier import TextureClassifier as TextureClassifier
 from .learn.classify.evaluation import evaluate as evaluate
+from .learn.classify.prediction import Prediction as Prediction
 from .learn.classify.scores import Evaluation as Evaluation
 from .learn.defects.detector import DefectDetector as DefectDetector
 from .learn.defects.finding import Finding as Finding

@@ -58,3 +58,10 @@ def bounding_box(marked: np.ndarray) -> Region | None:
             return None
         box += (slice(int(used[0]), int(used[-1]) + 1),)
     return box
+
+
+def overlap(one: Region, other: Region) -> Region | None:
+    shared = tuple(
+        slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
+    )
+    return shared if min(shape_of(shared)) > 0 else None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.arrays.regions import Region, relative_to, shape_of, whole
+from entrotex.arrays.regions import Region, overlap, relative_to, shape_of, whole
 from entrotex.arrays.storage import OnDisk, Read
 from entrotex.errors import InputError
 from entrotex.io.windows import read_through
@@ -56,13 +56,6 @@ def on_grid(mask: Image, mask_name: Path, image: Image, image_name: Path) -> Any
 def three(shape: tuple[int, ...]) -> tuple[int, ...]:
     """As (slice, row, column)."""
     return (1, *shape)[-3:]
-
-
-def overlap(one: Region, other: Region) -> Region | None:
-    shared = tuple(
-        slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
-    )
-    return shared if min(shape_of(shared)) > 0 else None
 
 
 def box_on_lattice(shape: tuple[int, ...], affine: np.ndarray, other: np.ndarray) -> Region | None:

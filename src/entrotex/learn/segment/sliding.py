@@ -7,9 +7,8 @@ from itertools import product
 import numpy as np
 
 from entrotex.arrays.blocks import PLANE_BLOCK
-from entrotex.arrays.regions import Region, relative_to, shape_of, whole
+from entrotex.arrays.regions import Region, overlap, relative_to, shape_of, whole
 from entrotex.errors import InputError
-from entrotex.io.masks.grids import overlap
 from entrotex.learn.classify.model import Model, part_features
 from entrotex.learn.classify.prediction import CutOffs, Prediction
 from entrotex.learn.extraction.pipeline import BATCH_PICTURES

@@ -6,8 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from entrotex.arrays.regions import Region, relative_to, shape_of
-from entrotex.io.masks.grids import overlap
+from entrotex.arrays.regions import Region, overlap, relative_to, shape_of
 from entrotex.learn.extractors.dense.grid import Grid, node_count
 from entrotex.learn.extractors.dense.scene import Scene
 from entrotex.learn.inputs.picture import Picture
