@@ -72,8 +72,10 @@ def command(
     """Measure how well a recipe does on what train takes, without leaks."""
     import json
 
+    from entrotex.io.output import check_page_target
+
     task = "defects" if good else "segment" if labels else "classify"
-    learning.check_page_target(report)
+    check_page_target(report)
     with learning.machine(weights, scheduler) as machine:
         summary = learning.run_task(
             task,

@@ -152,14 +152,3 @@ def machine(weights: Path | None, scheduler: str | None) -> Iterator[dict[str, A
 
     with connected(scheduler), progress_bar() as monitor:
         yield {"network": NetworkSettings(weights and weights.absolute()), "monitor": monitor}
-
-
-def check_page_target(target: Path | None) -> None:
-    """Insist on the suffix: an image named by mistake in its place would be lost."""
-    from entrotex.io.output import check_target
-
-    if target is None:
-        return
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"cannot write {target}: a page's name ends in .html")
-    check_target(target, kind="page")

@@ -87,6 +87,7 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Apply a trained model to images, and say how far to trust each answer."""
+    from entrotex.io.output import check_page_target
     from entrotex.io.tables.writing import check_table_target
     from entrotex.learn.tasks import read_known_model
     from entrotex.workflows.class_maps.series import with_series_joined
@@ -96,8 +97,8 @@ def command(
     map_file = output if output and output.suffix.lower() in MAP_SUFFIXES else None
     table = None if map_file else output
     check_table_target(table, [model])
-    learning.check_page_target(report)
-    learning.check_page_target(explain)
+    check_page_target(report)
+    check_page_target(explain)
     if STDIN in paths and (len(paths) > 1 or map_file):
         raise InputError("with - the paths come from stdin; name no other, and write a table")
 

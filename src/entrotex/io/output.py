@@ -38,6 +38,21 @@ def check_target(target: str | Path, inputs: Paths = (), kind: OutputKind | None
     _check_replaceable(target, {kind} if kind else OUTPUT_KINDS)
 
 
+def check_page_target(target: Path | None, inputs: Paths = ()) -> None:
+    """Raise InputError now if `write_page` would refuse `target` after the work is done."""
+    if target is None:
+        return
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write {target}: a page's name ends in .html")
+    check_target(target, inputs, "page")
+
+
+def write_page(page: str, target: Path) -> None:
+    check_page_target(target)
+    with whole_file(target) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
 def _check_replaceable(target: str | Path, kinds: Container[str]) -> None:
     real = Path(os.path.realpath(target))
     with reading(Path(target)):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from entrotex.errors import InputError, concerning
-from entrotex.io.output import check_target, whole_file
+from entrotex.io.output import check_page_target, write_page
 from entrotex.report.inspection import Inspection
 from entrotex.workflows.bands import Band, one_band
 from entrotex.workflows.cases import Case
@@ -11,10 +11,7 @@ from entrotex.workflows.cases import Case
 
 def inspect(case: Case, band: Band = None, page: Path | None = None) -> Inspection:
     """Measure the plane that a viewer would show, and write the `page` if one is named."""
-    if page:
-        if page.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"cannot write {page}: a page's name ends in .html")
-        check_target(page, case.files, "page")
+    check_page_target(page, case.files)
     image = case.image.loaded(case.open())
     with concerning(case.name):
         grey = one_band(image.picture(), band)
@@ -26,6 +23,5 @@ def inspect(case: Case, band: Band = None, page: Path | None = None) -> Inspecti
     if page:
         from entrotex.report.inspection_page import inspection_page
 
-        with whole_file(page, case.files) as draft:
-            draft.write_text(inspection_page(inspection), encoding="utf-8")
+        write_page(inspection_page(inspection), page)
     return inspection

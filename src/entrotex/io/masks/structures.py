@@ -15,6 +15,7 @@ from entrotex.io.formats import reading
 from entrotex.io.masks.cutting import Patch, Region, cut
 from entrotex.io.masks.grids import on_grid
 from entrotex.io.sources import Source
+from entrotex.wording import listed
 
 MOST_NAMES_SHOWN = 12
 
@@ -101,9 +102,7 @@ def _chosen(name: Path, structures: list[Structure], region: str | None) -> list
 
 
 def _listed(structures: list[Structure]) -> str:
-    names = ", ".join(repr(each.name) for each in structures[:MOST_NAMES_SHOWN])
-    others = len(structures) - MOST_NAMES_SHOWN
-    return f"{names} and {others} more" if others > 0 else names
+    return listed([repr(each.name) for each in structures], MOST_NAMES_SHOWN)
 
 
 def _slicer_segments(source: Source, image: Image, image_source: Source) -> list[Structure] | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError, attempt, concerning
-from entrotex.io.output import whole_file
+from entrotex.io.output import write_page
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.class_map import ClassMap, Scorer
 from entrotex.learn.segment.legend import UNFAMILIAR, Legend
@@ -68,8 +68,7 @@ class MapRun:
         if self.report:
             from entrotex.report.class_maps_page import class_maps_page
 
-            with whole_file(self.report) as draft:
-                draft.write_text(class_maps_page(self.legend, self._shown), encoding="utf-8")
+            write_page(class_maps_page(self.legend, self._shown), self.report)
 
     def _outcomes(self, batch: list[Sample]) -> Iterator[Outcome]:
         """Small images go several at a time. A large one has the machine to itself."""

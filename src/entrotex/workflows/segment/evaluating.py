@@ -7,7 +7,7 @@ from typing import Any
 
 from entrotex.arrays.binning import checked_range
 from entrotex.arrays.value_range import Range
-from entrotex.io.output import whole_file
+from entrotex.io.output import write_page
 from entrotex.learn.segment.annotations import Spelling
 from entrotex.learn.segment.evaluation import Overlap, cross_validate
 from entrotex.learn.segment.folds import Folds
@@ -50,9 +50,7 @@ def evaluate(
     if report:
         from entrotex.report.class_maps_page import overlap_page
 
-        with whole_file(report) as draft:
-            page = overlap_page(training.legend, overlap, [method, CAVEAT, *notes])
-            draft.write_text(page, encoding="utf-8")
+        write_page(overlap_page(training.legend, overlap, [method, CAVEAT, *notes]), report)
     scores: dict[str, Any] = {
         "mean_iou": overlap.mean_iou,
         "iou": {n: None if math.isnan(v) else v for n, v in zip(names, overlap.iou, strict=True)},

@@ -11,6 +11,7 @@ from entrotex.learn.segment.annotations import Spelling
 from entrotex.learn.segment.legend import Names
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.progress import Monitor
+from entrotex.wording import listed
 from entrotex.workflows.class_maps.series import with_series_joined
 from entrotex.workflows.learning import samples_at
 
@@ -49,12 +50,9 @@ def open_training_set(
     unused = [sample.name for sample in samples if sample.name not in used]
     spare = [str(each.name) for each in companions.sources if each not in own_labels]
     notes = {"Not used, for want of labels": unused, "Not used, for want of an image": spare}
-    return training, [f"{title}: {_listed(each)}." for title, each in notes.items() if each]
-
-
-def _listed(names: list[str]) -> str:
-    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + rest
+    return training, [
+        f"{title}: {listed(each, MOST_NAMED)}." for title, each in notes.items() if each
+    ]
 
 
 def _class_names(given: str | None) -> Names:

@@ -11,6 +11,7 @@ from entrotex.learn.segment.recipes import contexts_of
 from entrotex.learn.segment.trained import TrainedSegmenter, profile_of
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
+from entrotex.wording import counted
 from entrotex.workflows.segment.sources import open_training_set
 
 
@@ -38,7 +39,7 @@ def train(
     trained.save(output, recipe, value_range, band)
 
     legend, images = training.legend, len(training.labelled_images)
-    yield f"Saved {output}: {len(legend)} classes, from {images} image{'s' * (images > 1)}."
+    yield f"Saved {output}: {len(legend)} classes, from {counted(images, 'image')}."
     yield f"Input: {profile.describe()}."
     pixels = training.counts().sum(axis=0)
     for value, name, count in zip(legend.values, legend.names, pixels, strict=True):
