@@ -22,7 +22,7 @@ def overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
-    """Texture recognition and analysis by non-additive entropy."""
+    """Name textures, locate them, find defects, and measure them."""
     if version or context.invoked_subcommand is None:
         print(f"entrotex {__version__}" if version else context.get_help())
         raise typer.Exit

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
-import typer
-
 from entrotex import __version__
+from entrotex.cli.sections import Section
 from entrotex.errors import InputError
 
 CONNECT_SECONDS = 3
@@ -15,11 +14,10 @@ FIRST_WORKER_SECONDS = 30
 
 Scheduler = Annotated[
     str | None,
-    typer.Option(
+    Section.MACHINE.option(
         metavar="ADDRESS",
         help="Run on the Dask cluster at this address, such as tcp://head-node:8786. "
         "Its workers must see the files at the same paths.",
-        rich_help_panel="Machine",
     ),
 ]
 

@@ -1,10 +1,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from entrotex.cli import learning
-from entrotex.cli.terminal import plain
+from entrotex.cli.sections import Section
+from entrotex.cli.terminal import say
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,13 +16,17 @@ BRUSH = 5
 
 
 def command(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The picture to write.")] = Path(
-        "entrotex-demo.png"
-    ),
+    output: Annotated[
+        Path,
+        Section.OUTPUTS.option("--output", "-o", metavar="FILE.png", help="The picture to write."),
+    ] = Path("entrotex-demo.png"),
     recipe: learning.Recipe = None,
     weights: learning.Weights = None,
 ) -> None:
-    """Name tiles of three photographs, and map a mosaic of them from one stroke on each."""
+    """Try it on three photographs, and draw a picture.
+
+    It names tiles of the photographs, and maps a mosaic of them from one stroke on each.
+    """
     from skimage import data
 
     from entrotex.errors import InputError
@@ -57,7 +60,7 @@ def command(
     print(f"Trained on {len(top)} tiles of {', '.join(PHOTOGRAPHS)}.")
     print(f"Named {right} of {len(bottom)} other tiles rightly.")
     print(f"Mapped {(classes == truth).mean():.0%} of a mosaic rightly, from one stroke on each.")
-    print(f"See {plain(output)}")
+    say(f"See {output}")
 
 
 def _mosaic(photographs: "list[np.ndarray]") -> "tuple[np.ndarray, np.ndarray, np.ndarray]":

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from entrotex.cli import learning
 from entrotex.cli.cluster import Scheduler
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import say
 
 
@@ -16,7 +17,7 @@ def command(
     recipe: learning.Recipe = None,
     protocol: Annotated[
         str | None,
-        learning.split_option(
+        Section.SPLITS.option(
             metavar="NAME",
             help="halves, kfold, shots, leave-group-out or train-one-group. "
             "[default: halves, or shots with --shots]",
@@ -24,29 +25,29 @@ def command(
     ] = None,
     shots: Annotated[
         int | None,
-        learning.split_option(
+        Section.SPLITS.option(
             min=1, metavar="N", help="Training images, not groups, per class. [default: 5]"
         ),
     ] = None,
     groups: learning.Groups = None,
     as_json: Annotated[
-        bool, learning.output_option("--json", help="Print one JSON object.")
+        bool, Section.OUTPUTS.option("--json", help="Print one JSON object.")
     ] = False,
     predictions: Annotated[
         Path | None,
-        learning.output_option(
+        Section.OUTPUTS.option(
             "--predictions", "-o", metavar="TABLE", help="Write each test of each image as a row."
         ),
     ] = None,
     report: Annotated[
         Path | None,
-        learning.output_option(
+        Section.OUTPUTS.option(
             metavar="FILE.html", help="Write a page of scores, curves and mistakes."
         ),
     ] = None,
     figures: Annotated[
         Path | None,
-        learning.output_option(metavar="FOLDER", help="Write that page's figures as SVG."),
+        Section.OUTPUTS.option(metavar="FOLDER", help="Write that page's figures as SVG."),
     ] = None,
     backbone: learning.Backbone = None,
     masks: learning.Masks = None,
@@ -58,27 +59,34 @@ def command(
     false_alarms: learning.FalseAlarms = None,
     seed: Annotated[
         int | None,
-        learning.split_option(min=0, metavar="N", help="For the random splits. [default: 0]"),
+        Section.SPLITS.option(min=0, metavar="N", help="For the random splits. [default: 0]"),
     ] = None,
     repeats: Annotated[
         int | None,
-        learning.split_option(
+        Section.SPLITS.option(
             min=1, metavar="N", help="Random splits, for halves and shots. [default: 10]"
         ),
     ] = None,
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Measure how well a recipe does on what train takes, without leaks."""
+    """Measure how well a model would do on new images.
+
+    It takes what train takes, and holds parts of that out in turn.
+
+    \b
+      entrotex evaluate leaves/ --groups 'tree(\\d+)' --report scores.html
+      entrotex evaluate images/ --labels strokes/
+      entrotex evaluate parts/ --good
+    """
     import json
 
     from entrotex.io.output import check_page_target
 
-    task = "defects" if good else "segment" if labels else "classify"
     check_page_target(report)
     with learning.machine(weights, scheduler) as machine:
         summary = learning.run_task(
-            task,
+            learning.task_of(good, labels),
             "evaluate",
             sources,
             unlabelled=unlabelled,

@@ -6,6 +6,7 @@ import typer
 
 from entrotex.cli import learning, options
 from entrotex.cli.cluster import Scheduler, connected
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import exit_with, progress_bar
 from entrotex.errors import InputError
 
@@ -18,22 +19,31 @@ def command(
     paths: options.Paths,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv or .parquet table. [default: CSV on stdout]"),
+        Section.OUTPUTS.option(
+            "--output",
+            "-o",
+            metavar="TABLE",
+            help="A .csv or .parquet table. [default: CSV on stdout]",
+        ),
     ] = None,
     labels: Annotated[
         Path | None,
-        typer.Option(help="A row for each label, structure or polygon in this; as --mask."),
+        Section.INPUTS.option(
+            metavar="PATH",
+            help="Give a row for each label, structure or polygon in this file; or a folder of "
+            "such files, named like the images.",
+        ),
     ] = None,
     feature: Annotated[
         options.Names,
-        options.feature_option(
+        Section.FEATURES.option(
             metavar="NAME",
             help="Such as contrast or glrlm_tsallis. Repeats. [default: all of co-occurrence]",
         ),
     ] = None,
     recipe: Annotated[
         str | None,
-        options.feature_option(
+        Section.FEATURES.option(
             metavar="NAME", help="Instead, what a classifier sees: deep or entropy."
         ),
     ] = None,
@@ -61,7 +71,12 @@ def command(
     scheduler: Scheduler = None,
     weights: learning.Weights = None,
 ) -> None:
-    """Tabulate texture features, by image or by region."""
+    """Tabulate texture features, by image or by region.
+
+    \b
+      entrotex features cells.tif --labels outlines.tif -o cells.csv
+      entrotex features scans/ --mask masks/ --family all --bin-width 25
+    """
     from entrotex.io.tables import check_table_target, write_table
     from entrotex.workflows.cases import find_cases
     from entrotex.workflows.feature_tables.run import measure_cases

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,27 +10,28 @@ from typing import Annotated, Any
 import typer
 
 from entrotex.cli.cluster import connected
-from entrotex.cli.options import machine_option, pixel_option
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
-classifier_option = partial(typer.Option, rich_help_panel="Naming whole images")
-segmenter_option = partial(typer.Option, rich_help_panel="Naming every pixel")
-defect_option = partial(typer.Option, rich_help_panel="Finding defects")
-split_option = partial(typer.Option, rich_help_panel="Splits")
-output_option = partial(typer.Option, rich_help_panel="Outputs")
+_MODELS = {
+    "classify": "a model that names whole images",
+    "segment": "a model that names every pixel",
+    "defects": "a model that finds defects",
+}
 
 Sources = Annotated[
     list[Path],
     typer.Argument(
+        metavar="SOURCE...",
         help="Folders with one subfolder per class, or tables of path, label and optionally "
         "group, such as one that predict wrote. Where they differ, the last one holds. "
-        "For the other tasks, images or folders of them."
+        "For the other tasks, images or folders of them.",
     ),
 ]
 Labels = Annotated[
     Path | None,
-    segmenter_option(
+    Section.SEGMENTER.option(
         metavar="STROKES",
         help="Learn to name every pixel of the images, from strokes, full masks or polygons: one "
         "file, or a folder of files named like the images.",
@@ -39,7 +39,7 @@ Labels = Annotated[
 ]
 Classes = Annotated[
     str | None,
-    segmenter_option(
+    Section.SEGMENTER.option(
         metavar="NAMES",
         help="With --labels: names for the classes 1, 2, ..., as in water,town; or as in "
         "'#0000ff=water,#ff0000=town'; or a file with one on each line.",
@@ -47,13 +47,13 @@ Classes = Annotated[
 ]
 ClassColumn = Annotated[
     str | None,
-    segmenter_option(
+    Section.SEGMENTER.option(
         metavar="NAME", help="With --labels: the polygons' attribute for their class."
     ),
 ]
 Ignore = Annotated[
     str | None,
-    segmenter_option(
+    Section.SEGMENTER.option(
         metavar="LABEL",
         help="With --labels: the number or #rrggbb that is unlabelled, or none. "
         "[default: 0, or the canvas]",
@@ -61,19 +61,19 @@ Ignore = Annotated[
 ]
 Recipe = Annotated[
     str | None,
-    typer.Option(
+    Section.MODEL.option(
         metavar="NAME",
-        help="deep, best (slower), entropy (needs no weights), tsallis-cnn, "
-        "tsallis-cnn-power-sum, gaussian-glcm or mr4. [default: deep]",
+        help="deep, or entropy, which needs no weights. To name whole images also best (slower), "
+        "tsallis-cnn, tsallis-cnn-power-sum, gaussian-glcm or mr4. [default: deep]",
     ),
 ]
 Backbone = Annotated[
     str | None,
-    typer.Option(metavar="TIMM_NAME", help="Another network, such as resnet50.a1_in1k."),
+    Section.MODEL.option(metavar="TIMM_NAME", help="Another network, such as resnet50.a1_in1k."),
 ]
 Groups = Annotated[
     str | None,
-    typer.Option(
+    Section.SPLITS.option(
         metavar="REGEX",
         help="Searched in each path below the folder. Its first capture, or else the match, names "
         "the leaf, patient or specimen, whose images are never split between training and test.",
@@ -81,15 +81,16 @@ Groups = Annotated[
 ]
 Masks = Annotated[
     Path | None,
-    pixel_option(
+    Section.PIXELS.option(
         "--mask",
+        metavar="PATH",
         help="Look only where this is not zero: one file, or a folder of masks named like the "
         "images.",
     ),
 ]
 ValueRange = Annotated[
     tuple[float, float] | None,
-    pixel_option(
+    Section.PIXELS.option(
         metavar="LOW HIGH",
         help="Black and white in images of more than 8 bits. "
         "[default: the least and greatest in the training images]",
@@ -97,22 +98,25 @@ ValueRange = Annotated[
 ]
 Weights = Annotated[
     Path | None,
-    machine_option(
+    Section.MACHINE.option(
         metavar="FOLDER", help="Read TIMM_NAME.safetensors from here; download nothing."
     ),
 ]
 Band = Annotated[
     list[int] | None,
-    pixel_option(
-        metavar="N", help="Use this band, counted from 1. May be repeated. [default: all]"
+    Section.PIXELS.option(
+        metavar="N", help="Use this band, counted from 1. Repeats. [default: all]"
     ),
 ]
 Good = Annotated[
-    bool, defect_option("--good", help="The images are all good: learn to find defects in others.")
+    bool,
+    Section.DETECTOR.option(
+        "--good", help="The images are all good: learn to find defects in others."
+    ),
 ]
 FalseAlarms = Annotated[
     float | None,
-    defect_option(
+    Section.DETECTOR.option(
         metavar="P",
         help="The share of good images that may be called defective. "
         "[default: 0.05, or the model's]",
@@ -120,20 +124,24 @@ FalseAlarms = Annotated[
 ]
 Unlabelled = Annotated[
     list[Path] | None,
-    classifier_option(metavar="FOLDER", help="Also learn from these images. May be repeated."),
+    Section.CLASSIFIER.option(metavar="FOLDER", help="Also learn from these images. Repeats."),
 ]
 MinProbability = Annotated[
     float | None,
-    classifier_option(
+    Section.CLASSIFIER.option(
         metavar="P", help="A less probable answer is unsure. [default: 0.8, or the model's]"
     ),
 ]
 MaxNovelty = Annotated[
     float | None,
-    classifier_option(
+    Section.CLASSIFIER.option(
         metavar="X", help="A more novel image is unfamiliar. [default: 1, or the model's]"
     ),
 ]
+
+
+def task_of(good: bool, labels: Path | None) -> str:
+    return "defects" if good else "segment" if labels else "classify"
 
 
 def run_task(task: str, verb: str, *arguments: Any, **options: Any) -> Any:
@@ -141,7 +149,7 @@ def run_task(task: str, verb: str, *arguments: Any, **options: Any) -> Any:
     workflow = resolve_name(f"entrotex.workflows.{task}:{verb}")
     given = {name: value for name, value in options.items() if value is not None}
     if unused := sorted(given.keys() - signature(workflow).parameters):
-        raise InputError(f"`{unused[0]}` does not apply where the task is '{task}'")
+        raise InputError(f"`{unused[0]}` does not apply to {_MODELS[task]}")
     return workflow(*arguments, **given)
 
 

@@ -5,6 +5,7 @@ import typer
 
 from entrotex.cli import options
 from entrotex.cli.cluster import Scheduler, connected
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import exit_with, progress_bar
 from entrotex.errors import InputError
 
@@ -14,30 +15,31 @@ def command(
     paths: options.Paths,
     output: Annotated[
         Path,
-        typer.Option(
+        Section.OUTPUTS.option(
             "--output",
             "-o",
+            metavar="PATH",
             help="Values in .tif, .nii, .nii.gz or .zarr, or a picture in .png. For several "
             "images, a folder; FOLDER/*.zarr names their format too.",
         ),
     ],
     radius: Annotated[
         options.Names,
-        typer.Option(
+        Section.WINDOW.option(
             metavar="N",
             help="The window is 2N+1 wide; 0,3,3 gives one per axis. Repeats. "
             "[default: 2, or 3 for features]",
         ),
     ] = None,
     border: Annotated[
-        str, typer.Option(metavar="NAME", help="At the edge, windows shrink or are symmetric.")
+        str, Section.WINDOW.option(metavar="NAME", help="At the edge: shrink, symmetric or wrap.")
     ] = "shrink",
     float32: Annotated[
-        bool, typer.Option("--float32", help="Halve the file, keeping 7 digits.")
+        bool, Section.OUTPUTS.option("--float32", help="Halve the file, keeping 7 digits.")
     ] = False,
     measure: Annotated[
         options.Names,
-        options.feature_option(
+        Section.FEATURES.option(
             metavar="NAME",
             help="The entropy of each window's grey levels: shannon, renyi, tsallis, pal_pal, "
             "gaussian or gaussian_log. Repeats. [default: shannon]",
@@ -45,7 +47,7 @@ def command(
     ] = None,
     feature: Annotated[
         options.Names,
-        options.feature_option(
+        Section.FEATURES.option(
             metavar="NAME", help="Instead, such as contrast, glrlm_entropy or all. Repeats."
         ),
     ] = None,
@@ -72,7 +74,12 @@ def command(
     workers: options.Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Map entropy or other texture features in a sliding window."""
+    """Map texture features in a sliding window.
+
+    \b
+      entrotex map photograph.jpg -o entropy.png --radius 4
+      entrotex map scene.tif -o texture.tif --band 4 --feature contrast
+    """
     import numpy as np
 
     from entrotex.workflows.cases import find_cases

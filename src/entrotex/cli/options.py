@@ -1,36 +1,34 @@
 """Options that `map` and `features` share, and the settings that they make."""
 
 from collections.abc import Mapping
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from entrotex.cli.sections import Section
 from entrotex.errors import InputError
 
 if TYPE_CHECKING:
     from entrotex.texture.settings import TextureSettings
     from entrotex.workflows import bands
 
-feature_option = partial(typer.Option, rich_help_panel="Features")
-pixel_option = partial(typer.Option, rich_help_panel="Which pixels")
-level_option = partial(typer.Option, rich_help_panel="Grey levels")
-preparation_option = partial(typer.Option, rich_help_panel="Preparation, as in IBSI")
-machine_option = partial(typer.Option, rich_help_panel="Machine")
 
 Names = list[str] | None
 Pair = tuple[float, float] | None
 
 Paths = Annotated[
     list[Path],
-    typer.Argument(help="Images, volumes, folders of them, or a table of image, mask and id."),
+    typer.Argument(
+        metavar="PATH...",
+        help="Images, volumes, folders of them, or a table of image, mask and id.",
+    ),
 ]
 
 Families = Annotated[
     Names,
-    feature_option(
+    Section.FEATURES.option(
         "--family",
         metavar="NAME",
         help="intensity, histogram, glcm, glrlm, glszm, gldzm, ngtdm, ngldm, lbp or all. Repeats.",
@@ -38,19 +36,19 @@ Families = Annotated[
 ]
 Naming = Annotated[
     str,
-    feature_option(
+    Section.FEATURES.option(
         metavar="STYLE", help="ibsi for its tags, or pyradiomics for its names and conventions."
     ),
 ]
 Distances = Annotated[
     Names,
-    feature_option(
+    Section.FEATURES.option(
         "--distance", metavar="N", help="To a pixel's neighbours. Repeats. [default: 1]"
     ),
 ]
 Offsets = Annotated[
     Names,
-    feature_option(
+    Section.FEATURES.option(
         "--offset",
         metavar="ROW,COLUMN",
         help="From a pixel to its partner; SLICE,ROW,COLUMN in a volume. Repeats. "
@@ -59,7 +57,7 @@ Offsets = Annotated[
 ]
 Aggregations = Annotated[
     Names,
-    feature_option(
+    Section.FEATURES.option(
         "--aggregation",
         metavar="NAME",
         help="How offsets and slices are combined: averaged, merged, 2d_averaged, "
@@ -67,81 +65,98 @@ Aggregations = Annotated[
     ),
 ]
 Order = Annotated[
-    float, feature_option("--q", "-q", metavar="Q", help="The order of Tsallis and Renyi entropy.")
+    float,
+    Section.FEATURES.option(
+        "--q", "-q", metavar="Q", help="The order of Tsallis and Renyi entropy."
+    ),
 ]
 
 Mask = Annotated[
     Path | None,
-    pixel_option(
+    Section.PIXELS.option(
+        metavar="PATH",
         help="Count only inside this image, structure set or file of polygons; or a folder of "
-        "them, named like the images."
+        "them, named like the images.",
     ),
 ]
 Region = Annotated[
     str | None,
-    pixel_option(metavar="NAME", help="The one label, structure or polygon that is wanted."),
+    Section.PIXELS.option(
+        metavar="NAME", help="The one label, structure or polygon that is wanted."
+    ),
 ]
 Bands = Annotated[
     Names,
-    pixel_option(
+    Section.PIXELS.option(
         "--band", metavar="N", help="A band, counted from 1, or all. Repeats. [default: grey]"
     ),
 ]
 Pages = Annotated[
     str | None,
-    pixel_option(metavar="AXIS", help="A stack's pages are depth, channel, time or position."),
+    Section.PIXELS.option(
+        metavar="AXIS", help="A stack's pages are depth, channel, time or position."
+    ),
 ]
 
 Levels = Annotated[
-    int | None, level_option(metavar="N", help="[default: 32, or 256 for an entropy map]")
+    int | None,
+    Section.LEVELS.option(
+        metavar="N", help="How many bins. [default: 32, or 256 for an entropy map]"
+    ),
 ]
 BinWidth = Annotated[
-    float | None, level_option(metavar="WIDTH", help="A fixed width of bins, in place of --levels.")
+    float | None,
+    Section.LEVELS.option(metavar="WIDTH", help="A fixed width of bins, in place of --levels."),
 ]
 ValueRange = Annotated[
     Pair,
-    level_option(
+    Section.LEVELS.option(
         metavar="LOW HIGH",
         help="The values that the levels span. "
         "[default: 0 to 255 for 8 bits, else those of all the images, less a few outliers]",
     ),
 ]
 Percentiles = Annotated[
-    Pair, level_option(metavar="LOW HIGH", help="Take that range from percentiles, such as 1 99.")
+    Pair,
+    Section.LEVELS.option(
+        metavar="LOW HIGH", help="Take that range from percentiles, such as 1 99."
+    ),
 ]
 RangeFrom = Annotated[
     str | None,
-    level_option(
+    Section.LEVELS.option(
         metavar="SCOPE",
         help="What one range spans: the run, each image, or each region as in IBSI's fixed bin "
         "number. [default: run]",
     ),
 ]
 Like = Annotated[
-    Path | None, level_option(metavar="FILE", help="Use the bins of this earlier map or table.")
+    Path | None,
+    Section.LEVELS.option(metavar="FILE", help="Use the bins of this earlier map or table."),
 ]
 
 Resample = Annotated[
     str | None,
-    preparation_option(
+    Section.PREPARATION.option(
         metavar="MM",
         help="Interpolate to this pixel size, in the file's unit; or SLICE,ROW,COLUMN.",
     ),
 ]
-Interpolation = Annotated[str, preparation_option(metavar="NAME", help="linear or cubic.")]
+Interpolation = Annotated[str, Section.PREPARATION.option(metavar="NAME", help="linear or cubic.")]
 Resegment = Annotated[
     Pair,
-    preparation_option(
+    Section.PREPARATION.option(
         metavar="LOW HIGH", help="Exclude the values outside. Bins of --bin-width start at LOW."
     ),
 ]
 Outliers = Annotated[
     float | None,
-    preparation_option(metavar="SIGMAS", help="Exclude the values this far from the mean."),
+    Section.PREPARATION.option(metavar="SIGMAS", help="Exclude the values this far from the mean."),
 ]
 
 Workers = Annotated[
-    int | None, machine_option(min=1, metavar="N", help="Threads to use. [default: one per core]")
+    int | None,
+    Section.MACHINE.option(min=1, metavar="N", help="Threads to use. [default: one per core]"),
 ]
 
 # The options that are keywords of `texture_features` as they stand.

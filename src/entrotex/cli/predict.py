@@ -9,6 +9,7 @@ import typer
 
 from entrotex.cli import learning
 from entrotex.cli.cluster import Scheduler
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import warn
 from entrotex.errors import InputError
 
@@ -17,57 +18,60 @@ MAP_SUFFIXES = (".tif", ".tiff", ".zarr", ".nii", ".gz", ".png")
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="A file that `entrotex train` wrote.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that train wrote.")],
     paths: Annotated[
         list[Path],
-        typer.Argument(help="Images, or folders of them; or - to read paths from stdin."),
+        typer.Argument(
+            metavar="PATH...", help="Images, or folders of them; or - to read paths from stdin."
+        ),
     ],
     output: Annotated[
         Path | None,
-        learning.output_option(
+        Section.OUTPUTS.option(
             "--output",
             "-o",
+            metavar="FILE",
             help="A .csv or .parquet table; or for one image a map, such as classes.tif. "
             "[default: CSV on stdout]",
         ),
     ] = None,
     maps: Annotated[
         Path | None,
-        learning.output_option(metavar="FOLDER", help="Write a map of each image here."),
+        Section.OUTPUTS.option(metavar="FOLDER", help="Write a map of each image here."),
     ] = None,
     probabilities: Annotated[
         bool,
-        learning.segmenter_option(
+        Section.SEGMENTER.option(
             "--probabilities", help="Write each class's probability beside a class map."
         ),
     ] = False,
     unfamiliar: Annotated[
         bool,
-        learning.segmenter_option(
+        Section.SEGMENTER.option(
             "--unfamiliar", help="In a class map, give what is like no class its own."
         ),
     ] = False,
     report: Annotated[
         Path | None,
-        learning.output_option(
+        Section.OUTPUTS.option(
             metavar="FILE.html", help="Write a page of the images and their answers."
         ),
     ] = None,
     explain: Annotated[
         Path | None,
-        learning.classifier_option(
+        Section.CLASSIFIER.option(
             metavar="FILE.html", help="Draw which parts of each image carried the answer."
         ),
     ] = None,
     top: Annotated[
         int | None,
-        learning.classifier_option(
+        Section.CLASSIFIER.option(
             min=1, metavar="N", help="Give the N most probable labels. [default: 1]"
         ),
     ] = None,
     groups: Annotated[
         str | None,
-        learning.classifier_option(
+        Section.CLASSIFIER.option(
             metavar="REGEX",
             help="Give one verdict for each leaf or patient, which the first capture in a path, or "
             "else the match, names.",
@@ -75,7 +79,7 @@ def command(
     ] = None,
     sort: Annotated[
         Path | None,
-        learning.classifier_option(
+        Section.CLASSIFIER.option(
             metavar="FOLDER", help="Copy the images into a subfolder for each label."
         ),
     ] = None,
@@ -86,7 +90,12 @@ def command(
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Apply a trained model to images, and say how far to trust each answer."""
+    """Apply a model, and say how far to trust each answer.
+
+    \b
+      entrotex predict leaves.model new/ -o answers.csv --report answers.html
+      entrotex predict phases.model scene.tif -o classes.tif
+    """
     from entrotex.io.output import check_page_target
     from entrotex.io.tables.writing import check_table_target
     from entrotex.learn.tasks import read_known_model

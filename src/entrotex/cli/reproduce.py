@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from entrotex.cli import learning
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
@@ -15,20 +16,20 @@ class Paper(StrEnum):
 
 
 def command(
-    paper: Annotated[Paper, typer.Argument(help="The paper, by its recipe's name.")],
+    paper: Annotated[Paper, typer.Argument(metavar="PAPER", help="tsallis-cnn or gaussian-glcm.")],
     data: Annotated[
         list[Path] | None,
-        typer.Option(
+        Section.INPUTS.option(
             exists=True,
             file_okay=False,
             metavar="FOLDER",
-            help="A data set as it was downloaded, or a folder of them. May be repeated. "
+            help="A data set as it was downloaded, or a folder of them. Repeats. "
             "[default: the current folder]",
         ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
+        Section.OUTPUTS.option(
             "--output",
             "-o",
             file_okay=False,
@@ -36,28 +37,28 @@ def command(
             help="For the figures and results.md. [default: the paper's name]",
         ),
     ] = None,
-    repeats: Annotated[int, typer.Option(min=2, metavar="N", help="Random splits.")] = 10,
+    repeats: Annotated[int, Section.SPLITS.option(min=2, metavar="N", help="Random splits.")] = 10,
     only: Annotated[
         list[str] | None,
-        typer.Option(
+        Section.INPUTS.option(
             metavar="NAME",
-            help="tsallis-cnn: run KTH-TIPS-2b, FMD, UIUC, UMD or 1200Tex. May be repeated. "
+            help="tsallis-cnn: run KTH-TIPS-2b, FMD, UIUC, UMD or 1200Tex. Repeats. "
             "[default: all that are found]",
         ),
     ] = None,
     backbone: Annotated[
-        str, typer.Option(metavar="NAME", help="tsallis-cnn: the timm network.")
+        str, Section.MODEL.option(metavar="NAME", help="tsallis-cnn: the timm network.")
     ] = "vgg19.tv_in1k",
     download: Annotated[
         bool,
-        typer.Option(
+        Section.INPUTS.option(
             "--download",
             help="tsallis-cnn: fetch a missing KTH-TIPS-2b, FMD or UMD into the first --data.",
         ),
     ] = False,
     weights: learning.Weights = None,
 ) -> None:
-    """Run a paper's own experiments, and print its numbers beside ours."""
+    """Rerun a paper's experiments, and compare the numbers."""
     from entrotex.networks.settings import NetworkSettings
     from entrotex.papers import datasets, gaussian_glcm, textures15, tsallis_cnn
     from entrotex.papers.results import saved

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
@@ -11,29 +11,44 @@ from entrotex.errors import InputError
 from entrotex.io.text import plain
 from entrotex.progress import SILENT, Monitor
 
-__all__ = ["exit_with", "plain", "progress_bar", "say", "warn"]
-
+_ARGUMENT = re.compile(r"(?<![^\s(])`([a-z][a-z_0-9]*)`")
 # The options that are not spelled as the library's arguments are.
 _OPTIONS = {"offsets": "offset", "features": "feature", "families": "family", "masks": "mask"}
+
+_offered: set[str] = set()
+
+
+def offer(options: Iterable[str]) -> None:
+    """Say which options the running command has."""
+    _offered.clear()
+    _offered.update(options)
 
 
 def say(line: object) -> None:
     """Print one line of results."""
-    print(_with_options(line), flush=True)
+    print(_ARGUMENT.sub(_as_option, plain(line)), flush=True)
 
 
 def warn(line: object) -> None:
     """Print one line on stderr."""
-    print(f"entrotex: {_with_options(line)}", file=sys.stderr)
+    text = _ARGUMENT.sub(_as_option, _with_usable_remedies(plain(line)))
+    print(f"entrotex: {text}", file=sys.stderr)
 
 
-def _with_options(line: object) -> str:
+def _as_option(argument: re.Match[str]) -> str:
     """Where the library names `an_argument`, name --an-argument."""
+    return "--" + _OPTIONS.get(argument[1], argument[1]).replace("_", "-")
 
-    def option(argument: re.Match[str]) -> str:
-        return "--" + _OPTIONS.get(argument[1], argument[1]).replace("_", "-")
 
-    return re.sub(r"(?<![^\s(])`([a-z][a-z_0-9]*)`", option, plain(line))
+def _with_usable_remedies(line: str) -> str:
+    """Of "cause; remedy, or remedy", drop those that need an option which this command lacks."""
+    cause, _, remedies = line.rpartition("; ")
+    usable = [
+        remedy
+        for remedy in remedies.split(", or ")
+        if _offered.issuperset(map(_as_option, _ARGUMENT.finditer(remedy)))
+    ]
+    return "; ".join(filter(None, [cause, ", or ".join(usable)])) if cause else line
 
 
 def exit_with(faults: Sequence[InputError]) -> None:

@@ -1,16 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from entrotex.cli import learning
 from entrotex.cli.cluster import Scheduler
+from entrotex.cli.sections import Section
 from entrotex.cli.terminal import say
 
 
 def command(
     sources: learning.Sources,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    output: Annotated[
+        Path,
+        Section.OUTPUTS.option("--output", "-o", metavar="MODEL", help="The model file to write."),
+    ],
     unlabelled: learning.Unlabelled = None,
     labels: learning.Labels = None,
     classes: learning.Classes = None,
@@ -29,14 +31,21 @@ def command(
     weights: learning.Weights = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train a model, and estimate its accuracy."""
+    """Learn to name images or pixels, or to find defects.
+
+    What it is given decides the task, and the model remembers that.
+
+    \b
+      entrotex train leaves/ -o leaves.model
+      entrotex train images/ --labels strokes/ -o phases.model
+      entrotex train good/ --good -o parts.model
+    """
     from entrotex.io.output import check_target
 
-    task = "defects" if good else "segment" if labels else "classify"
     check_target(output, [each for each in sources if each.is_file()], "model")
     with learning.machine(weights, scheduler) as machine:
         lines = learning.run_task(
-            task,
+            learning.task_of(good, labels),
             "train",
             sources,
             output,

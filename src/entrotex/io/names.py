@@ -27,6 +27,11 @@ def folded(name: str) -> str:
     return composed(name).casefold()
 
 
+def short_name(path: Path) -> str:
+    """What its outputs are called: `CT` for `CT.nii.gz`."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def stem(path: Path) -> str:
     return _SUFFIX.sub("", folded(path.name))
 

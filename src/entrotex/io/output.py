@@ -53,6 +53,13 @@ def write_page(page: str, target: Path) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
 def _check_replaceable(target: str | Path, kinds: Container[str]) -> None:
     real = Path(os.path.realpath(target))
     with reading(Path(target)):

@@ -20,6 +20,8 @@ from entrotex.parallel import active_client
 # Formats whose pixels may lie in other files, which their module's `parts` lists.
 _WITH_PARTS = ("nrrd", "metaimage", "gis.vrt")
 
+_UNKNOWN = "is not an image in a known format; save it as TIFF, PNG or NIfTI"
+
 Stamp = tuple[int, ...] | None
 
 
@@ -125,9 +127,9 @@ class Source:
         if path.exists() and not path.is_file():
             raise InputError(f"{self.name} is not a file")
         if path.suffix.lower() in POLYGON_SUFFIXES:
-            raise InputError(f"{self.name} holds polygons, which can only be a mask or labels")
+            raise InputError(f"{self.name} is read as polygons, which can only be a mask or labels")
         with path.open("rb") as file:
-            cause = "is not an image in a known format" if file.read(1) else "is empty"
+            cause = _UNKNOWN if file.read(1) else "is empty"
         raise InputError(f"{self.name} {cause}")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from entrotex.arrays.regions import bounding_box
 from entrotex.errors import InputError
 from entrotex.report.inspection import Inspection
 from entrotex.report.page import render_page
@@ -24,7 +25,9 @@ EXCLUDED_COLOUR = "#cfe0f5"
 
 def inspection_page(inspection: Inspection) -> str:
     grey, bins = inspection.grey, inspection.quantization.keywords()
-    detail = grey[central_box(~np.ma.getmaskarray(grey), DETAIL)]
+    # A lesion would be lost in its whole slice.
+    around = grey[bounding_box(~np.ma.getmaskarray(grey))]
+    detail = around[central_box(~np.ma.getmaskarray(around), DETAIL)]
     maps = {name: entropy_map(detail, RADIUS, name, **bins) for name in MAPPED}
     polar = None
     with suppress(InputError):  # A sliver of an image has no pairs, which the page then says.
@@ -38,7 +41,7 @@ def inspection_page(inspection: Inspection) -> str:
         maps=_maps_figure(maps),
         polar=polar,
         window=2 * RADIUS + 1,
-        cropped_to=detail.shape if detail.shape != grey.shape else None,
+        cropped_to=detail.shape if detail.shape != around.shape else None,
     )
 
 

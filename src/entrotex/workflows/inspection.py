@@ -5,7 +5,7 @@ from pathlib import Path
 from entrotex.errors import InputError, concerning
 from entrotex.io.output import check_page_target, write_page
 from entrotex.report.inspection import Inspection
-from entrotex.workflows.bands import Band, one_band
+from entrotex.workflows.bands import Band, chosen_bands, one_band
 from entrotex.workflows.cases import Case
 
 
@@ -14,6 +14,7 @@ def inspect(case: Case, band: Band = None, page: Path | None = None) -> Inspecti
     check_page_target(page, case.files)
     image = case.image.loaded(case.open())
     with concerning(case.name):
+        (band,) = chosen_bands(image, [] if band is None else [band])
         grey = one_band(image.picture(), band)
     excluded = grey.read()[1]
     if excluded is not None and excluded.all():

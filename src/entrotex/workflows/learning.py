@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from entrotex.errors import InputError
+from entrotex.io.output import make_folder as make_folder
 from entrotex.learn.inputs.samples import Sample, images_in, paired_samples
 
 
@@ -31,10 +32,3 @@ def batches_as_named(paths: Iterable[Path], masks: Path | None) -> Iterator[list
             yield samples_at([path], masks)
         except InputError as error:
             yield [Sample(str(path), None, problem=str(error))]
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error

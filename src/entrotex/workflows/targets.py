@@ -6,6 +6,8 @@ from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.io.formats import IMAGE_SUFFIXES
+from entrotex.io.names import short_name
+from entrotex.io.output import make_folder
 
 
 def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
@@ -31,14 +33,14 @@ def targets_in(folder: Path, images: Sequence[Path], suffix: str) -> list[Path]:
     for names in _spellings(paths):
         ((commonest, count),) = Counter(map(str.casefold, names)).most_common(1)
         if count == 1:
-            folder.mkdir(exist_ok=True)
+            make_folder(folder)
             return [folder / f"{name}{suffix}" for name in names]
     raise InputError(f"{count} images would share the map {commonest}{suffix}; rename them")
 
 
 def _spellings(paths: list[Path]) -> Iterator[list[str]]:
     """Ever longer names: the stems, and then with one more folder, less and with their suffix."""
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    stems = list(map(short_name, paths))
     yield stems
     for count in range(1, max(len(path.parts) for path in paths)):
         folders = ["_".join(path.parts[1:-1][-count:]) for path in paths]

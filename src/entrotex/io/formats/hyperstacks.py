@@ -116,7 +116,7 @@ def _page_axes(path: Path, letters: list[str], declared: tuple[str, ...], plain:
             return axes
     raise InputError(
         f"the pages of {path} run along {len(letters)} axes; "
-        "say what each is with `pages`, as in time,depth or position,channel"
+        "say what each is with `pages`, as in time,depth, or save it as OME-TIFF"
     )
 
 

@@ -22,12 +22,14 @@ from entrotex.io.masks.cutting import MAX_REGIONS, Patch, Region
 from entrotex.io.masks.projection import in_pixels
 from entrotex.io.masks.vectors import read_features
 from entrotex.io.sources import Source
+from entrotex.wording import listed
 
 CLASS_COLUMNS = ("class", "label", "classification", "classname", "category")
 # A scattered polygon, such as a river or a group of islands, is read in tiles of this shape.
 TILE = (256, 256)
 # One with more vertices, such as a coast, is clipped to each window before it is drawn.
 MANY_VERTICES = 1000
+MOST_COLUMNS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,9 @@ class Polygons:
         column = column or next(usual, columns[0] if len(columns) == 1 else None)
         if column not in columns:
             raise InputError(
-                f"{self.name} has no column {column or 'class'!r} for the polygons' classes; "
-                f"its columns are {', '.join(columns) or 'none'}"
+                f"{self.name} has no column {column or 'class'!r} for the polygons' classes; its "
+                f"columns are {listed(columns, MOST_COLUMNS_SHOWN) or 'none'}; "
+                "name one with `class_column`"
             )
         cells: list[Any] = [row.get(column) for row in self.attributes]
         if blank := sum(cell in (None, "") for cell in cells):

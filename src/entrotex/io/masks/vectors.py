@@ -44,7 +44,10 @@ def read_features(path: Path, layer: str | None) -> Features:
     if not layers:
         raise InputError(f"{path} holds no polygons")
     if len(layers) > 1 and not chosen:
-        raise InputError(f"{path} has the layers {', '.join(layers)}; choose one with `region`")
+        raise InputError(
+            f"{path} has the layers {', '.join(layers)}; "
+            "choose one with `region`, or save one alone"
+        )
     about, _, shapes, columns = pyogrio.raw.read(
         path,
         layer=chosen or layers[0],
