@@ -7,19 +7,18 @@ and memory follow the number of entries, however many levels there are.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
 
-from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import (
-    LANES,
+from entrotex.kernels.intrinsics import (
     bit_length,
     count_set,
     lane_numbers,
-    load_block,
+    load,
     packed,
-    store_block,
+    store,
+    uint64,
 )
-from entrotex.kernels.vectors import load, store
+from entrotex.kernels.jit import helper
+from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
 _QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.
