@@ -106,5 +106,6 @@ def test_the_pages_show_names_as_text(cli, open_page):  # noqa: F811
 
 def test_demo(cli):
     need_weights(DINO)
-    assert "Named 12 of 12" in cli("demo").out
+    said = cli("demo").out
+    assert "Named 9 of 9" in said and "Boxed 2 defects" in said
     assert Image.open("entrotex-demo.png").width > 500

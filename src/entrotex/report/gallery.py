@@ -1,22 +1,44 @@
-"""The demo's picture: a segmentation, and tiles with their labels and entropy maps."""
+"""The demo's picture: a panel each for naming, locating, finding defects and measuring."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from entrotex.io.text import plain
 from entrotex.learn.classify.prediction import Prediction
+from entrotex.learn.defects.finding import Finding
 from entrotex.learn.segment.legend import Legend
 from entrotex.report.class_maps_page import overlaid
-from entrotex.texture.entropy_map import entropy_map
+from entrotex.report.defects_page import marked
 
-SCENE_HEIGHT, TILE_HEIGHT = 4.2, 1.75  # Inches
+INCHES = (13, 3.75)
+MARGINS = {"left": 0.005, "right": 0.995, "bottom": 0.01, "top": 0.85, "wspace": 0.03}
+GAP = 3  # White pixels around each tile
+LABEL_BOX = {"facecolor": "white", "alpha": 0.9, "linewidth": 0, "pad": 2}
 
 
-class Segmented(NamedTuple):
+class Named(NamedTuple):
+    """As many square grey tiles as fill a square, and their answers."""
+
+    tiles: Sequence[np.ndarray]
+    predictions: Sequence[Prediction]
+
+    def draw(self, panel: Axes) -> None:
+        across, side = math.isqrt(len(self.tiles)), len(self.tiles[0]) + GAP
+        sheet = np.full((across * side - GAP,) * 2, 255, np.uint8)
+        for index, (tile, answer) in enumerate(zip(self.tiles, self.predictions, strict=True)):
+            top, left = (side * place for place in divmod(index, across))
+            sheet[top : top + len(tile), left : left + len(tile)] = tile
+            words = f"{answer.label} {answer.probability:.0%}"
+            panel.text(left + 2 * GAP, top + 2 * GAP, words, va="top", size=9, bbox=LABEL_BOX)
+        panel.imshow(_rgb(sheet))
+
+
+class Located(NamedTuple):
     """A grey image, the strokes on it, and the classes that they gave."""
 
     image: np.ndarray
@@ -24,53 +46,39 @@ class Segmented(NamedTuple):
     classes: np.ndarray
     legend: Legend
 
+    def draw(self, panel: Axes) -> None:
+        tinted = overlaid(_rgb(self.image), self.legend, self.classes)
+        panel.imshow(np.where(self.strokes[..., None] > 0, 255, tinted))
+        swatches = [Patch(color=f"#{bytes(colour).hex()}") for colour in self.legend.colours]
+        panel.legend(swatches, self.legend.names, loc="lower center", ncols=3, fontsize=9)
 
-def gallery(
-    segmented: Segmented,
-    tiles: Sequence[np.ndarray],
-    predictions: Sequence[Prediction],
-    columns: int,
-) -> Figure:
-    """For grey tiles that fill whole rows of `columns`."""
-    heights = [SCENE_HEIGHT, TILE_HEIGHT * (len(tiles) // columns)]
-    figure = Figure((2.9 * columns + 0.8, sum(heights)), layout="constrained")
-    grid = figure.add_gridspec(2, height_ratios=heights)
-    _draw_segmentation(figure.add_subfigure(grid[0]), segmented)
-    _draw_tiles(figure.add_subfigure(grid[1]), tiles, predictions, columns)
+
+class Searched(NamedTuple):
+    image: np.ndarray
+    finding: Finding
+
+    def draw(self, panel: Axes) -> None:
+        panel.imshow(marked(_rgb(self.image), self.finding))
+
+
+def gallery(named: Named, located: Located, searched: Searched, entropies: np.ndarray) -> Figure:
+    figure = Figure(INCHES)
+    titles = {
+        "Name": "from four tiles of each texture",
+        "Locate": "from one stroke on each",
+        "Find defects": "from good samples alone",
+        "Measure": "local entropy around every pixel",
+    }
+    panels = figure.subplots(1, len(titles), gridspec_kw=MARGINS)
+    for panel, (verb, source) in zip(panels, titles.items(), strict=True):
+        panel.set_title(verb, loc="left", size=14, weight="bold", pad=22)
+        panel.annotate(source, (0, 1), (0, 6), xycoords="axes fraction", textcoords="offset points")
+        panel.set_axis_off()
+    for panel, result in zip(panels, (named, located, searched), strict=False):
+        result.draw(panel)
+    panels[-1].imshow(entropies, cmap="magma", vmin=0)
     return figure
 
 
-def _draw_segmentation(figure: SubFigure, segmented: Segmented) -> None:
-    image, strokes, classes, legend = segmented
-    pixels = np.dstack([image] * 3)
-    pictures = {
-        "One stroke on each texture": overlaid(pixels, legend, strokes, opacity=255),
-        "A class for every pixel": overlaid(pixels, legend, classes),
-        "Local Shannon entropy": _entropy(image),
-    }
-    panels = figure.subplots(1, len(pictures))
-    for panel, (title, picture) in zip(panels, pictures.items(), strict=True):
-        panel.imshow(picture, cmap="magma", vmin=0)
-        panel.set_title(title, size=11, loc="left")
-        panel.set_axis_off()
-    swatches = [Patch(color=f"#{bytes(colour).hex()}") for colour in legend.colours]
-    panels[1].legend(swatches, legend.names, loc="lower left", framealpha=0.9)
-
-
-def _draw_tiles(
-    figure: SubFigure, tiles: Sequence[np.ndarray], predictions: Sequence[Prediction], columns: int
-) -> None:
-    panels = figure.subplots(len(tiles) // columns, 2 * columns).reshape(-1, 2)
-    maps = [*map(_entropy, tiles)]
-    for (left, right), tile, values, each in zip(panels, tiles, maps, predictions, strict=True):
-        left.imshow(tile, cmap="gray", vmin=0, vmax=255)
-        shown = right.imshow(values, cmap="magma", vmin=0, vmax=max(map(np.max, maps)))
-        title = f"{plain(each.label)} {each.probability:.0%}, {each.status}"
-        left.set_title(title, size=10, loc="left", parse_math=False)
-        left.set_axis_off()
-        right.set_axis_off()
-    figure.colorbar(shown, ax=panels, label="Local Shannon entropy, bits", aspect=30, pad=0.015)
-
-
-def _entropy(image: np.ndarray) -> np.ndarray:
-    return entropy_map(image, radius=2, bin_width=8)
+def _rgb(grey: np.ndarray) -> np.ndarray:
+    return np.dstack([grey] * 3)
