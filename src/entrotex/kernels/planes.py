@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+from numba import float32, uint64
 
-from entrotex.kernels.intrinsics import float32, uint64
 from entrotex.kernels.jit import helper, kernel
 
 # Grey (BT.601), red minus green and blue minus yellow. The last two are exactly 0 for grey.
@@ -29,10 +29,17 @@ def shrink(
     height, width = shape
     out = np.full((3, len(corners), height + 2 * margin, width + 2 * margin), np.nan, np.float32)
     colours, counts = np.empty(3 * width * factor, np.int32), np.empty(width * factor, np.int32)
-    rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
-    valid = None if valid is None else np.ascontiguousarray(valid)  # Each layout is compiled apart.
-    _shrink(rows, valid, factor, corners, margin, colours, counts, out)
+    rows = pixels.reshape(len(pixels), -1)
+    _shrink(_read_only(rows), _read_only(valid), factor, corners, margin, colours, counts, out)
     return out.reshape(3, -1, out.shape[-1])
+
+
+def _read_only(array: np.ndarray | None) -> np.ndarray | None:
+    """Numba compiles anew for every layout, and for arrays that cannot be written."""
+    if array is not None:
+        array = np.ascontiguousarray(array).view()
+        array.flags.writeable = False
+    return array
 
 
 @kernel

@@ -7,10 +7,10 @@ five to fifteen times as fast as the general ones.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.alignment import aligned_zeros
-from entrotex.kernels.intrinsics import any_above, count_above, load, store, uint64
 from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import aligned_zeros, any_above, count_above, load, store
 
 _RUN = 32  # pairs coded at once
 _CELLS = 64  # counters read at once

@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import float32, uint64
 
-from entrotex.kernels.intrinsics import float32, uint64
 from entrotex.kernels.jit import helper, kernel
 
 # What a ring yields in each colour. The STRENGTHS are square roots, so a product gives their mean.

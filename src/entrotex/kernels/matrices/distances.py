@@ -4,9 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import lane_numbers, shifted, where
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
+from entrotex.kernels.matrices.lanes import (
+    LANES,
+    lane_numbers,
+    load_block,
+    shifted,
+    store_block,
+    where,
+)
 from entrotex.kernels.matrices.layout import Part, fetch_ahead
 
 _FAR = 2**15 - 1  # Distances are int16. A region would need over 2³² voxels to be that deep.

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import helper, kernel
 
 # What `describe` writes. The last four cost far more than the others, so they are optional.

@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import (
+from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.matrices.lanes import (
+    LANES,
     count_set,
     highest,
     lane_numbers,
+    load_block,
     load_where,
     prefetch,
+    store_block,
     where,
 )
-from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
 
 OUTLINE_ONLY = (
     -2

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import as_floats, count_set, packed, store, uint64, where
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.blocks import LANES, load_block
+from entrotex.kernels.matrices.lanes import LANES, count_set, load_block, packed, where
 from entrotex.kernels.matrices.layout import Layout, fetch_ahead, flat_steps, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import WORDS, drain
+from entrotex.kernels.vectors import as_floats, store
 
 _BLOCKS_AT_ONCE = 64
 

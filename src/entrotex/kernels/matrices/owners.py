@@ -1,8 +1,8 @@
 """Where the regions of a label image lie. Its `owners` are small numbers, as int32."""
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import kernel
 
 

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64, where
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.blocks import load_block
 from entrotex.kernels.matrices.distributions import Tables, describe
+from entrotex.kernels.matrices.lanes import load_block, where
 from entrotex.kernels.matrices.layout import (
     Extents,
     Layout,

@@ -1,8 +1,8 @@
 """Local binary patterns: which points of a ring around each pixel are at least as bright as it."""
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import kernel
 
 POINTS = 8

@@ -7,10 +7,19 @@ Pieces that meet are then united under the first of them, their root.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import bit_length, count_set, lane_numbers, packed, uint64, where
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
+from entrotex.kernels.matrices.lanes import (
+    LANES,
+    bit_length,
+    count_set,
+    lane_numbers,
+    load_block,
+    packed,
+    store_block,
+    where,
+)
 from entrotex.kernels.matrices.layout import Extents, fetch_ahead
 
 _BLOCKS_AT_ONCE = 128

@@ -4,10 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import bit_length, count_set, load, store, where
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.blocks import LANES, load_block
+from entrotex.kernels.matrices.lanes import (
+    LANES,
+    bit_length,
+    count_set,
+    load_block,
+    where,
+)
 from entrotex.kernels.matrices.layout import (
     LOOK_AHEAD,
     Extents,
@@ -19,6 +24,7 @@ from entrotex.kernels.matrices.layout import (
 )
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import Shape, Tally
+from entrotex.kernels.vectors import load, store
 
 # Below this step, a block would wait for the lengths that the blocks just before it have stored.
 _LONG_STEP = 4 * LANES

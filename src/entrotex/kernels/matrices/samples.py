@@ -6,8 +6,8 @@ As in `layout`, a row of `boxes` is a corner, a shape and an owner; `owners` may
 import math
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import helper, kernel
 
 # The rows of `sum_samples`. The first are these percentiles.

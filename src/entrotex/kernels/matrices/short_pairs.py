@@ -6,24 +6,16 @@ As in `short_runs`, the matrices of all directions are interleaved, and summed a
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import (
-    as_floats,
-    count_set,
-    highest,
-    load,
-    packed,
-    store,
-    uint64,
-    where,
-)
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import pairs
-from entrotex.kernels.matrices.blocks import LANES, load_block
 from entrotex.kernels.matrices.distributions import BITS, COUNT_LOGS, PEAK, SQUARES, TOTAL
+from entrotex.kernels.matrices.lanes import LANES, count_set, highest, load_block, packed, where
 from entrotex.kernels.matrices.layout import Extents, Layout, Part, fits, flat_step, part_at
 from entrotex.kernels.matrices.pairs import DIFFERENCE, FIRST, SUM, PairSums
 from entrotex.kernels.matrices.short_runs import lane_of_logs
+from entrotex.kernels.vectors import as_floats, load, store
 
 MOST_LEVELS = 128  # And a part must have under half as many voxels as COUNT_LOGS has entries.
 

@@ -8,24 +8,15 @@ counted at all: they are what is left of a level's voxels.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import (
-    as_floats,
-    count_set,
-    highest,
-    load,
-    load_one,
-    packed,
-    store,
-    uint64,
-    where,
-)
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import distributions, sizes
-from entrotex.kernels.matrices.blocks import LANES, load_block
 from entrotex.kernels.matrices.distributions import COUNT_LOGS
+from entrotex.kernels.matrices.lanes import LANES, count_set, highest, load_block, packed, where
 from entrotex.kernels.matrices.layout import Extents, Layout, Part, flat_step, part_at
 from entrotex.kernels.matrices.runs import follow, is_thin
+from entrotex.kernels.vectors import as_floats, load, load_one, store
 
 MOST_LEVELS = 256  # And a part must have fewer voxels than COUNT_LOGS has entries.
 _TOTAL, _BITS = sizes.DISTRIBUTION + distributions.TOTAL, sizes.DISTRIBUTION + distributions.BITS

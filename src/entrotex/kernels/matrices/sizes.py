@@ -4,8 +4,8 @@ voxel's dependence. Both count from 1."""
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import helper
 from entrotex.kernels.matrices.distributions import Tables, describe, new_tables
 from entrotex.kernels.matrices.layout import Part

@@ -7,18 +7,19 @@ and memory follow the number of entries, however many levels there are.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import (
+from entrotex.kernels.jit import helper
+from entrotex.kernels.matrices.lanes import (
+    LANES,
     bit_length,
     count_set,
     lane_numbers,
-    load,
+    load_block,
     packed,
-    store,
-    uint64,
+    store_block,
 )
-from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
+from entrotex.kernels.vectors import load, store
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
 _QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.

@@ -10,18 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex.kernels.alignment import aligned_zeros
-from entrotex.kernels.intrinsics import (
-    add_lanes,
-    any_above,
-    any_zero,
-    keep_rolled,
-    load,
-    load_one,
-    store,
-    sums_as_floats,
-)
 from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import add_lanes, aligned_zeros, any_above, load, load_one, store
+from entrotex.kernels.windows.instructions import any_zero, keep_rolled, sums_as_floats
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
 

@@ -7,8 +7,8 @@ code + 1, and 0 for an excluded pixel at 0.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import helper, kernel
 
 COUNT, MEAN, SECOND_MEAN, VARIANCE = range(4)

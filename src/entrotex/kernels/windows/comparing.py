@@ -8,21 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import (
-    WIDE,
-    add_where_equal,
-    keep_rolled,
-    load,
-    look_up,
-    maximum,
-    store,
-)
 from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import add_where_equal, load, maximum, store
+from entrotex.kernels.windows.instructions import has_avx512, keep_rolled, look_up
 from entrotex.kernels.windows.layout import GROUP, Windows, round_up
 from entrotex.kernels.windows.sums import Changes, Scaling, Sum, write_group
 
 MAX_LEVELS = _EXCLUDED = 0xFFFF  # codes are compared in 16 bits
-_WIDEST = 64  # that `WIDE`, the number of columns compared at once, is on any CPU
+_WIDE = 64 if has_avx512() else 32  # columns compared at once: two registers of them
 
 
 class _Slice(NamedTuple):
@@ -52,9 +45,9 @@ def sum_by_comparing(windows: Windows, total: Sum) -> np.ndarray:
     rows, columns = windows.shape[1] + height - 1, windows.shape[2] + width - 1
     out = windows.new_results()
     per_row = out.shape[2] + width - 1
-    room = round_up(per_row, _WIDEST)
+    room = round_up(per_row, _WIDE)
     # Vectors reach past both ends of a row. What they read there is never used.
-    codes = np.full(width + (height + rows) * per_row + width + _WIDEST, _EXCLUDED, np.uint16)
+    codes = np.full(width + (height + rows) * per_row + width + _WIDE, _EXCLUDED, np.uint16)
     inside = codes[width + height * per_row :][: rows * per_row].reshape(rows, -1)[:, :columns]
     plane = _Slice(codes, per_row, height, width, windows.whole_levels, windows.step)
     for source, results in zip(windows.codes[0, : len(out)], out, strict=True):
@@ -62,7 +55,7 @@ def sum_by_comparing(windows: Windows, total: Sum) -> np.ndarray:
         row = _Row(
             log=np.zeros((width, room), np.uint16),
             places=np.arange(width) * (room + 1),
-            matches=np.zeros((width + 1) * _WIDEST, np.uint16),
+            matches=np.zeros((width + 1) * _WIDE, np.uint16),
             excluded=np.full(room, windows.size * windows.step, np.uint16),
             sums=np.full(room, total.changes.start),
         )
@@ -76,7 +69,7 @@ def _slide(plane: _Slice, row: _Row, changes: Changes, scaling: Scaling, out: np
     rows, columns = out.shape
     for y in range(1 - plane.height, rows):
         top = plane.width + (y + plane.height - 1) * plane.per_row  # the row that leaves
-        for x in range(0, plane.per_row, WIDE):
+        for x in range(0, plane.per_row, _WIDE):
             _log_exchanges(plane, top + x, changes.stride, row, x)
         for x in range(0, columns, GROUP):
             keep_rolled()
@@ -89,14 +82,14 @@ def _slide(plane: _Slice, row: _Row, changes: Changes, scaling: Scaling, out: np
 
 @helper
 def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> None:
-    """Log the exchanges of `WIDE` columns from `x`, whose leaving pixels are at `top`.
+    """Log the exchanges of `_WIDE` columns from `x`, whose leaving pixels are at `top`.
 
     A pixel's count is of its equals in the rows that stay, and on its left in its own row.
     """
     codes, per_row, height, width, whole_levels, step = plane
     bottom = top + height * per_row
-    leaving, entering = load(codes, top, WIDE), load(codes, bottom, WIDE)
-    zeros, excluded = leaving * 0, load(row.excluded, x, WIDE)
+    leaving, entering = load(codes, top, _WIDE), load(codes, bottom, _WIDE)
+    zeros, excluded = leaving * 0, load(row.excluded, x, _WIDE)
     # A split level adds 1 to its tally. With 1 added, the excluded code wraps round to the lowest.
     first_split = zeros + (whole_levels + 1)
     split = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
@@ -107,19 +100,19 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
         keep_rolled()
         for line in range(1, height):
             keep_rolled()
-            staying = load(codes, top + line * per_row + shift, WIDE)
+            staying = load(codes, top + line * per_row + shift, _WIDE)
             after = add_where_equal(after, leaving, staying, 1)
             before = add_where_equal(before, entering, staying, 1)
-        above, below = load(codes, top + shift, WIDE), load(codes, bottom + shift, WIDE)
+        above, below = load(codes, top + shift, _WIDE), load(codes, bottom + shift, _WIDE)
         if shift >= 0:
-            store(row.matches, shift * WIDE, (before * stride + after) * step)
+            store(row.matches, shift * _WIDE, (before * stride + after) * step)
             excluded = add_where_equal(excluded, above, zeros + _EXCLUDED, -step)
             excluded = add_where_equal(excluded, below, zeros + _EXCLUDED, step)
         else:
             after = add_where_equal(after, leaving, above, 1)
             before = add_where_equal(before, entering, below, 1)
         if shift <= 0:
-            beyond = load(row.matches, (width + shift) * WIDE, WIDE)
+            beyond = load(row.matches, (width + shift) * _WIDE, _WIDE)
             index = (before * stride + after) * step - beyond + split
             store(row.log, x - shift * row.log.shape[1], index)
     store(row.excluded, x, excluded)

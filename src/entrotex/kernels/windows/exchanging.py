@@ -6,9 +6,9 @@ that leaves takes as much away. Each column of a window makes one such exchange 
 
 import numpy as np
 
-from entrotex.kernels.alignment import aligned_zeros
-from entrotex.kernels.intrinsics import any_above, keep_rolled, load, look_up, store
 from entrotex.kernels.jit import kernel
+from entrotex.kernels.vectors import aligned_zeros, any_above, load, store
+from entrotex.kernels.windows.instructions import keep_rolled, look_up
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
 from entrotex.kernels.windows.sums import SMALL, Changes, Scaling, Sum, write_group

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import load, maximum, store
 from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import load, maximum, store
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
 from entrotex.kernels.windows.strips import Strips, lay_strips, move_down, restart
 

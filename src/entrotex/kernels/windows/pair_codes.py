@@ -1,11 +1,12 @@
 """Turn a tile of levels into a layer of codes for its pairs at one offset."""
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.intrinsics import uint64
 from entrotex.kernels.jit import kernel
 
 
+@kernel
 def code_pairs(
     tile: np.ndarray, offset: tuple[int, ...], a: int, b: int, ordered: bool, out: np.ndarray
 ) -> None:
@@ -18,13 +19,7 @@ def code_pairs(
     for axis in range(3):
         first = first * tile.shape[axis] + max(-offset[axis], 0)
         second = second * tile.shape[axis] + max(offset[axis], 0)
-    _code_pairs(tile.ravel(), first, second, a, b, ordered, out.ravel())
-
-
-@kernel
-def _code_pairs(
-    flat: np.ndarray, first: int, second: int, a: int, b: int, ordered: bool, results: np.ndarray
-) -> None:
+    flat, results = tile.reshape(-1), out.reshape(-1)
     end = len(flat) - max(first, second)
     per_i, per_j = np.int32(a), np.int32(b)  # or the products would take 64-bit lanes
     for at in range(end):

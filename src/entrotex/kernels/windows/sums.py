@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex.kernels.intrinsics import any_above, gather, load, load_one, store, sums_as_floats
 from entrotex.kernels.jit import helper
+from entrotex.kernels.vectors import any_above, load, load_one, store
+from entrotex.kernels.windows.instructions import gather, sums_as_floats
 from entrotex.kernels.windows.layout import GROUP
 
 # Two tallies below this make one 16-bit index, and share a look-up. With 255 or 256, the table's

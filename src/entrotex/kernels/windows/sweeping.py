@@ -8,22 +8,17 @@ undergoes when it steps there. Levels come in blocks of one vector, and absent b
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from entrotex.kernels.alignment import aligned_zeros
-from entrotex.kernels.intrinsics import (
+from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.vectors import aligned_zeros, lanes_above, load, load_one, maximum, store
+from entrotex.kernels.windows.instructions import (
     count_bits,
     keep_rolled,
-    lanes_above,
-    load,
-    load_one,
     look_up,
     lowest_bit,
-    maximum,
     pair_up,
-    store,
-    uint64,
 )
-from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows, round_up
 from entrotex.kernels.windows.sums import Scaling, Sum, Terms, write_group
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.tiling import keep_freed_memory
-from entrotex.kernels.matrices.blocks import LANES
 from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
+from entrotex.kernels.matrices.lanes import LANES
 from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
 from entrotex.texture.counting.rules import Counting
 

@@ -1,18 +1,23 @@
 """Choices among the lanes of integer vectors, without branches.
 
-Vectors compare with ==, != and >, which gives a mask. They also take &, | and <<.
+Vectors compare with ==, != and >, which gives a mask. They also take &, | and <<,
+and those of floats take /.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from entrotex.kernels.intrinsics.vectors import Vector, address_of, broadcast
+from entrotex.kernels.jit import helper
+from entrotex.kernels.vectors import Vector, address_of, broadcast, load, store
 
+LANES = 16
+_BLOCK = Vector(types.int32, LANES)
 _UNALIGNED = ir.IntType(32)(1)
 
 
@@ -98,40 +103,48 @@ def bit_length(_: Any, number: Any) -> Any:
 
 @intrinsic
 def load_where(_: Any, array: Any, index: Any, mask: Any) -> Any:
-    """The mask's lanes as int32, and zeros in the others, which may lie past the array's end."""
-    stored, block = Vector(array.dtype, mask.lanes), Vector(types.int32, mask.lanes)
+    """Like `load_block`, with zeros in the other lanes, which may lie past the array's end."""
+    stored = Vector(array.dtype, LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = context.get_value_type(stored)
         address = address_of(context, builder, signature, arguments)
         operands = builder.bitcast(address, kind.as_pointer()), _UNALIGNED, arguments[2], kind(None)
         loaded = _call(builder, "masked.load", stored, kind, *operands, suffix=".p0")
-        return builder.sext(loaded, context.get_value_type(block))
+        return builder.sext(loaded, context.get_value_type(_BLOCK))
 
-    return block(array, types.intp, mask), emit
+    return _BLOCK(array, types.intp, mask), emit
 
 
 @intrinsic
-def widened(_: Any, vector: Any) -> Any:
-    """A vector of signed integers as int32."""
-    block = Vector(types.int32, vector.lanes)
-
+def _widened(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sext(arguments[0], context.get_value_type(block))
+        return builder.sext(arguments[0], context.get_value_type(_BLOCK))
 
-    return block(vector), emit
+    return _BLOCK(vector), emit
 
 
 @intrinsic
-def as_stored(_: Any, block: Any, array: Any) -> Any:
-    """An int32 vector in the type of an array of signed integers."""
-    stored = Vector(array.dtype, block.lanes)
+def _as_stored(_: Any, block: Any, array: Any) -> Any:
+    stored = Vector(array.dtype, LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         resize = builder.sext if array.dtype.bitwidth > 32 else builder.trunc
         return resize(arguments[0], context.get_value_type(stored))
 
     return stored(block, array), emit
+
+
+@helper
+def load_block(array: np.ndarray, index: int) -> Any:
+    """LANES elements as int32. The array may be int16, which halves the wait for memory."""
+    return _widened(load(array, index, LANES))
+
+
+@helper
+def store_block(array: np.ndarray, index: int, block: Any) -> None:
+    """Write a block of int32 to an array of any signed integers."""
+    store(array, index, _as_stored(block, array))
 
 
 @intrinsic
@@ -188,5 +201,6 @@ for _operation, _name in (
     (operator.and_, "and_"),
     (operator.or_, "or_"),
     (operator.lshift, "shl"),
+    (operator.truediv, "fdiv"),
 ):
     _define(_operation, _name, compares=False)

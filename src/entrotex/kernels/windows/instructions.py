@@ -10,13 +10,13 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from entrotex.kernels.intrinsics.vectors import Vector
+from entrotex.kernels.vectors import Vector
 from entrotex.kernels.windows.layout import GROUP, LANES
 
 _INDEX = ir.IntType(64)
 
 
-def _has_avx512() -> bool:
+def has_avx512() -> bool:
     """Whether Numba compiles for 512-bit vectors of 16-bit numbers. Only speed depends on it."""
     if config.CPU_FEATURES is not None:
         return "+avx512bw" in config.CPU_FEATURES
@@ -24,10 +24,6 @@ def _has_avx512() -> bool:
         return binding.get_host_cpu_features().get("avx512bw", False)
     except RuntimeError:  # LLVM does not know this CPU
         return False
-
-
-# As many 16-bit numbers as fill two registers.
-WIDE = 64 if _has_avx512() else 32
 
 
 @intrinsic

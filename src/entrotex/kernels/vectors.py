@@ -7,9 +7,18 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_CACHE_LINE = 64  # bytes
+
+
+def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
+    """Zeros that begin a cache line, so that no vector straddles two."""
+    raw = np.zeros(size + _CACHE_LINE, dtype)
+    return raw[-raw.ctypes.data % _CACHE_LINE // raw.itemsize :][:size]
 
 
 class Vector(types.Type):
