@@ -20,7 +20,7 @@ def test_every_public_name_and_command_has_a_case():
     public = {name: getattr(et, name) for name in et.__all__}
     jobs = [name for name, each in public.items() if Exception not in getattr(each, "__mro__", ())]
     jobs = [TIMED_WITHIN.get(job, job) for job in jobs if job not in RECORDS]
-    jobs += [f"entrotex/{command.name}" for command in app.registered_commands]
+    jobs += [f"entrotex/{name}" for name in app.commands]
     assert [job for job in jobs if not any(case.is_named(job) for case in CASES)] == []
 
 

@@ -31,8 +31,8 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "entrotex", "--help"]
     report = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in report.stderr.splitlines()}
-    assert "typer" in imported
-    assert not imported & {"numpy", "rich"}
+    assert "click" in imported
+    assert not imported & {"numpy", "pydantic", "rich"}
 
 
 @posix

@@ -8,12 +8,11 @@ import made_files as made
 import numpy as np
 import pytest
 import shapely
-import typer
 
 import entrotex
 from entrotex.cli import app
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 SOURCE = Path(entrotex.__file__).parent
 LIBRARY = {
     path: ast.parse(path.read_text("utf-8"))
@@ -33,11 +32,10 @@ def texts(tree):
 def test_the_help_shows_every_option_under_a_heading(cli, name):
     shown = cli(f"{name} --help").out
     assert "Options:" not in shown and "<" not in shown
-    for option in COMMANDS[name].params:
+    for option in COMMANDS[name].options:
         assert option.help and (option.metavar or option.is_flag)
-        if option.param_type_name == "option":
-            section = shown.partition(f"\n{option.rich_help_panel}:\n")[2].partition("\n\n")[0]
-            assert re.search(rf"^  (-\w, )?{max(option.opts, key=len)} ", section, re.M)
+        section = shown.partition(f"\n{option.section}:\n")[2].partition("\n\n")[0]
+        assert re.search(rf"^  (-\w, )?{max(option.opts, key=len)} ", section, re.M)
 
 
 def test_the_overview_cuts_no_summary_short(cli):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Any
 
 from entrotex import __version__
 from entrotex.cli.sections import Section
@@ -12,14 +12,12 @@ CONNECT_SECONDS = 3
 RECONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 30
 
-Scheduler = Annotated[
-    str | None,
-    Section.MACHINE.option(
-        metavar="ADDRESS",
-        help="Run on the Dask cluster at this address, such as tcp://head-node:8786. "
-        "Its workers must see the files at the same paths.",
-    ),
-]
+scheduler = Section.MACHINE.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster at this address, such as tcp://head-node:8786. "
+    "Its workers must see the files at the same paths.",
+)
 
 
 @contextmanager

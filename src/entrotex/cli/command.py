@@ -1,49 +1,42 @@
 """What all commands do alike: group their options in the help, and lose none that is given."""
 
 from collections import Counter
-from typing import Any
 
-from typer.core import TyperCommand
+import click
 
 from entrotex.cli import terminal
-from entrotex.cli.sections import Section
+from entrotex.cli.sections import Option, Section
 from entrotex.errors import InputError
 
 
-class Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        terminal.offer(name for option in self.params for name in option.opts)
+class Command(click.Command):
+    @property
+    def options(self) -> list[Option]:
+        return [each for each in self.params if isinstance(each, Option)]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        terminal.offer(name for option in self.options for name in option.opts)
         # Click would silently keep only the last.
         given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
-        for option, count in given.items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise InputError(f"{option.opts[0]} is given {count} times, and takes one value")
+        for option in self.options:
+            if given[option] > 1 and not (option.multiple or option.is_flag):
+                raise InputError(
+                    f"{max(option.opts, key=len)} is given {given[option]} times, "
+                    "and takes one value"
+                )
         return super().parse_args(ctx, args)
 
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [*(_synopsis(each) for each in self.params if each.required), "[OPTIONS]"]
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        """Typer has headings only when it draws with Rich, which would double the wait."""
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section in Section:
-            members = [each for each in self.params if _section(each) == section]
-            if members:
+            if members := [option for option in self.options if option.section == section]:
                 with formatter.section(section):
-                    formatter.write_dl([_entry(each) for each in members])
+                    formatter.write_dl(list(map(_entry, members)))
 
 
-def _section(parameter: Any) -> Section:
-    is_argument = parameter.param_type_name == "argument"
-    return Section.INPUTS if is_argument else parameter.rich_help_panel
-
-
-def _synopsis(parameter: Any) -> str:
-    if parameter.param_type_name == "argument":
-        return parameter.metavar
-    return f"{min(parameter.opts, key=len)} {parameter.metavar}"
-
-
-def _entry(parameter: Any) -> tuple[str, str]:
-    names = sorted(parameter.opts, key=len) if parameter.param_type_name == "option" else []
-    default = f" [default: {parameter.default}]" if parameter.default else ""
-    return f"{', '.join(names)} {parameter.metavar or ''}".strip(), parameter.help + default
+def _entry(option: Option) -> tuple[str, str]:
+    """Without the ranges and markers that Click would append."""
+    default = option.to_info_dict()["default"]
+    return (
+        f"{', '.join(option.opts)} {option.metavar or ''}".strip(),
+        f"{option.help} [default: {default}]" if default else str(option.help),
+    )

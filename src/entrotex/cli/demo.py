@@ -1,19 +1,25 @@
 from pathlib import Path
-from typing import Annotated
+
+import click
 
 from entrotex.cli import learning
+from entrotex.cli.command import Command
 from entrotex.cli.sections import Section
 from entrotex.cli.terminal import say
 
 
-def command(
-    output: Annotated[
-        Path,
-        Section.OUTPUTS.option("--output", "-o", metavar="FILE.png", help="The picture to write."),
-    ] = Path("entrotex-demo.png"),
-    recipe: learning.Recipe = None,
-    weights: learning.Weights = None,
-) -> None:
+@click.command("demo", cls=Command)
+@Section.OUTPUTS.option(
+    "-o",
+    "--output",
+    default="entrotex-demo.png",
+    type=Path,
+    metavar="FILE.png",
+    help="The picture to write.",
+)
+@learning.recipe
+@learning.weights
+def command(output: Path, recipe: str | None, weights: Path | None) -> None:
     """Try it on three photographs, and draw a picture.
 
     It names tiles of them, maps a mosaic from three strokes, and finds two drawn defects.

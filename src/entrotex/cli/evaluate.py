@@ -1,74 +1,58 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Any
+
+import click
 
 from entrotex.cli import learning
-from entrotex.cli.cluster import Scheduler
+from entrotex.cli.command import Command
 from entrotex.cli.sections import Section
 from entrotex.cli.terminal import say
 
 
+@click.command("evaluate", cls=Command)
+@Section.OUTPUTS.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@Section.OUTPUTS.option(
+    "-o",
+    "--predictions",
+    type=Path,
+    metavar="TABLE",
+    help="Write each test of each image as a row.",
+)
+@Section.OUTPUTS.option(
+    "--report", type=Path, metavar="FILE.html", help="Write a page of scores, curves and mistakes."
+)
+@Section.OUTPUTS.option(
+    "--figures", type=Path, metavar="FOLDER", help="Write that page's figures as SVG."
+)
+@Section.SPLITS.option(
+    "--protocol",
+    metavar="NAME",
+    help="halves, kfold, shots, leave-group-out or train-one-group. "
+    "[default: halves, or shots with --shots]",
+)
+@Section.SPLITS.option(
+    "--shots",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Training images, not groups, per class. [default: 5]",
+)
+@Section.SPLITS.option(
+    "--repeats",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Random splits, for halves and shots. [default: 10]",
+)
+@Section.SPLITS.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="For the random splits. [default: 0]"
+)
+@learning.training
 def command(
-    sources: learning.Sources,
-    unlabelled: learning.Unlabelled = None,
-    labels: learning.Labels = None,
-    classes: learning.Classes = None,
-    class_column: learning.ClassColumn = None,
-    ignore: learning.Ignore = None,
-    recipe: learning.Recipe = None,
-    protocol: Annotated[
-        str | None,
-        Section.SPLITS.option(
-            metavar="NAME",
-            help="halves, kfold, shots, leave-group-out or train-one-group. "
-            "[default: halves, or shots with --shots]",
-        ),
-    ] = None,
-    shots: Annotated[
-        int | None,
-        Section.SPLITS.option(
-            min=1, metavar="N", help="Training images, not groups, per class. [default: 5]"
-        ),
-    ] = None,
-    groups: learning.Groups = None,
-    as_json: Annotated[
-        bool, Section.OUTPUTS.option("--json", help="Print one JSON object.")
-    ] = False,
-    predictions: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            "--predictions", "-o", metavar="TABLE", help="Write each test of each image as a row."
-        ),
-    ] = None,
-    report: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            metavar="FILE.html", help="Write a page of scores, curves and mistakes."
-        ),
-    ] = None,
-    figures: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(metavar="FOLDER", help="Write that page's figures as SVG."),
-    ] = None,
-    backbone: learning.Backbone = None,
-    masks: learning.Masks = None,
-    band: learning.Band = None,
-    value_range: learning.ValueRange = None,
-    min_probability: learning.MinProbability = None,
-    max_novelty: learning.MaxNovelty = None,
-    good: learning.Good = False,
-    false_alarms: learning.FalseAlarms = None,
-    seed: Annotated[
-        int | None,
-        Section.SPLITS.option(min=0, metavar="N", help="For the random splits. [default: 0]"),
-    ] = None,
-    repeats: Annotated[
-        int | None,
-        Section.SPLITS.option(
-            min=1, metavar="N", help="Random splits, for halves and shots. [default: 10]"
-        ),
-    ] = None,
-    weights: learning.Weights = None,
-    scheduler: Scheduler = None,
+    sources: tuple[Path, ...],
+    as_json: bool,
+    good: bool,
+    weights: Path | None,
+    scheduler: str | None,
+    **options: Any,
 ) -> None:
     """Measure how well a model would do on new images.
 
@@ -83,35 +67,10 @@ def command(
 
     from entrotex.io.output import check_page_target
 
-    check_page_target(report)
+    task = learning.task_of(good, options)
+    check_page_target(options["report"])
     with learning.machine(weights, scheduler) as machine:
-        summary = learning.run_task(
-            learning.task_of(good, labels),
-            "evaluate",
-            sources,
-            unlabelled=unlabelled,
-            labels=labels,
-            classes=classes,
-            class_column=class_column,
-            ignore=ignore,
-            recipe=recipe,
-            protocol=protocol,
-            shots=shots,
-            groups=groups,
-            predictions=predictions,
-            report=report,
-            figures=figures,
-            backbone=backbone,
-            masks=masks,
-            band=band,
-            value_range=value_range,
-            min_probability=min_probability,
-            max_novelty=max_novelty,
-            false_alarms=false_alarms,
-            seed=seed,
-            repeats=repeats,
-            **machine,
-        )
+        summary = learning.run_task(task, "evaluate", sources, **options, **machine)
     if as_json:
         print(json.dumps(summary.scores, allow_nan=False))
     else:

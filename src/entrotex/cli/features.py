@@ -1,11 +1,12 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from entrotex.cli import learning, options
-from entrotex.cli.cluster import Scheduler, connected
+from entrotex.cli.cluster import connected
+from entrotex.cli.command import Command
 from entrotex.cli.sections import Section
 from entrotex.cli.terminal import exit_with, progress_bar
 from entrotex.errors import InputError
@@ -14,106 +15,83 @@ from entrotex.errors import InputError
 _FOR_RECIPES = {"paths", "output", "recipe", "mask", "band", "value_range", "weights", "scheduler"}
 
 
+@click.command("features", cls=Command)
+@Section.INPUTS.option(
+    "--labels",
+    type=Path,
+    metavar="PATH",
+    help="Give a row for each label, structure or polygon in this file; or a folder of such "
+    "files, named like the images.",
+)
+@Section.OUTPUTS.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="TABLE",
+    help="A .csv or .parquet table. [default: CSV on stdout]",
+)
+@Section.FEATURES.option(
+    "--feature",
+    multiple=True,
+    metavar="NAME",
+    help="Such as contrast or glrlm_tsallis. Repeats. [default: all of co-occurrence]",
+)
+@Section.FEATURES.option(
+    "--recipe", metavar="NAME", help="Instead, what a classifier sees: deep or entropy."
+)
+@options.measuring
+@learning.weights
+@click.pass_context
 def command(
-    context: typer.Context,
-    paths: options.Paths,
-    output: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            "--output",
-            "-o",
-            metavar="TABLE",
-            help="A .csv or .parquet table. [default: CSV on stdout]",
-        ),
-    ] = None,
-    labels: Annotated[
-        Path | None,
-        Section.INPUTS.option(
-            metavar="PATH",
-            help="Give a row for each label, structure or polygon in this file; or a folder of "
-            "such files, named like the images.",
-        ),
-    ] = None,
-    feature: Annotated[
-        options.Names,
-        Section.FEATURES.option(
-            metavar="NAME",
-            help="Such as contrast or glrlm_tsallis. Repeats. [default: all of co-occurrence]",
-        ),
-    ] = None,
-    recipe: Annotated[
-        str | None,
-        Section.FEATURES.option(
-            metavar="NAME", help="Instead, what a classifier sees: deep or entropy."
-        ),
-    ] = None,
-    family: options.Families = None,
-    names: options.Naming = "entrotex",
-    distance: options.Distances = None,
-    offsets: options.Offsets = None,
-    aggregation: options.Aggregations = None,
-    q: options.Order = 2.0,
-    mask: options.Mask = None,
-    region: options.Region = None,
-    band: options.Bands = None,
-    pages: options.Pages = None,
-    levels: options.Levels = None,
-    bin_width: options.BinWidth = None,
-    value_range: options.ValueRange = None,
-    percentiles: options.Percentiles = None,
-    range_from: options.RangeFrom = None,
-    like: options.Like = None,
-    resample: options.Resample = None,
-    interpolation: options.Interpolation = "linear",
-    resegment: options.Resegment = None,
-    outliers: options.Outliers = None,
-    workers: options.Workers = None,
-    scheduler: Scheduler = None,
-    weights: learning.Weights = None,
+    context: click.Context, paths: tuple[Path, ...], output: Path | None, **given: Any
 ) -> None:
     """Tabulate texture features, by image or by region.
+
+    Each PATH is an image, a volume, a folder of them, or a table of image, mask and id.
 
     \b
       entrotex features cells.tif --labels outlines.tif -o cells.csv
       entrotex features scans/ --mask masks/ --family all --bin-width 25
     """
+    if given["recipe"]:
+        _refuse_unused(context)
+        _write_recipe_table(paths, output, given)
+    else:
+        _write_texture_table(paths, output, given)
+
+
+def _write_texture_table(
+    paths: Sequence[Path], output: Path | None, given: Mapping[str, Any]
+) -> None:
     from entrotex.io.tables import check_table_target, write_table
     from entrotex.workflows.cases import find_cases
     from entrotex.workflows.feature_tables.run import measure_cases
     from entrotex.workflows.feature_tables.settings import TableSettings
     from entrotex.workflows.ranges import recorded_bins
 
-    if recipe:
-        _refuse_unused(context)
-        _write_recipe_table(paths, recipe, output, mask, weights, context.params)
-        return
-    features = options.names_in(feature) or ([] if family or names != "entrotex" else ["all"])
-    textures = options.texture_settings(context.params, features)
-    settings = TableSettings(textures, options.band_list(band), recorded_bins(like))
-    with connected(scheduler), progress_bar() as monitor:
-        cases = find_cases(paths, mask, labels, region, pages)
+    has_families = given["family"] or given["names"] != "entrotex"
+    features = options.names_in(given["feature"]) or ([] if has_families else ["all"])
+    textures, bands = options.texture_settings(given, features), options.band_list(given["band"])
+    settings = TableSettings(textures, bands, recorded_bins(given["like"]))
+    with connected(given["scheduler"]), progress_bar() as monitor:
+        cases = find_cases(paths, given["mask"], given["labels"], given["region"], given["pages"])
         if output:
             check_table_target(output, [*paths, *(file for case in cases for file in case.files)])
-        rows, faults = measure_cases(cases, settings, workers=workers, monitor=monitor)
+        rows, faults = measure_cases(cases, settings, workers=given["workers"], monitor=monitor)
     if rows:
         write_table(rows, output)
     exit_with(faults)
 
 
-def _refuse_unused(context: typer.Context) -> None:
+def _refuse_unused(context: click.Context) -> None:
     for option in context.command.params:
-        value = context.params[str(option.name)]
-        if option.name not in _FOR_RECIPES and value and value != option.default:
-            raise InputError(f"{option.opts[0]} does not apply to the features of a --recipe")
+        source = context.get_parameter_source(str(option.name))
+        if option.name not in _FOR_RECIPES and source == click.core.ParameterSource.COMMANDLINE:
+            raise InputError(f"{option.opts[-1]} does not apply to the features of a --recipe")
 
 
 def _write_recipe_table(
-    paths: list[Path],
-    recipe: str,
-    output: Path | None,
-    mask: Path | None,
-    weights: Path | None,
-    given: Mapping[str, Any],
+    paths: Sequence[Path], output: Path | None, given: Mapping[str, Any]
 ) -> None:
     from entrotex.io.tables import check_table_target, table_writer
     from entrotex.workflows.feature_tables.recipes import recipe_table
@@ -121,11 +99,11 @@ def _write_recipe_table(
     check_table_target(output, paths)
     bands = options.band_list(given["band"])
     faults: list[InputError] = []
-    with learning.machine(weights, given["scheduler"]) as machine:
+    with learning.machine(given["weights"], given["scheduler"]) as machine:
         columns, rows = recipe_table(
             paths,
-            recipe,
-            masks=mask,
+            given["recipe"],
+            masks=given["mask"],
             band=None if isinstance(bands, str) or not bands else bands,
             value_range=given["value_range"],
             **machine,

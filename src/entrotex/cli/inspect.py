@@ -1,45 +1,44 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from entrotex.cli import options
+from entrotex.cli.command import Command
 from entrotex.cli.sections import Section
 from entrotex.cli.terminal import say
 
 
+@click.command("inspect", cls=Command)
+@click.argument("image", type=Path)
+@Section.OUTPUTS.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="FILE.html",
+    help="The page. [default: the image's name, as .html]",
+)
+@Section.OUTPUTS.option(
+    "--json", "as_json", is_flag=True, help="Print the numbers, and write no page without -o."
+)
+@Section.PIXELS.option(
+    "--mask", type=Path, metavar="FILE", help="Look only inside this image, structure or polygon."
+)
+@options.region
+@Section.PIXELS.option("--band", type=int, metavar="N", help="A band, counted from 1.")
+@options.pages
 def command(
-    image: Annotated[
-        Path, typer.Argument(metavar="IMAGE", help="An image. Of a volume, one slice is used.")
-    ],
-    output: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            "--output",
-            "-o",
-            metavar="FILE.html",
-            help="The page. [default: the image's name, as .html]",
-        ),
-    ] = None,
-    as_json: Annotated[
-        bool,
-        Section.OUTPUTS.option("--json", help="Print the numbers, and write no page without -o."),
-    ] = False,
-    mask: Annotated[
-        Path | None,
-        Section.PIXELS.option(
-            metavar="FILE", help="Look only inside this image, structure set or polygon."
-        ),
-    ] = None,
-    region: options.Region = None,
-    pages: options.Pages = None,
-    band: Annotated[
-        int | None, Section.PIXELS.option(metavar="N", help="A band, counted from 1.")
-    ] = None,
+    image: Path,
+    output: Path | None,
+    as_json: bool,
+    mask: Path | None,
+    region: str | None,
+    band: int | None,
+    pages: str | None,
 ) -> None:
     """Find one image's period, and show its texture on a page.
 
-    The page has the lattice, entropy maps, polar maps and the numbers.
+    The page has the lattice, entropy maps, polar maps and the numbers. Of a volume, one slice
+    is used.
     """
     import json
 

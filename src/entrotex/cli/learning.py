@@ -1,16 +1,17 @@
 """Options that `train`, `predict` and `evaluate` share, and the way to a task's workflow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from entrotex.cli.cluster import connected
-from entrotex.cli.sections import Section
+from entrotex.cli import cluster
+from entrotex.cli.options import LOW_HIGH
+from entrotex.cli.sections import Section, together
 from entrotex.cli.terminal import progress_bar
 from entrotex.errors import InputError
 
@@ -20,137 +21,127 @@ _MODELS = {
     "defects": "a model that finds defects",
 }
 
-Sources = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="SOURCE...",
-        help="Folders with one subfolder per class, or tables of path, label and optionally "
-        "group, such as one that predict wrote. Where they differ, the last one holds. "
-        "For the other tasks, images or folders of them.",
+recipe = Section.MODEL.option(
+    "--recipe",
+    metavar="NAME",
+    help="deep, or entropy, which needs no weights. To name whole images also best (slower), "
+    "tsallis-cnn, tsallis-cnn-power-sum, gaussian-glcm or mr4. [default: deep]",
+)
+weights = Section.MACHINE.option(
+    "--weights",
+    type=Path,
+    metavar="FOLDER",
+    help="Read TIMM_NAME.safetensors from here; download nothing.",
+)
+answering = together(
+    Section.CLASSIFIER.option(
+        "--min-probability",
+        type=float,
+        metavar="P",
+        help="A less probable answer is unsure. [default: 0.8, or the model's]",
     ),
-]
-Labels = Annotated[
-    Path | None,
-    Section.SEGMENTER.option(
-        metavar="STROKES",
-        help="Learn to name every pixel of the images, from strokes, full masks or polygons: one "
-        "file, or a folder of files named like the images.",
-    ),
-]
-Classes = Annotated[
-    str | None,
-    Section.SEGMENTER.option(
-        metavar="NAMES",
-        help="With --labels: names for the classes 1, 2, ..., as in water,town; or as in "
-        "'#0000ff=water,#ff0000=town'; or a file with one on each line.",
-    ),
-]
-ClassColumn = Annotated[
-    str | None,
-    Section.SEGMENTER.option(
-        metavar="NAME", help="With --labels: the polygons' attribute for their class."
-    ),
-]
-Ignore = Annotated[
-    str | None,
-    Section.SEGMENTER.option(
-        metavar="LABEL",
-        help="With --labels: the number or #rrggbb that is unlabelled, or none. "
-        "[default: 0, or the canvas]",
-    ),
-]
-Recipe = Annotated[
-    str | None,
     Section.MODEL.option(
-        metavar="NAME",
-        help="deep, or entropy, which needs no weights. To name whole images also best (slower), "
-        "tsallis-cnn, tsallis-cnn-power-sum, gaussian-glcm or mr4. [default: deep]",
+        "--max-novelty",
+        type=float,
+        metavar="X",
+        help="A more novel image or pixel is unfamiliar. [default: 1, or the model's]",
     ),
-]
-Backbone = Annotated[
-    str | None,
-    Section.MODEL.option(metavar="TIMM_NAME", help="Another network, such as resnet50.a1_in1k."),
-]
-Groups = Annotated[
-    str | None,
-    Section.SPLITS.option(
-        metavar="REGEX",
-        help="Searched in each path below the folder. Its first capture, or else the match, names "
-        "the leaf, patient or specimen, whose images are never split between training and test.",
-    ),
-]
-Masks = Annotated[
-    Path | None,
-    Section.PIXELS.option(
-        "--mask",
-        metavar="PATH",
-        help="Look only where this is not zero: one file, or a folder of masks named like the "
-        "images.",
-    ),
-]
-ValueRange = Annotated[
-    tuple[float, float] | None,
-    Section.PIXELS.option(
-        metavar="LOW HIGH",
-        help="Black and white in images of more than 8 bits. "
-        "[default: the least and greatest in the training images]",
-    ),
-]
-Weights = Annotated[
-    Path | None,
-    Section.MACHINE.option(
-        metavar="FOLDER", help="Read TIMM_NAME.safetensors from here; download nothing."
-    ),
-]
-Band = Annotated[
-    list[int] | None,
-    Section.PIXELS.option(
-        metavar="N", help="Use this band, counted from 1. Repeats. [default: all]"
-    ),
-]
-Good = Annotated[
-    bool,
     Section.DETECTOR.option(
-        "--good", help="The images are all good: learn to find defects in others."
-    ),
-]
-FalseAlarms = Annotated[
-    float | None,
-    Section.DETECTOR.option(
+        "--false-alarms",
+        type=float,
         metavar="P",
         help="The share of good images that may be called defective. "
         "[default: 0.05, or the model's]",
     ),
-]
-Unlabelled = Annotated[
-    list[Path] | None,
-    Section.CLASSIFIER.option(metavar="FOLDER", help="Also learn from these images. Repeats."),
-]
-MinProbability = Annotated[
-    float | None,
-    Section.CLASSIFIER.option(
-        metavar="P", help="A less probable answer is unsure. [default: 0.8, or the model's]"
+    Section.PIXELS.option(
+        "--mask",
+        "masks",
+        type=Path,
+        metavar="PATH",
+        help="Look only where this is not zero: one file, or a folder of masks named like the "
+        "images.",
     ),
-]
-MaxNovelty = Annotated[
-    float | None,
-    Section.CLASSIFIER.option(
-        metavar="X", help="A more novel image is unfamiliar. [default: 1, or the model's]"
+    weights,
+    cluster.scheduler,
+)
+_segmenting = together(
+    Section.SEGMENTER.option(
+        "--labels",
+        type=Path,
+        metavar="STROKES",
+        help="Learn to name every pixel of the images, from strokes, full masks or polygons: one "
+        "file, or a folder of files named like the images.",
     ),
-]
+    Section.SEGMENTER.option(
+        "--classes",
+        metavar="NAMES",
+        help="Names for the classes 1, 2, ..., as in water,town; or as in "
+        "'#0000ff=water,#ff0000=town'; or a file with one on each line.",
+    ),
+    Section.SEGMENTER.option(
+        "--class-column", metavar="NAME", help="The polygons' attribute for their class."
+    ),
+    Section.SEGMENTER.option(
+        "--ignore",
+        metavar="LABEL",
+        help="The number or #rrggbb that is unlabelled, or none. [default: 0, or the canvas]",
+    ),
+)
+training = together(
+    click.argument("sources", nargs=-1, required=True, type=Path, metavar="SOURCE..."),
+    recipe,
+    Section.MODEL.option(
+        "--backbone", metavar="TIMM_NAME", help="Another network, such as resnet50.a1_in1k."
+    ),
+    Section.CLASSIFIER.option(
+        "--unlabelled",
+        multiple=True,
+        type=Path,
+        metavar="FOLDER",
+        help="Also learn from these images. Repeats.",
+    ),
+    _segmenting,
+    Section.DETECTOR.option(
+        "--good", is_flag=True, help="The images are all good: learn to find defects in others."
+    ),
+    Section.SPLITS.option(
+        "--groups",
+        metavar="REGEX",
+        help="Searched in each path below the folder. Its first capture, or else the match, names "
+        "the leaf, patient or specimen, whose images are never split between training and test.",
+    ),
+    Section.PIXELS.option(
+        "--band",
+        multiple=True,
+        type=int,
+        metavar="N",
+        help="Use this band, counted from 1. Repeats. [default: all]",
+    ),
+    Section.PIXELS.option(
+        "--value-range",
+        **LOW_HIGH,
+        help="Black and white in images of more than 8 bits. "
+        "[default: the least and greatest in the training images]",
+    ),
+    answering,
+)
 
 
-def task_of(good: bool, labels: Path | None) -> str:
-    return "defects" if good else "segment" if labels else "classify"
+def task_of(good: bool, options: Mapping[str, Any]) -> str:
+    return "defects" if good else "segment" if options["labels"] else "classify"
 
 
 def run_task(task: str, verb: str, *arguments: Any, **options: Any) -> Any:
     """Call a task's workflow with the options that were given. Refuse those that it lacks."""
     workflow = resolve_name(f"entrotex.workflows.{task}:{verb}")
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if _is_given(value)}
     if unused := sorted(given.keys() - signature(workflow).parameters):
         raise InputError(f"`{unused[0]}` does not apply to {_MODELS[task]}")
     return workflow(*arguments, **given)
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and value is not False and value != ()
 
 
 @contextmanager
@@ -158,5 +149,5 @@ def machine(weights: Path | None, scheduler: str | None) -> Iterator[dict[str, A
     """The arguments that say where a workflow runs, and who watches it."""
     from entrotex.networks.settings import NetworkSettings
 
-    with connected(scheduler), progress_bar() as monitor:
+    with cluster.connected(scheduler), progress_bar() as monitor:
         yield {"network": NetworkSettings(weights and weights.absolute()), "monitor": monitor}

@@ -1,163 +1,149 @@
 """Options that `map` and `features` share, and the settings that they make."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from entrotex.cli.sections import Section
+from entrotex.cli import cluster
+from entrotex.cli.sections import Section, together
 from entrotex.errors import InputError
 
 if TYPE_CHECKING:
     from entrotex.texture.settings import TextureSettings
-    from entrotex.workflows import bands
+    from entrotex.workflows.bands import Bands
 
+LOW_HIGH: dict[str, Any] = {"type": float, "nargs": 2, "metavar": "LOW HIGH"}
 
-Names = list[str] | None
-Pair = tuple[float, float] | None
-
-Paths = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="PATH...",
-        help="Images, volumes, folders of them, or a table of image, mask and id.",
-    ),
-]
-
-Families = Annotated[
-    Names,
+region = Section.PIXELS.option(
+    "--region", metavar="NAME", help="The one label, structure or polygon that is wanted."
+)
+pages = Section.PIXELS.option(
+    "--pages", metavar="AXIS", help="A stack's pages are depth, channel, time or position."
+)
+_features = together(
     Section.FEATURES.option(
         "--family",
+        multiple=True,
         metavar="NAME",
         help="intensity, histogram, glcm, glrlm, glszm, gldzm, ngtdm, ngldm, lbp or all. Repeats.",
     ),
-]
-Naming = Annotated[
-    str,
     Section.FEATURES.option(
-        metavar="STYLE", help="ibsi for its tags, or pyradiomics for its names and conventions."
+        "--names",
+        default="entrotex",
+        metavar="STYLE",
+        help="ibsi for its tags, or pyradiomics for its names and conventions.",
     ),
-]
-Distances = Annotated[
-    Names,
     Section.FEATURES.option(
-        "--distance", metavar="N", help="To a pixel's neighbours. Repeats. [default: 1]"
+        "--distance",
+        multiple=True,
+        metavar="N",
+        help="To a pixel's neighbours. Repeats. [default: 1]",
     ),
-]
-Offsets = Annotated[
-    Names,
     Section.FEATURES.option(
         "--offset",
+        multiple=True,
         metavar="ROW,COLUMN",
         help="From a pixel to its partner; SLICE,ROW,COLUMN in a volume. Repeats. "
         "[default: every direction]",
     ),
-]
-Aggregations = Annotated[
-    Names,
     Section.FEATURES.option(
         "--aggregation",
+        multiple=True,
         metavar="NAME",
         help="How offsets and slices are combined: averaged, merged, 2d_averaged, "
         "2d_slice_merged, 2.5d_direction_merged or 2.5d_merged. Repeats. [default: averaged]",
     ),
-]
-Order = Annotated[
-    float,
     Section.FEATURES.option(
-        "--q", "-q", metavar="Q", help="The order of Tsallis and Renyi entropy."
+        "-q", "--q", default=2.0, metavar="Q", help="The order of Tsallis and Renyi entropy."
     ),
-]
-
-Mask = Annotated[
-    Path | None,
+)
+_pixels = together(
     Section.PIXELS.option(
+        "--mask",
+        type=Path,
         metavar="PATH",
         help="Count only inside this image, structure set or file of polygons; or a folder of "
         "them, named like the images.",
     ),
-]
-Region = Annotated[
-    str | None,
+    region,
     Section.PIXELS.option(
-        metavar="NAME", help="The one label, structure or polygon that is wanted."
+        "--band",
+        multiple=True,
+        metavar="N",
+        help="A band, counted from 1, or all. Repeats. [default: grey]",
     ),
-]
-Bands = Annotated[
-    Names,
-    Section.PIXELS.option(
-        "--band", metavar="N", help="A band, counted from 1, or all. Repeats. [default: grey]"
-    ),
-]
-Pages = Annotated[
-    str | None,
-    Section.PIXELS.option(
-        metavar="AXIS", help="A stack's pages are depth, channel, time or position."
-    ),
-]
-
-Levels = Annotated[
-    int | None,
+    pages,
+)
+_levels = together(
     Section.LEVELS.option(
-        metavar="N", help="How many bins. [default: 32, or 256 for an entropy map]"
+        "--levels",
+        type=int,
+        metavar="N",
+        help="How many bins. [default: 32, or 256 for an entropy map]",
     ),
-]
-BinWidth = Annotated[
-    float | None,
-    Section.LEVELS.option(metavar="WIDTH", help="A fixed width of bins, in place of --levels."),
-]
-ValueRange = Annotated[
-    Pair,
     Section.LEVELS.option(
-        metavar="LOW HIGH",
+        "--bin-width",
+        type=float,
+        metavar="WIDTH",
+        help="A fixed width of bins, in place of --levels.",
+    ),
+    Section.LEVELS.option(
+        "--value-range",
+        **LOW_HIGH,
         help="The values that the levels span. "
         "[default: 0 to 255 for 8 bits, else those of all the images, less a few outliers]",
     ),
-]
-Percentiles = Annotated[
-    Pair,
     Section.LEVELS.option(
-        metavar="LOW HIGH", help="Take that range from percentiles, such as 1 99."
+        "--percentiles", **LOW_HIGH, help="Take that range from percentiles, such as 1 99."
     ),
-]
-RangeFrom = Annotated[
-    str | None,
     Section.LEVELS.option(
+        "--range-from",
         metavar="SCOPE",
         help="What one range spans: the run, each image, or each region as in IBSI's fixed bin "
         "number. [default: run]",
     ),
-]
-Like = Annotated[
-    Path | None,
-    Section.LEVELS.option(metavar="FILE", help="Use the bins of this earlier map or table."),
-]
-
-Resample = Annotated[
-    str | None,
+    Section.LEVELS.option(
+        "--like", type=Path, metavar="FILE", help="Use the bins of this earlier map or table."
+    ),
+)
+_preparation = together(
     Section.PREPARATION.option(
+        "--resample",
         metavar="MM",
         help="Interpolate to this pixel size, in the file's unit; or SLICE,ROW,COLUMN.",
     ),
-]
-Interpolation = Annotated[str, Section.PREPARATION.option(metavar="NAME", help="linear or cubic.")]
-Resegment = Annotated[
-    Pair,
     Section.PREPARATION.option(
-        metavar="LOW HIGH", help="Exclude the values outside. Bins of --bin-width start at LOW."
+        "--interpolation", default="linear", metavar="NAME", help="linear or cubic."
     ),
-]
-Outliers = Annotated[
-    float | None,
-    Section.PREPARATION.option(metavar="SIGMAS", help="Exclude the values this far from the mean."),
-]
-
-Workers = Annotated[
-    int | None,
-    Section.MACHINE.option(min=1, metavar="N", help="Threads to use. [default: one per core]"),
-]
+    Section.PREPARATION.option(
+        "--resegment",
+        **LOW_HIGH,
+        help="Exclude the values outside. Bins of --bin-width start at LOW.",
+    ),
+    Section.PREPARATION.option(
+        "--outliers",
+        type=float,
+        metavar="SIGMAS",
+        help="Exclude the values this far from the mean.",
+    ),
+)
+measuring = together(
+    click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH..."),
+    _features,
+    _pixels,
+    _levels,
+    _preparation,
+    Section.MACHINE.option(
+        "--workers",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Threads to use. [default: one per core]",
+    ),
+    cluster.scheduler,
+)
 
 # The options that are keywords of `texture_features` as they stand.
 _KEYWORDS = (
@@ -175,8 +161,8 @@ def texture_settings(
 
     settings = {name: given[name] for name in _KEYWORDS}
     settings |= {"families": names_in(given["family"]) or None, "features": features or None}
-    if given["offsets"]:
-        settings["offsets"] = [numbers(offset, "--offset") for offset in given["offsets"]]
+    if given["offset"]:
+        settings["offsets"] = [numbers(offset, "--offset") for offset in given["offset"]]
     if given["resample"]:
         settings["resample"] = numbers(given["resample"], "--resample", float)
     distances = [numbers(text, "--distance")[0] for text in names_in(given["distance"])] or [1]
@@ -201,11 +187,11 @@ def numbers(text: str, option: str, kind: type = int) -> tuple[Any, ...]:
         raise InputError(f"{option} is {text!r}; it takes {wanted}, parted by commas") from None
 
 
-def names_in(given: Names) -> list[str]:
+def names_in(given: Sequence[str]) -> list[str]:
     """The names in an option that is repeated, or holds several parted by commas."""
-    return list(dict.fromkeys(name.strip() for text in given or [] for name in text.split(",")))
+    return list(dict.fromkeys(name.strip() for text in given for name in text.split(",")))
 
 
-def band_list(given: Names) -> "bands.Bands":
+def band_list(given: Sequence[str]) -> "Bands":
     names = names_in(given)
     return "all" if "all" in names else [numbers(name, "--band")[0] for name in names]

@@ -3,12 +3,12 @@ import sys
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from entrotex.cli import learning
-from entrotex.cli.cluster import Scheduler
+from entrotex.cli.command import Command
 from entrotex.cli.sections import Section
 from entrotex.cli.terminal import warn
 from entrotex.errors import InputError
@@ -17,80 +17,64 @@ STDIN = Path("-")
 MAP_SUFFIXES = (".tif", ".tiff", ".zarr", ".nii", ".gz", ".png")
 
 
+@click.command("predict", cls=Command)
+@click.argument("model", type=Path)
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="PATH...")
+@Section.OUTPUTS.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="FILE",
+    help="A .csv or .parquet table; or for one image a map, such as classes.tif. "
+    "[default: CSV on stdout]",
+)
+@Section.OUTPUTS.option(
+    "--maps", type=Path, metavar="FOLDER", help="Write a map of each image here."
+)
+@Section.OUTPUTS.option(
+    "--report", type=Path, metavar="FILE.html", help="Write a page of the images and their answers."
+)
+@Section.CLASSIFIER.option(
+    "--explain",
+    type=Path,
+    metavar="FILE.html",
+    help="Draw which parts of each image carried the answer.",
+)
+@Section.CLASSIFIER.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Give the N most probable labels. [default: 1]",
+)
+@Section.CLASSIFIER.option(
+    "--groups",
+    metavar="REGEX",
+    help="Give one verdict for each leaf or patient, which the first capture in a path, or else "
+    "the match, names.",
+)
+@Section.CLASSIFIER.option(
+    "--sort", type=Path, metavar="FOLDER", help="Copy the images into a subfolder for each label."
+)
+@Section.SEGMENTER.option(
+    "--probabilities", is_flag=True, help="Write each class's probability beside a class map."
+)
+@Section.SEGMENTER.option(
+    "--unfamiliar", is_flag=True, help="In a class map, give what is like no class its own."
+)
+@learning.answering
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that train wrote.")],
-    paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="PATH...", help="Images, or folders of them; or - to read paths from stdin."
-        ),
-    ],
-    output: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv or .parquet table; or for one image a map, such as classes.tif. "
-            "[default: CSV on stdout]",
-        ),
-    ] = None,
-    maps: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(metavar="FOLDER", help="Write a map of each image here."),
-    ] = None,
-    probabilities: Annotated[
-        bool,
-        Section.SEGMENTER.option(
-            "--probabilities", help="Write each class's probability beside a class map."
-        ),
-    ] = False,
-    unfamiliar: Annotated[
-        bool,
-        Section.SEGMENTER.option(
-            "--unfamiliar", help="In a class map, give what is like no class its own."
-        ),
-    ] = False,
-    report: Annotated[
-        Path | None,
-        Section.OUTPUTS.option(
-            metavar="FILE.html", help="Write a page of the images and their answers."
-        ),
-    ] = None,
-    explain: Annotated[
-        Path | None,
-        Section.CLASSIFIER.option(
-            metavar="FILE.html", help="Draw which parts of each image carried the answer."
-        ),
-    ] = None,
-    top: Annotated[
-        int | None,
-        Section.CLASSIFIER.option(
-            min=1, metavar="N", help="Give the N most probable labels. [default: 1]"
-        ),
-    ] = None,
-    groups: Annotated[
-        str | None,
-        Section.CLASSIFIER.option(
-            metavar="REGEX",
-            help="Give one verdict for each leaf or patient, which the first capture in a path, or "
-            "else the match, names.",
-        ),
-    ] = None,
-    sort: Annotated[
-        Path | None,
-        Section.CLASSIFIER.option(
-            metavar="FOLDER", help="Copy the images into a subfolder for each label."
-        ),
-    ] = None,
-    min_probability: learning.MinProbability = None,
-    max_novelty: learning.MaxNovelty = None,
-    false_alarms: learning.FalseAlarms = None,
-    masks: learning.Masks = None,
-    weights: learning.Weights = None,
-    scheduler: Scheduler = None,
+    model: Path,
+    paths: tuple[Path, ...],
+    output: Path | None,
+    masks: Path | None,
+    weights: Path | None,
+    scheduler: str | None,
+    **options: Any,
 ) -> None:
     """Apply a model, and say how far to trust each answer.
+
+    MODEL is a file that train wrote. Each PATH is an image or a folder of images; or give - to
+    read paths from stdin.
 
     \b
       entrotex predict leaves.model new/ -o answers.csv --report answers.html
@@ -106,8 +90,8 @@ def command(
     map_file = output if output and output.suffix.lower() in MAP_SUFFIXES else None
     table = None if map_file else output
     check_table_target(table, [model])
-    check_page_target(report)
-    check_page_target(explain)
+    check_page_target(options["report"])
+    check_page_target(options["explain"])
     if STDIN in paths and (len(paths) > 1 or map_file):
         raise InputError("with - the paths come from stdin; name no other, and write a table")
 
@@ -120,27 +104,11 @@ def command(
                 raise InputError(f"{map_file} holds one map, not {len(samples)}; use `maps`")
             batches = iter([samples])
         rows = learning.run_task(
-            saved.task,
-            "predict",
-            saved,
-            batches,
-            map_file=map_file,
-            maps=maps,
-            probabilities=probabilities or None,
-            unfamiliar=unfamiliar or None,
-            report=report,
-            explain=explain,
-            top=top,
-            groups=groups,
-            sort=sort,
-            min_probability=min_probability,
-            max_novelty=max_novelty,
-            false_alarms=false_alarms,
-            **machine,
+            saved.task, "predict", saved, batches, map_file=map_file, **options, **machine
         )
         failures = _write(rows, table)
     if failures:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _paths_from_stdin() -> Iterator[Path]:

@@ -10,16 +10,13 @@ import warnings
 from pathlib import Path
 from typing import Any, NoReturn
 
-import typer
+import click
 
 from entrotex.cli.terminal import warn
 from entrotex.errors import InputError
 
-# Typer exports it only as the base of this class.
-UsageError: Any = typer.BadParameter.__base__
 
-
-def run(app: typer.Typer) -> NoReturn:
+def run(app: click.Group) -> NoReturn:
     """Run the command that `sys.argv` names, and exit with its status."""
     _prepare()
     status = status_of(app)
@@ -31,9 +28,9 @@ def run(app: typer.Typer) -> NoReturn:
 def _prepare() -> None:
     # Importing makes many objects and no garbage; collecting less often saves a tenth of the start.
     gc.set_threshold(100_000)
-    # Unwind as after Ctrl-C, so that drafts are removed. Under nohup, a hang-up stays ignored.
-    for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+    # Unwind, so that drafts are removed. Under nohup, a hang-up stays ignored.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
     # What libraries log or warn of is for programmers. Whatever stops the work is raised.
     logging.disable()
@@ -47,18 +44,16 @@ def _show_own_warning(message: Any, category: type, filename: str, *_: Any, **__
         warn(message)
 
 
-def status_of(app: typer.Typer, arguments: list[str] | None = None) -> int:
+def status_of(app: click.Group, arguments: list[str] | None = None) -> int:
     """Run a command, and say in one line what stopped it."""
     try:
         status = app(arguments, prog_name="entrotex", standalone_mode=False)
         sys.stdout.flush()
         return status or 0
-    except UsageError as error:
+    except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "entrotex"
         warn(f"{error.format_message()} See '{command} --help'.")
         return 2
-    except (KeyboardInterrupt, typer.Abort):
-        return 130
     except InputError as error:
         warn(error)
     except MemoryError:

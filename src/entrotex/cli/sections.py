@@ -1,9 +1,12 @@
 """The headings under which `--help` lists the options."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
-import typer
+import click
+
+Decorator = Callable[[Any], Any]
 
 
 class Section(StrEnum):
@@ -23,5 +26,22 @@ class Section(StrEnum):
     PREPARATION = "Preparation, as in IBSI"
     MACHINE = "Machine"
 
-    def option(self, *names: str, **settings: Any) -> Any:
-        return typer.Option(*names, rich_help_panel=self, **settings)
+    def option(self, *names: str, **settings: Any) -> Decorator:
+        return click.option(*names, cls=Option, section=self, **settings)
+
+
+class Option(click.Option):
+    def __init__(self, *arguments: Any, section: Section, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.section = section
+
+
+def together(*options: Decorator) -> Decorator:
+    """Several options as one decorator."""
+
+    def decorate(function: Any) -> Any:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-import typer
+import click
 
 from entrotex.errors import InputError
 from entrotex.io.text import plain
@@ -56,7 +56,7 @@ def exit_with(faults: Sequence[InputError]) -> None:
     for fault in faults:
         warn(fault)
     if faults:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @contextmanager
