@@ -40,7 +40,8 @@ def _prepare() -> None:
 
 
 def _show_own_warning(message: Any, category: type, filename: str, *_: Any, **__: Any) -> None:
-    if Path(filename).is_relative_to(Path(__file__).parents[1]):
+    # NumPy's warnings, of overflow and the like, are raised in our name too.
+    if category is not RuntimeWarning and Path(filename).is_relative_to(Path(__file__).parents[1]):
         warn(message)
 
 

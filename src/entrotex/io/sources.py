@@ -1,5 +1,6 @@
 """A source is one image or volume on disk: a file, or the files of a DICOM series."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -8,12 +9,23 @@ from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+
 from entrotex.arrays.image import Image
 from entrotex.arrays.storage import OnDisk, Read
 from entrotex.errors import InputError
 from entrotex.io.folders import folder_fault, images_at
-from entrotex.io.formats import POLYGON_SUFFIXES, Request, Values, check_size, identify, reading
+from entrotex.io.formats import (
+    MAX_RASTER_PIXELS,
+    POLYGON_SUFFIXES,
+    Request,
+    Values,
+    check_size,
+    identify,
+    reading,
+)
 from entrotex.io.formats.axes import declared_pages
+from entrotex.io.formats.geometry import with_checked_geometry
 from entrotex.io.formats.sidecars import sidecars
 from entrotex.parallel import active_client
 
@@ -66,15 +78,20 @@ class Source:
 
     def open(self, values: Values = "measured") -> Image:
         """A raster's pixels stay on disk. See `formats.Request` for the kinds of `values`."""
-        with self.unchanged(), reading(self.name):
+        with self.unchanged(), reading(self.name), np.errstate(all="ignore"):
             image = self._read(Request(values, self.pages))
         if image.dtype.kind not in "biuf":
             raise InputError(
                 f"{self.name} holds {image.dtype} pixels; save real ones, such as their magnitude"
             )
         if isinstance(stored := image.values, OnDisk):
+            if math.prod(image.shape) > MAX_RASTER_PIXELS:
+                raise InputError(
+                    f"{self.name} has more pixels than the limit of {MAX_RASTER_PIXELS:,}; "
+                    "work on its parts"
+                )
             image = replace(image, values=replace(stored, open=partial(self._watch, stored.open)))
-        return replace(image, spacing=image.spacing or image.place.steps(len(image.shape)))
+        return with_checked_geometry(image, self.name)
 
     def load(self, values: Values = "measured") -> Image:
         """Like `open`, with all the pixels in memory."""

@@ -6,6 +6,7 @@ NAME.npy. The archive's checksums find damage.
 """
 
 import json
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from entrotex.io.formats import reading
 from entrotex.io.output import check_target, whole_file
 
 FORMAT_VERSION = 2
-MAX_BYTES = 2**31
+MAX_BYTES, MAX_TEXT_BYTES = 2**31, 2**27
 ARRAY = "$array"
 
 
@@ -48,8 +49,7 @@ def write_model(path: str | Path, task: str, parameters: dict, state: dict) -> N
 
     content = {"format": FORMAT_VERSION, "task": task, "parameters": parameters, "state": state}
     text = json.dumps(content, default=encoded)
-    if sum(array.nbytes for array in arrays.values()) + 4 * len(text) > MAX_BYTES:
-        raise InputError(f"the model is over the limit of {MAX_BYTES // 2**30} GiB for a file")
+    _check_size(len(text), sum(array.nbytes for array in arrays.values()))
     check_target(path, kind="model")
     with whole_file(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, array in ({"model": np.array(text.encode())} | arrays).items():
@@ -64,8 +64,8 @@ def read_model(path: str | Path) -> SavedModel:
             raise InputError(f"{path} is not a file; name a model that `entrotex train` wrote")
         file = path.open("rb")
     with file, loading(path), zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"it holds more than {MAX_BYTES // 2**30} GiB")
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        _check_size(sizes.pop("model.npy"), sum(sizes.values()))
         arrays = {name.removesuffix(".npy"): _array(archive, name) for name in archive.namelist()}
         content = json.loads(
             arrays.pop("model").item(),
@@ -87,7 +87,8 @@ def read_model(path: str | Path) -> SavedModel:
 def loading(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong in making a model of a file into one line that names the file."""
     try:
-        yield
+        with np.errstate(all="ignore"):
+            yield
     except InputError as error:
         raise InputError(f"cannot load the model {path}: {error}") from error
     except MemoryError:
@@ -96,9 +97,23 @@ def loading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged, or is not an entrotex model") from error
 
 
+def _check_size(text: int, arrays: int) -> None:
+    if text > MAX_TEXT_BYTES or text + arrays > MAX_BYTES:
+        raise InputError(
+            f"the model holds more than the limit of {MAX_BYTES // 2**30} GiB, "
+            f"or of {MAX_TEXT_BYTES // 2**20} MiB of text"
+        )
+
+
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(name) as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        if member.read(1):  # The checksum is tested only at the member's end.
-            raise ValueError("an array is followed by other data")
-    return array
+        # NumPy would set aside whatever memory the header asks for.
+        is_short = np.lib.format.read_magic(member) == (1, 0)
+        read_header = (
+            np.lib.format.read_array_header_1_0 if is_short else np.lib.format.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(member)
+        if member.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+            raise ValueError("an array has another size than its header says")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

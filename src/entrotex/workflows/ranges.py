@@ -88,7 +88,10 @@ def recorded_bins(path: Path | None) -> dict[Band, Binning]:
             ends = [record.get(f"range_{end}{suffix}") for end in ("low", "high")]
             width = record.get(f"bin_width{suffix}") or None
             span = record.get(f"value_range{suffix}", ends)
-            binning = Binning(None if width else int(record[name]), width, span)
+            try:
+                binning = Binning(None if width else int(record[name]), width, span)
+            except (ValueError, TypeError, OverflowError) as error:
+                raise InputError(f"{path} is damaged: its bins make no sense") from error
             if found.setdefault(band, binning) != binning:
                 raise InputError(
                     f"the rows of {path} have different bins; keep those of one kind, or give "

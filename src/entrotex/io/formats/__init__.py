@@ -5,6 +5,7 @@ A file's first bytes choose the module, which is imported only then.
 
 import math
 import re
+import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from entrotex.errors import InputError
 
 MAX_PIXELS = 300_000_000
 MAX_VALUES = 1_200_000_000
+MAX_RASTER_PIXELS = 100_000_000_000  # Of what is read window by window
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", ".heic", ".heif", ".avif"),
@@ -85,14 +87,14 @@ def check_size(path: object, shape: Sequence[int], channels: int = 1) -> None:
     """Refuse from the header alone what is too large to decode whole."""
     shape = [int(side) for side in shape]
     size = " x ".join(map(str, shape))
+    if min(*shape, channels) < 1:
+        raise InputError(f"{path} has no pixels: its size is {size}")
     if math.prod(shape[-2:]) > MAX_PIXELS or math.prod(shape) * channels > MAX_VALUES:
         raise InputError(
             f"{path} is too large to read whole: {size} pixels, past the limit of "
             f"{MAX_PIXELS:,} in an image or {MAX_VALUES:,} values in all; "
             "crop it, or map it as a GeoTIFF"
         )
-    if min(shape) < 1:
-        raise InputError(f"{path} has no pixels: its size is {size}")
 
 
 def check_part(header: Path, part: Path) -> Path:
@@ -114,5 +116,19 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno and error.filename:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
-        cause = " ".join(str(error.__cause__ or error).split())[:200] or type(error).__name__
-        raise InputError(f"{path} is damaged, cut short or of an unusual kind: {cause}") from error
+        fault = f"{path} is damaged, cut short or of an unusual kind"
+        raise InputError(": ".join(filter(None, [fault, _cause(error)]))) from error
+
+
+def _cause(error: Exception) -> str:
+    """What a decoder's error tells a user. One that it did not mean to raise tells nothing."""
+    lacking = (
+        error.args[0]
+        if isinstance(error, KeyError) and error.args
+        else getattr(error, "name", None)
+    )
+    if isinstance(error, KeyError | AttributeError) and re.fullmatch(r"[A-Z]\w+", str(lacking)):
+        return f"it has no {lacking}"
+    if isinstance(error, TypeError | AttributeError | LookupError | ArithmeticError | struct.error):
+        return ""
+    return " ".join(str(error.__cause__ or error).split())[:200]

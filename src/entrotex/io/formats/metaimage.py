@@ -4,7 +4,6 @@ Its one well-kept library is ITK, which would add a quarter to the size of the i
 """
 
 import math
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from entrotex.arrays.place import Place
 from entrotex.errors import InputError
 from entrotex.io.formats import Request, check_part, check_size
 from entrotex.io.formats.axes import GRID, LPS_TO_RAS, arranged, scan_affine
+from entrotex.io.formats.payload import header_lines, read_packed, read_plain
 
 _TYPES = {
     **{"CHAR": "i1", "SHORT": "i2", "INT": "i4", "LONG": "i4", "LONG_LONG": "i8"},
@@ -32,18 +32,21 @@ Header = dict[str, str]
 
 def read(path: Path, request: Request) -> Image:
     header, end = _read_header(path)
+    kind = _TYPES.get(header["ElementType"].removeprefix("MET_").removesuffix("_ARRAY"))
+    if kind is None:
+        raise InputError(f"{path} has pixels of the unknown type {header['ElementType']!r}")
     shape = [int(size) for size in header["DimSize"].split()][::-1]
     channels = int(header.get("ElementNumberOfChannels", 1))
     if not 2 <= len(shape) <= 4:
         raise InputError(f"{path} is no image or volume: it has {len(shape)} axes")
     check_size(path, shape, channels)
-    kind = _TYPES[header["ElementType"].removeprefix("MET_").removesuffix("_ARRAY")]
     dtype = np.dtype((">" if _is_true(header, "BinaryDataByteOrderMSB") else "<") + kind)
-    data = _read_data(path, header, end, math.prod(shape) * channels * dtype.itemsize)
+    values = _read_values(path, header, end, math.prod(shape) * channels, dtype)
 
     axes = [*("time", *GRID)[-len(shape) :], "channel"]
-    values = np.frombuffer(data, dtype).reshape(*shape, channels)
-    image = arranged(values, axes, RGB if (channels, kind) == (3, "u1") else ())
+    image = arranged(
+        values.reshape(*shape, channels), axes, RGB if (channels, kind) == (3, "u1") else ()
+    )
     return replace(image, place=Place(_affine(header, len(shape))), unit="mm")
 
 
@@ -59,32 +62,25 @@ def _read_header(path: Path) -> tuple[Header, int]:
     """The fields, and the place in the file where they end."""
     header: Header = {}
     with path.open("rb") as file:
-        while "ElementDataFile" not in header:
-            if not (line := file.readline()):
-                raise InputError(f"{path} is cut short: its header does not end")
+        for line in header_lines(path, file):
             key, _, value = line.decode(errors="surrogateescape").partition("=")
             header[_SYNONYMS.get(key.strip(), key.strip())] = value.strip()
-        return header, file.tell()
+            if "ElementDataFile" in header:
+                return header, file.tell()
+    raise InputError(f"{path} is cut short: its header does not end")
 
 
-def _read_data(path: Path, header: Header, end: int, size: int) -> bytearray:
+def _read_values(path: Path, header: Header, end: int, count: int, dtype: np.dtype) -> np.ndarray:
     if "BinaryData" in header and not _is_true(header, "BinaryData"):
         raise InputError(f"{path} holds its pixels as text; save it as binary")
     (holder,) = parts(path) or [path]
-    skipped = int(header.get("HeaderSize", 0))
+    skip = int(header.get("HeaderSize", 0))  # From the file's start, and before unpacking
     with holder.open("rb") as file:
-        if skipped == -1:  # The pixels are the file's last bytes.
-            file.seek(max(holder.stat().st_size - size, 0))
-        else:
-            file.seek(skipped or (end if holder == path else 0))
-        if _is_true(header, "CompressedData"):
-            # Either of zlib's wrappings; asking for a byte more has it test the checksum.
-            data = zlib.decompressobj(wbits=47).decompress(file.read(), size + 1)
-        else:
-            data = file.read(size)
-    if len(data) != size:
-        raise InputError(f"{path} is cut short, or holds other pixels than its header says")
-    return bytearray(data)
+        file.seek(end if holder == path and skip <= 0 else 0)
+        if not _is_true(header, "CompressedData"):
+            return read_plain(path, file, count, dtype, skip)
+        file.seek(max(skip, 0), 1)
+        return read_packed(path, file, count, dtype, 0, "deflate")
 
 
 def _is_true(header: Header, key: str) -> bool:
@@ -94,6 +90,8 @@ def _is_true(header: Header, key: str) -> bool:
 def _affine(header: Header, axes: int) -> np.ndarray:
     def numbers(key: str, default: np.ndarray) -> np.ndarray:
         given = np.array(header[key].split(), float) if key in header else default
+        if given.size != default.size:
+            raise ValueError(f"its {key} has {given.size} numbers for {axes} axes")
         return given.reshape(default.shape)
 
     spacing = numbers("ElementSpacing", numbers("ElementSize", np.ones(axes)))

@@ -1,9 +1,12 @@
-"""NRRD volumes, through pynrrd."""
+"""NRRD volumes. pynrrd parses the header, but would unpack the pixels without a limit."""
 
+import io
+import math
+import re
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import nrrd
 import numpy as np
@@ -16,19 +19,20 @@ from entrotex.errors import InputError
 from entrotex.io.formats import Request, check_part, check_size
 from entrotex.io.formats.axes import GRID, arranged, band_names, scan_affine
 from entrotex.io.formats.decoding import counts_as_alpha
+from entrotex.io.formats.payload import Codec, header_lines, read_packed, read_plain
 
 _SPATIAL_KINDS = ("domain", "space", "none", "???")
 _COLOUR_KINDS = ("rgb-color", "rgba-color")
 # What turns each space to RAS. Any other is taken for LPS, as ITK takes it.
 _SIGNS = {"ras": (1, 1, 1), "las": (-1, 1, 1)}
+_CODECS: dict[str, Codec] = {"gzip": "deflate", "gz": "deflate", "bzip2": "bzip2", "bz2": "bzip2"}
+_TEXT_ENCODINGS = ("ascii", "text", "txt")
+_NEEDED = ("type", "sizes", "encoding")
 
 
 def read(path: Path, request: Request) -> Image:
-    parts(path)
-    with path.open("rb") as file:
-        header = read_header(file)
-        check_size(path, header["sizes"][::-1])
-        values = nrrd.read_data(header, file, str(path), index_order="C")
+    header, end = read_header(path)
+    values = _read_values(path, header, end)
     kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * values.ndim)]
     steps = _steps(header, kinds)
     spatial = [at for at, step in enumerate(steps) if step is not None][:3]
@@ -56,16 +60,57 @@ def read(path: Path, request: Request) -> Image:
 
 def parts(path: Path) -> list[Path]:
     """The file that holds the pixels, if the header is apart from them."""
+    name = _field(read_header(path)[0], "data file", "")
+    if name.startswith("LIST") or re.search(r"%\d*d", name):
+        raise InputError(f"{path} keeps each slice in its own file; save it as one .nrrd file")
+    return [check_part(path, path.parent / name)] if name else []
+
+
+def read_header(path: Path) -> tuple[dict[str, Any], int]:
+    """The fields, and the place in the file where they end."""
     with path.open("rb") as file:
-        header = read_header(file)
-    names = filter(None, (header.get("data file"), header.get("datafile")))
-    return [check_part(path, path.parent / name) for name in names]
+        # As text, because pynrrd would drop the accents from the names of segments.
+        lines = takewhile(bytes.strip, header_lines(path, file))
+        header = nrrd.read_header([line.decode(errors="replace") for line in lines])
+        if lacking := [name for name in _NEEDED if name not in header]:
+            raise InputError(f"{path} is damaged or cut short: its header has no {lacking[0]}")
+        return header, file.tell()
 
 
-def read_header(file: BinaryIO) -> dict[str, Any]:
-    # As text, because pynrrd would drop the accents from the names of segments.
-    lines = takewhile(bytes.strip, iter(file.readline, b""))
-    return nrrd.read_header([line.decode(errors="replace") for line in lines])
+def _field(header: dict[str, Any], name: str, default: Any) -> Any:
+    """Older files spell the names without their spaces."""
+    return header.get(name, header.get(name.replace(" ", ""), default))
+
+
+def _read_values(path: Path, header: dict[str, Any], end: int) -> np.ndarray:
+    shape, encoding = header["sizes"][::-1].tolist(), header["encoding"].lower()
+    check_size(path, shape)
+    count, dtype, skip = math.prod(shape), _dtype(header), _field(header, "byte skip", 0)
+    (holder,) = parts(path) or [path]
+    with holder.open("rb") as file:
+        file.seek(end if holder == path else 0)
+        list(islice(header_lines(path, file), _field(header, "line skip", 0)))
+        if encoding == "raw":
+            values = read_plain(path, file, count, dtype, skip)
+        elif encoding in _CODECS:
+            values = read_packed(path, file, count, dtype, skip, _CODECS[encoding])
+        elif encoding in _TEXT_ENCODINGS:
+            file.seek(skip, 1)
+            values = np.fromfile(file, dtype.newbyteorder("="), count + 1, sep=" ")
+        else:
+            raise InputError(f"{path} has the encoding {encoding!r}; save it as raw or gzip")
+    if len(values) != count:
+        raise InputError(f"{path} is cut short, or holds more pixels than its header says")
+    return values.reshape(shape)
+
+
+def _dtype(header: dict[str, Any]) -> np.dtype:
+    """pynrrd knows the forty names of the types, and shows which it is in reading one value."""
+    is_text = header["encoding"].lower() in _TEXT_ENCODINGS
+    one = {"endian": "little"} if is_text else {}
+    one |= {name: header[name] for name in ("type", "endian") if name in header}
+    shape = {"dimension": 1, "sizes": np.array([1]), "encoding": "raw"}
+    return nrrd.read_data(one | shape, io.BytesIO(bytes(8))).dtype
 
 
 def _steps(header: dict[str, Any], kinds: list[str]) -> list[Any]:

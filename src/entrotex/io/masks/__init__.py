@@ -83,7 +83,7 @@ def _paged_like(source: Source, image: Image) -> Source:
 
 def _drawn(source: Source, image: Image, image_source: Source, region: str | None) -> Any:
     """The polygons or the named structures in `source`; None if it is a plain image."""
-    with source.unchanged(), reading(source.name):
+    with source.unchanged(), reading(source.name), np.errstate(all="ignore"):
         if not source.format and source.name.suffix.lower() in (*POLYGON_SUFFIXES, ".json"):
             from entrotex.io.masks.polygons import Polygons
 

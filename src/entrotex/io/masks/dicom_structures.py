@@ -22,6 +22,7 @@ from entrotex.io.sources import Source
 
 # A contour is on a slice, or parallel to the slices, if it is off by less than this share of one.
 ON_SLICE = 0.25
+FARTHEST_MILLIMETRES = 1e6
 
 
 def read_structures(source: Source, image: Image, image_source: Source) -> list[Structure] | None:
@@ -62,6 +63,8 @@ def _fill(
     planes = defaultdict(list)
     for contour in contours:
         points = np.array(contour.ContourData, float).reshape(-1, 3)
+        if not (np.abs(points) < FARTHEST_MILLIMETRES).all():
+            raise InputError(f"{name} is damaged: it has a contour through no real place")
         points = points @ to_voxels[:3, :3].T + to_voxels[:3, 3]
         if np.ptp(points[:, 2]) > ON_SLICE:
             raise InputError(f"{name} has contours that are not parallel to the image's slices")
@@ -94,6 +97,8 @@ def _segments(name: Path, dataset: pydicom.Dataset, image: Image) -> list[Struct
     if "TotalPixelMatrixColumns" in dataset:
         raise InputError(f"{name} segments the tiles of a whole slide; save it as a label image")
     check_size(name, (dataset.Rows, dataset.Columns))
+    if frame_count(dataset) > max(len(dataset.get("PerFrameFunctionalGroupsSequence", [])), 1):
+        raise InputError(f"{name} is damaged: it does not say where all its frames lie")
     is_map = dataset.SegmentationType == "LABELMAP"
     least = dataset.MaximumFractionalValue / 2 if dataset.SegmentationType == "FRACTIONAL" else 1
     frames_of = defaultdict(list)

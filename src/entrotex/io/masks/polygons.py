@@ -16,13 +16,14 @@ from entrotex.arrays.regions import Region as Box
 from entrotex.arrays.regions import regions, shape_of, whole
 from entrotex.arrays.storage import OnDisk
 from entrotex.errors import InputError
+from entrotex.io.formats.geometry import FARTHEST_PLACE
 from entrotex.io.masks import cutting
 from entrotex.io.masks.burning import box_around, burn
 from entrotex.io.masks.cutting import MAX_REGIONS, Patch, Region
 from entrotex.io.masks.projection import in_pixels
 from entrotex.io.masks.vectors import read_features
 from entrotex.io.sources import Source
-from entrotex.wording import listed
+from entrotex.wording import counted, listed
 
 CLASS_COLUMNS = ("class", "label", "classification", "classname", "category")
 # A scattered polygon, such as a river or a group of islands, is read in tiles of this shape.
@@ -48,6 +49,8 @@ class Polygons:
         name, features = source.name, read_features(source.files[0], region)
         if len(features.shapes) > MAX_REGIONS:
             raise InputError(f"{name} has more features than the limit of {MAX_REGIONS:,}")
+        if not (np.abs(shapely.get_coordinates(features.shapes)) < FARTHEST_PLACE).all():
+            raise InputError(f"{name} is damaged: it has a polygon through no real place")
         if len(image.shape) != 2:
             raise InputError(f"{name} holds polygons, which are flat, but {image_name} is a volume")
         wanted = shapely.get_dimensions(features.shapes) == 2
@@ -82,9 +85,13 @@ class Polygons:
             )
         cells: list[Any] = [row.get(column) for row in self.attributes]
         if blank := sum(cell in (None, "") for cell in cells):
-            warnings.warn(f"{self.name}: {blank} polygons have no {column}", stacklevel=1)
+            warnings.warn(
+                f"{self.name} has {counted(blank, 'polygon')} without a {column}", stacklevel=1
+            )
         given = {cell for cell in cells if cell not in (None, "")}
-        if all(type(cell) in (int, float) and 1 <= cell == int(cell) < 2**16 for cell in given):
+        if all(
+            type(cell) in (int, float) and 1 <= cell < 2**16 and cell % 1 == 0 for cell in given
+        ):
             return self._drawn([int(cell or 0) for cell in cells]), {}
         values = {name: value for value, name in enumerate(sorted(map(str, given)), 1)}
         drawn = self._drawn([values.get(str(cell), 0) for cell in cells])

@@ -1,5 +1,6 @@
 """Named regions of a scan, which may overlap: from RTSTRUCT, DICOM SEG or 3D Slicer's NRRD."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ from entrotex.io.masks.grids import on_grid
 from entrotex.io.sources import Source
 from entrotex.wording import listed
 
+MAX_STRUCTURES = 10_000  # Each is drawn on the whole grid.
 MOST_NAMES_SHOWN = 12
 
 
@@ -80,9 +82,11 @@ def open_structures(
         return None
     if not structures:
         raise InputError(f"{source.name} holds no outlined structure")
-    names = [structure.name for structure in structures]
+    if len(structures) > MAX_STRUCTURES:
+        raise InputError(f"{source.name} has more structures than the limit of {MAX_STRUCTURES:,}")
+    names = Counter(structure.name for structure in structures)
     structures = [
-        each if names.count(each.name) == 1 else each._replace(name=f"{each.name} {each.number}")
+        each if names[each.name] == 1 else each._replace(name=f"{each.name} {each.number}")
         for each in structures
     ]
     return Structures(source.name, _chosen(source.name, structures, region))
@@ -109,8 +113,7 @@ def _slicer_segments(source: Source, image: Image, image_source: Source) -> list
     """Each segment is one value in one of the file's layers, which are its bands."""
     from entrotex.io.formats.nrrd import read_header
 
-    with source.files[0].open("rb") as file:
-        header = read_header(file)
+    header, _ = read_header(source.files[0])
     if "Segment0_Name" not in header:
         return None
     layers = source.load("stored")
@@ -124,5 +127,7 @@ def _slicer_segments(source: Source, image: Image, image_source: Source) -> list
         layer = int(header.get(prefix + "Layer", len(segments)))
         value = int(header.get(prefix + "LabelValue", 1))
         name = header[prefix + "Name"]
+        if not 0 <= layer < layers.band_count:
+            raise InputError(f"{source.name} is damaged: the layer of {name!r} is not in it")
         segments.append(Structure(name, len(segments) + 1, partial(draw, layer, value)))
     return segments

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from entrotex.errors import InputError
 from entrotex.io.text import from_cell
 
 MAX_BYTES = 500_000_000
+PARQUET_BATCH = 256
 SEPARATORS = ",;\t|"
 
 Cells = list[str]
@@ -22,19 +24,23 @@ def readings(table: Path) -> Iterator[Iterator[Cells]]:
     """Each way to see the file as rows: by each sheet or separator. Only one shows a header."""
     if table.exists() and not table.is_file():
         raise InputError(f"{table} is not a file")
-    if table.stat().st_size > MAX_BYTES:
-        raise InputError(f"{table} is over the limit of {MAX_BYTES // 10**6} MB for a table")
+    _check_bytes(table, table.stat().st_size)
     data = table.read_bytes()
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{table} is an old or locked Excel file; save it as .xlsx or CSV")
     if data.startswith(b"PK\x03\x04"):
-        return _sheets(data)
+        return _sheets(table, data)
     if data.startswith(b"PAR1"):
-        return iter([_parquet_rows(data)])
+        return iter([_parquet_rows(table, data)])
     # Bytes that are not UTF-8 are kept as they are: they matter only in a cell that is used.
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
     return (_split(text, separator) for separator in SEPARATORS)
+
+
+def _check_bytes(table: Path, unpacked: int) -> None:
+    if unpacked > MAX_BYTES:
+        raise InputError(f"{table} is over the limit of {MAX_BYTES // 10**6} MB for a table")
 
 
 def _split(text: str, separator: str) -> Iterator[Cells]:
@@ -49,9 +55,11 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
             yield MISQUOTED
 
 
-def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
+def _sheets(table: Path, data: bytes) -> Iterator[Iterator[Cells]]:
     from openpyxl import load_workbook
 
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        _check_bytes(table, sum(member.file_size for member in archive.infolist()))
     for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
         # Some programs store a wrong size, which would cut the table short.
         sheet.reset_dimensions()
@@ -68,10 +76,13 @@ def _shown(value: object, number_format: str | None) -> str:
     return "" if value is None else from_cell(str(value).removesuffix(" 00:00:00"))
 
 
-def _parquet_rows(data: bytes) -> Iterator[Cells]:
+def _parquet_rows(table: Path, data: bytes) -> Iterator[Cells]:
     import pyarrow.parquet
 
-    table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)).read()
-    yield table.column_names
-    for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
-        yield ["" if value is None else str(value) for value in row]
+    file, unpacked = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)), 0
+    yield file.schema_arrow.names
+    # A few rows at a time: a value that recurs is stored once, so the file's size says little.
+    for batch in file.iter_batches(PARQUET_BATCH):
+        _check_bytes(table, unpacked := unpacked + batch.nbytes)
+        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            yield ["" if value is None else str(value) for value in row]

@@ -10,6 +10,7 @@ from entrotex.io.formats import reading
 from entrotex.io.tables.cells import MISQUOTED, Cells, readings
 
 TITLE_ROWS = 50
+MAX_ROWS, MAX_CELLS = 2**20, 50_000_000  # The rows are as many as Excel has.
 
 # For each column that is sought, the other headings that it may have.
 Headings = Mapping[str, Sequence[str]]
@@ -87,6 +88,10 @@ def _records(
     width = max(index for index, name in enumerate(header) if name) + 1
     records = []
     for number, cells in numbered:
+        if number > MAX_ROWS or number * max(width, len(cells)) > MAX_CELLS:
+            raise InputError(
+                f"{table} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells; split it"
+            )
         if not any(cells) or cells == header:
             continue
         if cells == MISQUOTED:

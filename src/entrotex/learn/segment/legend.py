@@ -52,10 +52,15 @@ class Legend:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Legend":
         rows = zip(*(state[key] for key in ("labels", "values", "names", "colours")), strict=True)
-        checked = [(a, int(b), str(c), tuple(bytes(d)[:3])) for a, b, c, d in rows]
+        checked = [
+            (label, int(value), str(name), tuple(bytes([red, green, blue])))
+            for label, value, name, (red, green, blue) in rows
+        ]
         legend = cls(*zip(*checked, strict=True))
         if not 1 <= min(legend.values) <= max(legend.values) <= MOST_VALUE:
             raise ValueError("a class has no valid value")
+        if min(len(set(legend.values)), len(set(legend.names))) < len(legend):
+            raise ValueError("two classes have one value or name")
         return legend
 
     def __len__(self) -> int:

@@ -15,12 +15,14 @@ from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.heads.perceptron import Perceptron
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.segment.features import Features
-from entrotex.learn.segment.novelty import Novelty
+from entrotex.learn.segment.novelty import UNFIT, Novelty
+from entrotex.learn.segment.scaling import COMPONENTS
 from entrotex.parallel import map_threads
 
 # Takes a region of a block, its logits as (class, row, column), and its novelty.
 Painter = Callable[[Region, np.ndarray, np.ndarray], None]
 
+LARGEST_WEIGHT = 1e9  # Far above any that is learned. Larger ones would overflow.
 CACHED_PATCH = (128, 1024)  # Its hidden units stay in the processor's cache.
 
 
@@ -54,7 +56,7 @@ class PixelModel:
         first, first_bias, second, second_bias = self.perceptron
         ends = np.cumsum([len(grid.planes) for grid in grids])
         if ends[-1] != len(first):
-            raise InputError("the model does not fit its own features; train it again")
+            raise InputError(UNFIT)
         by_step = defaultdict(list)
         for grid, weights in zip(grids, np.split(first, ends[:-1]), strict=True):
             by_step[grid.step].append((grid, weights))
@@ -95,13 +97,22 @@ class PixelModel:
         (_, hidden), (classes,) = perceptron.first.shape, perceptron.second_bias.shape
         if (perceptron.first_bias.shape, perceptron.second.shape) != ((hidden,), (hidden, classes)):
             raise ValueError("the layers do not fit together")
+        if any(each.shape[1:] != (COMPONENTS,) for each in projections):
+            raise ValueError("a projection has the wrong shape")
+        if novelty.exemplars.shape[1:] != (len(novelty.scale),) or novelty.scale.ndim != 1:
+            raise ValueError("the exemplars do not fit their scale")
         novelty.of_rows(novelty.exemplars)
         return cls(projections, perceptron, novelty)
 
 
 def _projected(grid: Grid, projection: np.ndarray) -> Grid:
+    if len(grid.planes) != len(projection):
+        raise InputError(UNFIT)
     return Grid(grid.step, np.moveaxis(np.moveaxis(grid.planes, 0, -1) @ projection, -1, 0))
 
 
 def _checked(values: Any) -> np.ndarray:
-    return np.asarray_chkfinite(values, np.float32, order="C")
+    array = np.asarray(values, np.float32, order="C")
+    if not np.abs(array).max() < LARGEST_WEIGHT:
+        raise ValueError("a weight is out of range")
+    return array

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from entrotex.errors import InputError
 from entrotex.learn.extractors.dense.detail import Response
 from entrotex.learn.extractors.dense.grid import Grid, node_count, rows_at
 from entrotex.learn.segment.scaling import COMPONENT, class_spread
@@ -17,6 +18,8 @@ APART = 48  # Pixels. Nearer exemplars see much the same, and say nothing of a c
 # Of the exemplars' own distances: the limit lies so many times as far above their median as this
 # quantile does.
 TAIL, TAIL_QUANTILE = 1.4, 0.9
+
+UNFIT = "the model does not fit its own features; train it again"
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Novelty:
         return cls(exemplars / limit, scale / limit)
 
     def of_rows(self, broad: np.ndarray) -> np.ndarray:
+        if broad.shape[1] != len(self.scale):
+            raise InputError(UNFIT)
         return np.sqrt(_squared_distances(broad * self.scale, self.exemplars).min(axis=1))
 
     def of_grids(self, grids: Sequence[Grid], shape: tuple[int, ...]) -> np.ndarray:

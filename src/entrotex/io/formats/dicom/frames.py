@@ -1,5 +1,6 @@
 """The frames of one DICOM file: their real values, their places, and what tells them apart."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,20 @@ class Frame:
         return holder(self.scan, self.index, group).get(attribute)
 
 
+class _BoundedFile(io.BufferedReader):
+    """A damaged element may claim 4 GB, which `read` would set aside before it finds less."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(str(path)))
+        self._size = path.stat().st_size
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size and min(size, self._size))
+
+
 def read_dataset(path: Path, pixels: bool = True) -> pydicom.Dataset:
-    scan = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+    with _BoundedFile(path) as file:
+        scan = pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)
     scan.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
     return scan
 

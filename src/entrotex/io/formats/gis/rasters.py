@@ -1,9 +1,12 @@
 """What the bands of a GeoTIFF or another of GDAL's rasters mean, and where they lie."""
 
+import re
+import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from rasterio.crs import CRS
@@ -16,7 +19,7 @@ from entrotex.arrays.place import Place
 from entrotex.arrays.regions import Region
 from entrotex.arrays.storage import Read
 from entrotex.arrays.validity import excluding, is_footprint
-from entrotex.io.formats import Request
+from entrotex.io.formats import Request, reading
 from entrotex.io.formats.axes import band_names
 from entrotex.io.formats.decoding import counts_as_alpha
 from entrotex.io.formats.gis.bands import bands_of, on_disk
@@ -69,6 +72,7 @@ def placed_by_sidecars(image: Image, path: Path, driver: str, request: Request) 
 
 
 def placed(image: Image, file: Any, path: Path) -> Image:
+    _check_sidecars(file, path)
     points, points_crs = file.gcps
     if points and file.transform.is_identity:
         return replace(
@@ -83,6 +87,17 @@ def placed(image: Image, file: Any, path: Path) -> Image:
     place = Place(affine, {"crs": crs, "transform": file.transform, "rpcs": file.rpcs})
     unit = None if not crs else "degree" if crs.is_geographic else crs.linear_units
     return replace(image, place=place, unit=unit)
+
+
+def _check_sidecars(file: Any, path: Path) -> None:
+    """GDAL passes over one that it cannot parse, and its place, scale or nodata would be lost."""
+    for sidecar in sidecars(path):
+        if sidecar.suffix.lower() == ".xml":
+            with reading(sidecar):
+                # In any encoding: only the structure matters.
+                ElementTree.fromstring(sidecar.read_text("latin-1").removeprefix("ï»¿"))
+        elif re.fullmatch(r"\.(\w+w|wld)", sidecar.suffix.lower()) and file.transform.is_identity:
+            warnings.warn(f"{sidecar} gives {path} no place, so it is ignored", stacklevel=1)
 
 
 def _crs_beside(path: Path) -> CRS | None:

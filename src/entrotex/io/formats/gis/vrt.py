@@ -1,6 +1,7 @@
 """GDAL's virtual rasters: mosaics and stacks of other files, which must be on this machine."""
 
 import re
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,7 +9,7 @@ from entrotex.arrays.image import Image
 from entrotex.errors import InputError
 from entrotex.io.formats import Request, check_part, identify
 
-MAX_PARTS = 100_000
+MAX_PARTS, MAX_DEPTH, MAX_BYTES = 100_000, 16, 200_000_000
 _SOURCE_TAGS = ("sourcefilename", "sourcedataset")
 _REMOTE = re.compile(r"\s*(\S*/vsi\w+[/?]|\S*\w://)")
 _VARIABLE = re.compile(r'(?:NETCDF|HDF5):"(.+)":.+', re.IGNORECASE)
@@ -23,24 +24,38 @@ def read(path: Path, request: Request) -> Image:
 
 def parts(path: Path) -> list[Path]:
     """The files that the raster is made of, at any depth. An address among them is refused."""
-    found: dict[Path, None] = {}
-    waiting = [path]
-    while waiting:
-        for part in _sources(holder := waiting.pop()):
-            if part not in found:
-                found[part] = None
-                if identify(part) == "gis.vrt":
-                    waiting.append(part)
-                elif _describes_a_service(part):
-                    raise InputError(f"{holder} needs {part}, which holds no pixels of its own")
-        if len(found) > MAX_PARTS:
+    reads: dict[Path, int] = {}
+
+    def count(file: Path, holders: tuple[Path, ...]) -> int:
+        """How often GDAL opens a file of pixels for this one. Nested mosaics multiply that."""
+        if file in holders or len(holders) > MAX_DEPTH:
+            raise InputError(f"{path} holds itself, or mosaics more than {MAX_DEPTH} deep")
+        if file not in reads:
+            if identify(file) == "gis.vrt":
+                within = partial(count, holders=(*holders, file))
+                reads[file] = max([1, *(sum(map(within, band)) for band in _sources(file))])
+            elif _describes_a_service(file):
+                raise InputError(f"{holders[-1]} needs {file}, which holds no pixels of its own")
+            else:
+                reads[file] = 1
+        if reads[file] > MAX_PARTS:
             raise InputError(f"{path} is made of more files than the limit of {MAX_PARTS:,}")
-    return list(found)
+        return reads[file]
+
+    count(path, ())
+    return [file for file in reads if file != path]
 
 
-def _sources(path: Path) -> list[Path]:
+def _sources(path: Path) -> list[list[Path]]:
+    """The files that each band names, and those that each other part of the raster does."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a VRT")
+    return [_named_in(section, path) for section in ElementTree.parse(path).getroot()]
+
+
+def _named_in(section: ElementTree.Element, path: Path) -> list[Path]:
     sources = []
-    for element in ElementTree.parse(path).iter():
+    for element in section.iter():
         text, tag = (element.text or "").strip(), element.tag.lower()
         attributes = {name.lower(): value for name, value in element.items()}
         # Metadata may cite a page, but that of geolocation names datasets.

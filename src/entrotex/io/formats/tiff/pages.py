@@ -1,15 +1,12 @@
-"""What the pages of a TIFF file are, and what OME and ImageJ say of their channels and size."""
+"""What the pages of a TIFF file are: slices, channels, times or positions."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from entrotex.arrays.image import Image
 from entrotex.arrays.regions import whole
 from entrotex.arrays.unwrapping import LEAST_SIDES_PER_BAND, MOST_BANDS
 from entrotex.arrays.validity import excluding
@@ -23,12 +20,6 @@ _AXES = {
 }
 # The photographs of a whole slide that scanners keep with its image.
 _SNAPSHOT = re.compile("(label|macro|overview|thumbnail)( image)?", re.IGNORECASE)
-MICROMETRES = {
-    **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "\\u00B5m"), 1.0),
-    **{"Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "centimeter": 1e4, "m": 1e6, "inch": 25400.0},
-}
-# Coarser than about 400 to the inch, a plain resolution is a printer's default and no measurement.
-COARSEST_MEASURED_MICROMETRES = 60
 
 
 def images_in(file: tifffile.TiffFile) -> list[Any]:
@@ -62,6 +53,11 @@ def read_pages(
 
     An axis that neither the file nor the request names is `plain_pages`.
     """
+    if not request.pages and request.values != "shown" and _contradicts_description(file):
+        raise InputError(
+            f"the pages of {path} are not as its description says; "
+            "say what they are with `pages`, or save it again"
+        )
     pixels, letters = _read_positions(path, file)
     if letters == "RQYX" and not request.pages and request.values == "measured":
         # Given (row, column, band), tifffile writes a narrow page for each row.
@@ -78,6 +74,13 @@ def read_pages(
         # Given three or four pages, tifffile writes the planes of a colour image.
         pixels, kept = np.moveaxis(pixels, -1, 0)[..., None], [("Q", pixels.shape[-1])]
     return pixels, _page_axes(path, [letter for letter, _ in kept], request.pages, plain_pages)
+
+
+def _contradicts_description(file: tifffile.TiffFile) -> bool:
+    """tifffile then gives plain pages, and times or channels would pass for depth."""
+    is_hyperstack = file.is_ome or {"channels", "frames"} & {*(file.imagej_metadata or ())}
+    is_plain = file.series[0].kind in ("generic", "uniform")
+    return bool(is_hyperstack and is_plain and len(file.pages) > 1)
 
 
 def _read_positions(path: Path, file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
@@ -118,52 +121,3 @@ def _page_axes(path: Path, letters: list[str], declared: tuple[str, ...], plain:
         f"the pages of {path} run along {len(letters)} axes; "
         "say what each is with `pages`, as in time,depth, or save it as OME-TIFF"
     )
-
-
-def channel_names(file: tifffile.TiffFile, count: int) -> list[str | None]:
-    names = (file.imagej_metadata or {}).get("Labels") if len(file.pages) == count else None
-    if file.is_ome:
-        names = [channel.get("Name") for channel in _ome_pixels(file).iterfind("{*}Channel")]
-    return list(names) if isinstance(names, list) and len(names) == count else [None] * count
-
-
-def calibration(file: tifffile.TiffFile) -> tuple[float, float]:
-    """The slope and intercept of ImageJ's straight line, by which it keeps signed values."""
-    imagej = file.imagej_metadata or {}
-    is_line = imagej.get("cf") == 0 and file.pages.first.sampleformat == 1
-    return (float(imagej.get("c1", 1)), float(imagej.get("c0", 0))) if is_line else (1.0, 0.0)
-
-
-def with_pixel_size(image: Image, file: tifffile.TiffFile) -> Image:
-    """With its spacing in micrometres, if the file gives that for every axis of the grid."""
-    ours = (file.shaped_metadata or [{}])[0]
-    if "entrotex" in ours and len(ours.get("pixel_size", ())) == len(image.shape):
-        return replace(image, spacing=tuple(ours["pixel_size"]), unit=ours.get("pixel_unit"))
-    sizes = _micrometres(file)[-len(image.shape) :]
-    return replace(image, spacing=tuple(sizes), unit="µm") if all(sizes) else image
-
-
-def _micrometres(file: tifffile.TiffFile) -> list[float]:
-    """The size of a pixel along (slice, row, column); 0 where it is not known."""
-    if file.is_ome:
-        pixels = _ome_pixels(file)
-        return [
-            float(pixels.get(f"PhysicalSize{axis}", 0))
-            * MICROMETRES.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)
-            for axis in "ZYX"
-        ]
-    page, imagej = file.pages.first, file.imagej_metadata or {}
-    if "XResolution" not in page.tags or not all(page.resolution):
-        return [0, 0, 0]
-    width, height = (1 / per_unit for per_unit in page.resolution)
-    if unit := MICROMETRES.get(imagej.get("unit", "")):
-        depth = imagej.get("spacing", 1) * MICROMETRES.get(imagej.get("zunit", ""), unit)
-        return [abs(depth), height * unit, width * unit]
-    unit = MICROMETRES.get(tifffile.RESUNIT(page.resolutionunit).name.lower(), 0)
-    unit *= width * unit < COARSEST_MEASURED_MICROMETRES
-    return [0, height * unit, width * unit]
-
-
-def _ome_pixels(file: tifffile.TiffFile) -> ElementTree.Element:
-    pixels = ElementTree.fromstring(file.ome_metadata or "").find(".//{*}Pixels")
-    return ElementTree.Element("Pixels") if pixels is None else pixels

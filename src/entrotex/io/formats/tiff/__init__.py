@@ -1,6 +1,7 @@
 """TIFF images and stacks, through tifffile. Georeferenced ones are handed on."""
 
 import math
+import operator
 import struct
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.errors import InputError
-from entrotex.io.formats import MAX_PIXELS, Request, hyperstacks
+from entrotex.io.formats import MAX_PIXELS, Request
 from entrotex.io.formats.axes import arranged, band_names
 from entrotex.io.formats.decoding import (
     counts_as_alpha,
@@ -23,6 +24,8 @@ from entrotex.io.formats.decoding import (
     upright,
 )
 from entrotex.io.formats.sidecars import is_placed_beside
+from entrotex.io.formats.tiff import descriptions
+from entrotex.io.formats.tiff.pages import images_in, read_pages
 
 # Pixel scale, tie points, transformation, the three of GeoTIFF's keys, and rational polynomials.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
@@ -40,19 +43,22 @@ def read(path: Path, request: Request) -> Image:
         page = file.pages.first
         if not _is_complete(file):
             raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+        descriptions.check_planes(path, file)
         if _is_for_gdal(path, page):
             image = _read_through_gdal(path, file, request)
         else:
             image = _read_whole(path, file, request)
-        return image if image.place.affine is not None else hyperstacks.with_pixel_size(image, file)
+        return (
+            image if image.place.affine is not None else descriptions.with_pixel_size(image, file)
+        )
 
 
 def _is_complete(file: tifffile.TiffFile) -> bool:
     """tifffile only logs that pages are missing, and fills missing strips with zeros."""
     handle = file.filehandle
     for page in (file.pages.first, file.pages[-1].aspage()):
-        ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
-        if max(ends) > handle.size or len(page.dataoffsets) < math.prod(page.chunked):
+        ends = list(map(operator.add, page.dataoffsets, page.databytecounts))
+        if len(ends) < max(math.prod(page.chunked), 1) or max(ends) > handle.size:
             return False
     if (link := file.pages.next_page_offset) is None:
         return False
@@ -72,11 +78,11 @@ def _is_for_gdal(path: Path, page: tifffile.TiffPage) -> bool:
     plain &= page.tags.valueof(ORIENTATION, 1) == 1 and page.bitspersample >= 8
     if not plain or page.imagelength * page.imagewidth <= STREAMED_PIXELS:
         return False
-    return _is_one_page(page.parent) and hyperstacks.calibration(page.parent) == (1, 0)
+    return _is_one_page(page.parent) and descriptions.calibration(page.parent) == (1, 0)
 
 
 def _is_one_page(file: tifffile.TiffFile) -> bool:
-    return [part.size for part in hyperstacks.images_in(file)] == [file.pages.first.size]
+    return [part.size for part in images_in(file)] == [file.pages.first.size]
 
 
 def _read_through_gdal(path: Path, file: tifffile.TiffFile, request: Request) -> Image:
@@ -99,7 +105,7 @@ def _read_whole(
     path: Path, file: tifffile.TiffFile, request: Request, plain_pages: str = "depth"
 ) -> Image:
     page = file.pages.first
-    pixels, axes = hyperstacks.read_pages(path, file, request, plain_pages)
+    pixels, axes = read_pages(path, file, request, plain_pages)
     pixels = upright(pixels, page.tags.valueof(ORIENTATION), row=-3)
     indexed = False
     if page.photometric != PHOTOMETRIC.PALETTE:
@@ -108,13 +114,13 @@ def _read_whole(
         indexed = request.values == "stored"
         pixels = pixels if indexed else _in_colours(pixels, page)
     if request.values == "measured":
-        pixels = rescaled(pixels, *hyperstacks.calibration(file))
+        pixels = rescaled(pixels, *descriptions.calibration(file))
 
     samples = pixels.shape[-1]
     if samples == 1:
         pixels, axes = pixels[..., 0], [*axes, "row", "column"]
         count = pixels.shape[axes.index("channel")] if "channel" in axes else 1
-        bands = band_names(hyperstacks.channel_names(file, count))
+        bands = band_names(descriptions.channel_names(file, count))
     else:
         # A pixel's samples are its bands, so channels of several samples can only be frames.
         axes = ["dye" if axis == "channel" else axis for axis in axes]

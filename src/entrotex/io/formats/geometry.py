@@ -1,0 +1,29 @@
+"""An image's pixel size and place, if what its file says of them is possible."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from entrotex.arrays.image import Image
+from entrotex.arrays.place import Place
+
+# In any unit, from degrees to nanometres.
+SHORTEST_STEP, FARTHEST_PLACE = 1e-15, 1e15
+
+
+def with_checked_geometry(image: Image, name: Path) -> Image:
+    """A size of 0 or NaN says nothing, but the pixels are none the worse for it."""
+    affine, axes = image.place.affine, len(image.shape)
+    if affine is None or _is_grid(affine, axes):
+        spacing = image.spacing or image.place.steps(axes)
+        if all(SHORTEST_STEP < step < FARTHEST_PLACE for step in spacing or ()):
+            return replace(image, spacing=spacing)
+    warnings.warn(f"{name} gives an impossible pixel size or place, which is ignored", stacklevel=1)
+    return replace(image, spacing=None, unit=None, place=Place())
+
+
+def _is_grid(affine: np.ndarray, axes: int) -> bool:
+    is_near = (np.abs(affine) < FARTHEST_PLACE).all()
+    return bool(is_near and np.linalg.matrix_rank(affine[:3, :axes]) == axes)
