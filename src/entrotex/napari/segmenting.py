@@ -10,9 +10,9 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit, PushButton
 from qtpy.QtWidgets import QFileDialog
 
 from entrotex.errors import InputError
+from entrotex.learn.extractors.dense.stacks import slice_count
 from entrotex.learn.segment.recipes import RECIPES
 from entrotex.learn.segment.session import Session
-from entrotex.learn.segment.stacks import slice_count
 from entrotex.learn.segment.trained import TrainedSegmenter
 from entrotex.napari.panel import Panel, image_of, placement
 from entrotex.progress import Monitor

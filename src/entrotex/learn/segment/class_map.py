@@ -11,11 +11,11 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, shape_of
 from entrotex.kernels.pyramid import winners
 from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.extractors.dense.stacks import plane_of, traits_of
 from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.segment.legend import UNFAMILIAR, Legend
 from entrotex.learn.segment.model import Painter
-from entrotex.learn.segment.stacks import plane_of, traits_of
 from entrotex.parallel import active_client, worker_count
 from entrotex.progress import SILENT, Monitor
 

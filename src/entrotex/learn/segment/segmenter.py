@@ -14,13 +14,13 @@ from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError, concerning
 from entrotex.io.sources import Source
 from entrotex.learn.estimator import TaskEstimator
+from entrotex.learn.extractors.dense.stacks import open_stack
 from entrotex.learn.inputs.samples import Sample, as_samples
 from entrotex.learn.segment.annotations import Spelling
 from entrotex.learn.segment.class_map import ClassMap
 from entrotex.learn.segment.evaluation import Overlap
 from entrotex.learn.segment.legend import Names
 from entrotex.learn.segment.recipes import contexts_of
-from entrotex.learn.segment.stacks import open_stack
 from entrotex.learn.segment.trained import TASK, TrainedSegmenter, profile_of
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.networks.settings import NetworkSettings

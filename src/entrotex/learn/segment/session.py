@@ -9,6 +9,7 @@ import numpy as np
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region
 from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.extractors.dense.stacks import plane_of, traits_of
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.annotations import Spelling
@@ -17,7 +18,6 @@ from entrotex.learn.segment.features import Features, KeptFeatures, blocks_of
 from entrotex.learn.segment.legend import Names
 from entrotex.learn.segment.model import Painter
 from entrotex.learn.segment.recipes import contexts_of
-from entrotex.learn.segment.stacks import plane_of, traits_of
 from entrotex.learn.segment.trained import TrainedSegmenter
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.networks.settings import NetworkSettings

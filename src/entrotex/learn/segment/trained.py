@@ -11,6 +11,7 @@ from entrotex.errors import concerning
 from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.dense.context import Context
 from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.extractors.dense.stacks import plane_of, traits_of
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.model_file import write_model
 from entrotex.learn.segment.examples import gather_examples
@@ -18,7 +19,6 @@ from entrotex.learn.segment.features import BLOCK, Features
 from entrotex.learn.segment.legend import Legend
 from entrotex.learn.segment.model import Painter, PixelModel
 from entrotex.learn.segment.recipes import backbones_in, contexts_of
-from entrotex.learn.segment.stacks import plane_of, traits_of
 from entrotex.learn.segment.training import fit_model
 from entrotex.learn.segment.training_set import Patch, TrainingSet
 from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings

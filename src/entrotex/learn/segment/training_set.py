@@ -14,11 +14,11 @@ from entrotex.arrays.regions import Region
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError, concerning
 from entrotex.io.sources import Source
+from entrotex.learn.extractors.dense.stacks import open_stack, plane_of, slice_count
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.annotations import Annotation, Spelling, open_annotation
 from entrotex.learn.segment.features import blocks_of
 from entrotex.learn.segment.legend import MOST_CLASSES, Label, Legend, Names
-from entrotex.learn.segment.stacks import open_stack, plane_of, slice_count
 from entrotex.progress import SILENT, Monitor
 
 IMAGES_HELD = 8  # Any further ones are decoded again when their turn comes.

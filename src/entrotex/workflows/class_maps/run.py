@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError, attempt, concerning
 from entrotex.io.output import write_page
+from entrotex.learn.extractors.dense.stacks import open_stack, plane_of
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.segment.class_map import ClassMap, Scorer
 from entrotex.learn.segment.legend import UNFAMILIAR, Legend
-from entrotex.learn.segment.stacks import open_stack, plane_of
 from entrotex.parallel import active_client, map_threads, worker_count
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.class_maps.writing import Tally, write_class_map

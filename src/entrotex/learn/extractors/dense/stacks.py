@@ -1,4 +1,4 @@
-"""Images as segmenters take them: one plane, or a stack that is done slice by slice."""
+"""Images as dense models take them: one plane, or a stack that is done slice by slice."""
 
 from dataclasses import replace
 from typing import Any
