@@ -153,12 +153,13 @@ def _fill(
 
 def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray]) -> None:
     """Compute only the box around the valid pixels, and make all other pixels NaN."""
-    radii = np.subtract(tile.shape, results[0].shape) // 2
+    radii = [(size - kept) // 2 for size, kept in zip(tile.shape, results[0].shape, strict=True)]
     centres = tile[tuple(slice(r, -r or None) for r in radii)]
-    valid = ~np.isnan(centres) if tile.dtype.kind == "f" else centres >= 0
-    if valid.all():
+    least, has_values = centres.min(), tile.dtype.kind == "f"
+    if not np.isnan(least) if has_values else least >= 0:
         statistics(tile, results)
         return
+    valid = ~np.isnan(centres) if has_values else centres >= 0
     box = bounding_box(valid)
     if box != whole(valid.shape):
         for result in results:
@@ -170,7 +171,7 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
         )
         statistics(np.ascontiguousarray(tile[with_halo]), [result[box] for result in results])
         # Multiplying is much faster than assigning through a scattered mask.
-        one_or_nan = np.divide(valid[box], valid[box], dtype=float)
+        one_or_nan = np.divide(valid[box], valid[box], dtype=np.float32)
         for result in results:
             result[box] *= one_or_nan
 
@@ -214,8 +215,13 @@ def _with_halo(
     if window.border != "shrink":
         return np.pad(tile, missing, window.border)  # type: ignore[call-overload]
     excluded = np.nan if tile.dtype.kind == "f" else EXCLUDED
-    padded = np.full([stop - start for start, stop, _ in spans], excluded, tile.dtype)
-    padded[tuple(slice(before, -after or None) for before, after in missing)] = tile
+    padded = inside = np.empty([stop - start for start, stop, _ in spans], tile.dtype)
+    for axis, (before, after) in enumerate(missing):
+        along = inside.swapaxes(0, axis)
+        end = len(along) - after
+        along[:before] = along[end:] = excluded
+        inside = along[before:end].swapaxes(0, axis)
+    inside[...] = tile
     return padded
 
 

@@ -13,6 +13,8 @@ from entrotex.measures.histograms import Histograms
 
 _MIN_ENTROPY_ORDER = 1e18  # beyond it, Rényi's entropy depends on the peak alone
 
+Out = np.ndarray | None
+
 
 class Distributions(Protocol):
     """Many distributions at once, such as the rows of an array or the windows of an image."""
@@ -33,22 +35,36 @@ class Distributions(Protocol):
         """1 − Σ p exp(−p^power), accurate however small it is."""
 
 
-def _renyi(p: Distributions, q: float) -> np.ndarray:
+def _renyi(p: Distributions, q: float, out: Out = None) -> np.ndarray:
     if q == 1:
         return p.tsallis(1)
-    log_mean = np.log(p.peak()) if q > _MIN_ENTROPY_ORDER else p.log_power_sum(q) / (q - 1)
-    return 0.0 - log_mean  # never -0.0
+    if q > _MIN_ENTROPY_ORDER:
+        return np.subtract(0.0, np.log(p.peak(), out=out), out=out)  # never -0.0
+    return np.add(np.multiply(p.log_power_sum(q), 1 / (1 - q), out=out), 0.0, out=out)
 
 
-# Those that have a base give nats.
-MEASURES: dict[str, Callable[[Distributions, float], np.ndarray]] = {
+def _pal_pal(p: Distributions, q: float, out: Out = None) -> np.ndarray:
+    return np.multiply(np.subtract(1, p.exponential_complement(1), out=out), math.e, out=out)
+
+
+def _gaussian(p: Distributions, q: float, out: Out = None) -> np.ndarray:
+    return np.subtract(1, p.exponential_complement(2), out=out)
+
+
+def _gaussian_log(p: Distributions, q: float, out: Out = None) -> np.ndarray:
+    return np.multiply(np.log(p.exponential_complement(2), out=out), -0.5, out=out)
+
+
+# Each takes the distributions and the order. Those that have a base give nats.
+MEASURES: dict[str, Callable[..., np.ndarray]] = {
     "shannon": lambda p, q: p.tsallis(1),
     "renyi": _renyi,
     "tsallis": lambda p, q: p.tsallis(q),
-    "pal_pal": lambda p, q: math.e * (1 - p.exponential_complement(1)),
-    "gaussian": lambda p, q: 1 - p.exponential_complement(2),
-    "gaussian_log": lambda p, q: -0.5 * np.log(p.exponential_complement(2)),
+    "pal_pal": _pal_pal,
+    "gaussian": _gaussian,
+    "gaussian_log": _gaussian_log,
 }
+_TAKE_OUT = (_renyi, _pal_pal, _gaussian, _gaussian_log)  # which spares a map a copy
 _HAVE_A_BASE = ("shannon", "renyi")
 
 
@@ -71,12 +87,12 @@ class Measure:
         if not (isinstance(self.base, Real) and 1 < self.base < math.inf):
             raise InputError(f"base is {self.base!r}; it must be a number above 1")
 
-    def __call__(
-        self, distributions: Distributions, outcomes: int, out: np.ndarray | None = None
-    ) -> np.ndarray:
+    def __call__(self, distributions: Distributions, outcomes: int, out: Out = None) -> np.ndarray:
         """The entropy of each distribution. Only normalising needs the number of `outcomes`."""
         formula, q = MEASURES[self.name], float(self.q)
-        value = formula(distributions, q)
+        value = (
+            formula(distributions, q, out) if formula in _TAKE_OUT else formula(distributions, q)
+        )
         if self.normalize:
             extremes = Histograms(np.ones((2, 1)), np.array([[1], [outcomes]]))
             certain, uniform = formula(extremes, q)
@@ -85,4 +101,4 @@ class Measure:
             return np.multiply(value, 0.0, out=out)
         if self.name in _HAVE_A_BASE:
             return np.multiply(value, 1 / math.log(self.base), out=out)
-        return np.positive(value, out=out)
+        return value if out is None or out is value else np.positive(value, out=out)

@@ -58,20 +58,25 @@ def fill_by_blending(
     after, before = aligned_zeros(2 * len(strips.holders), np.uint16).reshape(2, -1)
     scratch = _Scratch(after, before, aligned_zeros(LANES * NODES, np.int64), np.empty(LANES))
     is_wanted = np.zeros((len(strips.corners), rows), bool)
-    _mark_wanted(out, centres, windows.strip, is_wanted)
+    lanes = np.zeros((len(strips.corners), LANES), bool)
+    _mark_wanted(out, centres, windows.strip, is_wanted, lanes)
     wanted = np.flatnonzero(is_wanted)
     while len(wanted):
         unfinished = np.empty(len(wanted), bool)
         for part in next(blends):
-            _slide(strips, part, wanted, scratch, unfinished, out)
+            _slide(strips, part, wanted, lanes, scratch, unfinished, out)
         wanted = wanted[unfinished]
 
 
 @kernel
 def _mark_wanted(
-    out: np.ndarray, centres: np.ndarray | None, strip: tuple[int, int], is_wanted: np.ndarray
+    out: np.ndarray,
+    centres: np.ndarray | None,
+    strip: tuple[int, int],
+    is_wanted: np.ndarray,
+    lanes: np.ndarray,
 ) -> None:
-    """Mark, by strip and row, where a window that is needed has a result of 0."""
+    """Mark the rows and the lanes of each strip where a needed window has a result of 0."""
     (slices, rows, columns), (depth, width) = out.shape, strip
     for z in range(slices):
         first_strip = z // depth * (columns // width)
@@ -80,12 +85,14 @@ def _mark_wanted(
             for left in range(0, columns, GROUP):
                 if not any_zero(load(row, left, GROUP)):
                     continue
-                is_needed = centres is None
                 if centres is not None:
                     for x in range(left, min(left + GROUP, centres.shape[2])):
-                        is_needed |= (row[x] == 0) & (centres[z, y, x] >= 0)
                         row[x] = row[x] if centres[z, y, x] >= 0 else np.nan
-                is_wanted[first_strip + left // width, y] |= is_needed
+                own, first_lane = first_strip + left // width, z % depth * GROUP + left % width
+                is_wanted[own, y] |= any_zero(load(row, left, GROUP))
+                marks, results = lanes[own, first_lane:], row[left:]
+                for x in range(GROUP):
+                    marks[x] |= results[x] == 0
 
 
 @kernel
@@ -93,13 +100,14 @@ def _slide(
     strips: Strips,
     blend: Blend,
     wanted: np.ndarray,
+    lanes: np.ndarray,
     scratch: _Scratch,
     unfinished: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add the `blend` to `out` in the `wanted` rows of strips, and leap over long gaps.
+    """Add the `blend` to `out` in the `wanted` rows and `lanes` of strips, and leap over long gaps.
 
-    `unfinished` gets, for each, whether a result is still 0.
+    `unfinished` gets, for each row, whether a result is still 0.
     """
     _, rows, columns = out.shape
     # Whether to go through the levels costs less than to follow the pixels that fill the windows.
@@ -119,12 +127,15 @@ def _slide(
         for row in range(reached + 1, y + 1):
             move_down(strips, strips.corners[strip, 0], row, top, scratch.after, 0, scratch.before)
             if not afresh:
-                _exchange(blend.gains, strips, scratch)
+                _exchange(blend.gains, strips, lanes[strip], scratch)
         if afresh:
             _sum_afresh(blend.terms, strips, len(strips.first_tallies) - 1, scratch.sums)
         reached = y
         for lane in range(LANES):
             keep_rolled()
+            if not lanes[strip, lane]:
+                scratch.results[lane] = 0
+                continue
             excluded = _entry(blend.terms, strips.tallies, lane)  # it was added like any level's
             sums = load(scratch.sums, lane * NODES, NODES) - excluded
             blended = sums_as_floats(sums) * _entry(blend.weights, strips.tallies, lane)
@@ -149,10 +160,12 @@ def _sum_afresh(terms: np.ndarray, strips: Strips, levels: int, sums: np.ndarray
 
 
 @helper
-def _exchange(gains: np.ndarray, strips: Strips, scratch: _Scratch) -> None:
-    """Add to each window's sums what its entering pixels bring, less what the others took."""
+def _exchange(gains: np.ndarray, strips: Strips, lanes: np.ndarray, scratch: _Scratch) -> None:
+    """Add to the wanted windows' sums what entering pixels bring, less what the others took."""
     after, before, sums, _ = scratch
     for lane in range(0, LANES, 2):  # two windows share a loop
+        if not (lanes[lane] or lanes[lane + 1]):
+            continue
         first, second = load(sums, lane * NODES, NODES), load(sums, (lane + 1) * NODES, NODES)
         for place in strips.places[lane // GROUP]:
             for column in range(strips.run):

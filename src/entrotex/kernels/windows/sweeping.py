@@ -84,9 +84,10 @@ def sum_by_sweeping(windows: Windows, total: Sum) -> np.ndarray:
     codes, boxes = np.ascontiguousarray(windows.codes), np.array(windows.boxes)
     out[windows.shape[0] :] = np.nan
     for z, results in enumerate(out[: windows.shape[0]]):
+        if z:
+            columns.changes.fill(0)
+            columns.needed_until.fill(0)
         _sweep(codes, boxes, columns, run, total.terms, total.scaling, z, results)
-        columns.changes.fill(0)
-        columns.needed_until.fill(0)
     return out
 
 
