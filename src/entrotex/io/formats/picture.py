@@ -1,5 +1,6 @@
 """PNG, JPEG, WebP, BMP, GIF, HEIC, AVIF and PNM, through Pillow."""
 
+import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -24,29 +25,48 @@ from entrotex.io.formats.sidecars import is_placed_beside
 
 _GIS_FORMATS = ("PNG", "JPEG", "BMP", "GIF")
 _PLUGINS = {b"\x89P": "Png", b"\xff\xd8": "Jpeg", b"GI": "Gif", b"BM": "Bmp", b"RI": "WebP"}
+_HEADER_BYTES = 1 << 14
+_PLAIN_PNG = re.compile(rb"(?s)\x89PNG.{8}IHDR(?P<columns>.{4})(?P<rows>.{4})[\x08\x10][\x00\x02]")
+_NOT_PLAIN = re.compile(rb"tRNS|eXIf|exif")
 
 
 def read(path: Path, request: Request) -> Image:
-    with _open(path) as picture:
-        check_size(path, (picture.height, picture.width))
-        image = _decoded(picture, path, request)
-        # Asked for EXIF that is not there, Pillow would decode a PNG again in search of it.
-        has_exif = "exif" in picture.info or picture.format != "PNG"
-        orientation = picture.getexif().get(ExifTags.Base.Orientation) if has_exif else None
-    image = replace(image, lossy=_is_lossy(picture, path))
+    with path.open("rb") as file:
+        start = file.read(_HEADER_BYTES)
+    kind, orientation = "PNG", None
+    if shape := _shape_of_plain_png(start):
+        check_size(path, shape)
+        pixels = _decode_png(start if len(start) < _HEADER_BYTES else path.read_bytes())
+        image = Image(pixels, bands=RGB if pixels.ndim == 3 else ())
+    else:
+        with _open(path, start[:32]) as picture:
+            check_size(path, (picture.height, picture.width))
+            kind, image = str(picture.format), _decoded(picture, path, request)
+            # Asked for EXIF that is not there, Pillow would decode a PNG again in search of it.
+            if "exif" in picture.info or kind != "PNG":
+                orientation = picture.getexif().get(ExifTags.Base.Orientation)
+        image = replace(image, lossy=_is_lossy(picture, path))
     # A GIS shows the rows as they are stored, and its files speak of those.
-    if request.values != "shown" and picture.format in _GIS_FORMATS and is_placed_beside(path):
+    if request.values != "shown" and kind in _GIS_FORMATS and is_placed_beside(path):
         from entrotex.io.formats.gis.rasters import placed_by_sidecars
 
-        return placed_by_sidecars(image, path, picture.format, request)
-    return replace(image, values=upright(image.values, orientation))
+        return placed_by_sidecars(image, path, kind, request)
+    return replace(image, values=upright(image.values, orientation)) if orientation else image
 
 
-def _open(path: Path) -> ImageFile:
+def _shape_of_plain_png(start: bytes) -> tuple[int, int] | None:
+    """Of one that is just grey or RGB pixels. Pillow takes as long to open a small PNG as libpng
+    does to decode it."""
+    header = _PLAIN_PNG.match(start)
+    chunks, has_pixels, _ = start.partition(b"IDAT")
+    if not (header and has_pixels) or _NOT_PLAIN.search(chunks):
+        return None
+    return int.from_bytes(header["rows"]), int.from_bytes(header["columns"])
+
+
+def _open(path: Path, start: bytes) -> ImageFile:
     """By the format's own class. `Image.open` has a limit below what phones take, which can only
     be raised for the whole process."""
-    with path.open("rb") as file:
-        start = file.read(32)
     plugin = _PLUGINS.get(start[:2], "Ppm")
     try:
         if start[4:8] == b"ftyp":
@@ -73,7 +93,7 @@ def _decoded(picture: ImageFile, path: Path, request: Request) -> Image:
             clear = np.asarray(picture.convert("RGBA"))[..., 3] == 0
             return Image(excluding(np.array(picture), clear), indexed=not is_table)
 
-    pixels = _decode_png(path) if picture.format == "PNG" else _decode(picture)
+    pixels = _decode_png(path.read_bytes()) if picture.format == "PNG" else _decode(picture)
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         if picture.mode in ("LA", "RGBA") and not counts_as_alpha(pixels[..., -1], request):
             return Image(pixels, bands=band_names([None] * pixels.shape[2], RGB[: pixels.shape[2]]))
@@ -83,11 +103,11 @@ def _decoded(picture: ImageFile, path: Path, request: Request) -> Image:
     return Image(pixels, bands=RGB if pixels.ndim == 3 else ())
 
 
-def _decode_png(path: Path) -> np.ndarray:
+def _decode_png(data: bytes) -> np.ndarray:
     """Through libpng, because Pillow drops the low byte of 16-bit colour."""
     import imagecodecs
 
-    return imagecodecs.png_decode(path.read_bytes())
+    return imagecodecs.png_decode(data)
 
 
 def _decode(picture: ImageFile) -> np.ndarray:

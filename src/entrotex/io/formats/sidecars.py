@@ -28,7 +28,11 @@ def is_placed_beside(path: Path) -> bool:
 
 
 def _existing(path: Path, stem: str, endings: tuple[str, ...]) -> list[Path]:
-    start = os.path.join(path.parent, stem)  # noqa: PTH118  (this runs for every small file)
-    spellings = ((f"{start}.{end}", f"{start}.{end.upper()}") for end in endings)
-    names = (next(filter(os.path.isfile, each), None) for each in spellings)
-    return [Path(name) for name in names if name]
+    """This runs for every small file, so it makes no Path and no exception for a missing one."""
+    start, found = str(path).removesuffix(path.name) + stem, []
+    for ending in endings:
+        for name in (f"{start}.{ending}", f"{start}.{ending.upper()}"):
+            if os.access(name, os.F_OK) and Path(name).is_file():
+                found.append(Path(name))
+                break
+    return found
