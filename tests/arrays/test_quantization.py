@@ -130,6 +130,29 @@ def test_a_hot_pixel_does_not_set_the_range(side, hot):
     assert hot in Quantization.find(spoiled, percentiles=(0, 100)).keywords()["value_range"]
 
 
+@pytest.mark.parametrize(
+    ("fill", "dtype"), [(-9999, "i2"), (-32768, "f4"), (np.finfo("f4").min, "f4"), (1e20, "f8")]
+)
+@pytest.mark.parametrize("wrap", [np.asarray, lambda image: da.from_array(image, 16)])
+def test_undeclared_nodata_does_not_set_the_range(fill, dtype, wrap):
+    scene = np.random.default_rng(0).integers(100, 900, (48, 48)).astype(dtype)
+    scene[:20] = fill
+    found = Quantization.find(wrap(scene))
+    assert (found.low, found.high) == (scene[20:].min(), scene[20:].max())
+
+
+def test_a_region_of_undeclared_nodata_does_not_set_the_others_range():
+    scene = np.random.default_rng(0).integers(100, 900, (48, 48))
+    labels = np.arange(1, 4).repeat(16 * 48).reshape(48, 48)
+    clean = et.region_features(scene, labels * (labels > 1), features="contrast")
+    spoiled = et.region_features(np.where(labels > 1, scene, -9999), labels, features="contrast")
+    assert_array_equal(spoiled["contrast"], [0, *clean["contrast"]])
+
+
+def test_a_usual_nodata_value_among_its_like_is_data():
+    assert Quantization.find(np.arange(-999, 1000).repeat(50)).low == -999
+
+
 def test_sparse_marks_on_a_flat_ground_are_no_outliers():
     dots = np.zeros((64, 64))
     dots[5, 5] = 9

@@ -19,6 +19,9 @@ MOST_EXTREME_PIXELS = 1 << 16
 # The bulk of a few pixels is narrow by chance, so their fence stands further off.
 SMALL_REGION, SMALL_REGION_FENCE = 50, 10
 LEAST_PIXELS_WITH_A_BULK = 16
+# What programs write where there is no data, often without declaring it.
+WHOLE_FILLS = (-999, -9999, -99999, -32767, -32768, -(2**31))
+FLOAT_FILLS = (1e20, 1e30, 9.96921e36, 3.40282e38, 1.79769e308)  # rounded, and of either sign
 _DIGIT = 16  # The bits of a percentile that one pass over the image settles.
 
 
@@ -74,7 +77,39 @@ def extremes(fold: Fold) -> Range | None:
 
 
 def range_without_outliers(fold: Fold, pixels: int) -> Range | None:
-    """The extremes of at most so many `pixels`, less a few that lie far from all the others."""
+    """The extremes of at most so many `pixels`, less a few that lie far from all the others.
+
+    Any number of them are left out if they have a value that stands for no data.
+    """
+    span = _range_of_bulk(fold, pixels)
+    if span is None or not (fills := [end for end in span if _is_fill(end)]):
+        return span
+    rest = _range_of_bulk(partial(_without, fold, fills), pixels)
+    if rest is None:
+        return None
+    reach = FENCE * (rest[1] - rest[0]) or math.inf
+    low, high = span
+    return (
+        low if low >= rest[0] - reach else rest[0],
+        high if high <= rest[1] + reach else rest[1],
+    )
+
+
+def _is_fill(value: float) -> bool:
+    return value in WHOLE_FILLS or any(
+        math.isclose(abs(value), f, rel_tol=1e-4) for f in FLOAT_FILLS
+    )
+
+
+def _without(fold: Fold, fills: list[float], summarize: Callable, combine: Callable) -> Any:
+    def summarize_others(values: np.ndarray, excluded: np.ndarray | None) -> Any:
+        is_fill = np.isin(values, np.array(fills, values.dtype))
+        return summarize(values, is_fill if excluded is None else is_fill | excluded)
+
+    return fold(summarize_others, combine)
+
+
+def _range_of_bulk(fold: Fold, pixels: int) -> Range | None:
     tails = _tails(fold, few_of(pixels) + 1)
     if not tails.count:
         return None

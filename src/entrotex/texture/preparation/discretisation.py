@@ -57,10 +57,9 @@ def _outermost_spans(cutout: Cutout, binning: Binning) -> Iterator[Range | None]
         for region in np.argsort(extremes):
             if extremes[region] >= reached:
                 break
-            span = _span(values[bounds[region] : bounds[region + 1]], binning)
-            assert span is not None
-            reached = min(reached, sign * span[end])
-            yield span
+            if span := _span(values[bounds[region] : bounds[region + 1]], binning):
+                reached = min(reached, sign * span[end])
+                yield span
 
 
 def bins_for(
