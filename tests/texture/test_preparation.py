@@ -100,3 +100,9 @@ def test_what_sets_the_range():
     assert span(range_from="region") == (-1e6, 299)
     assert span(bin_width=7, resegment=(-3, 500)) == (-3, 299)
     assert span(names="pyradiomics", resegment=(30, 500)) == (25, 299)
+
+
+@pytest.mark.parametrize(("spacing", "resample"), [(1e30, 1), (1e-300, 1e300), (1e300, 1e-300)])
+def test_an_absurd_spacing_is_refused(spacing, resample):
+    with pytest.raises(et.InputError, match="same unit"):
+        et.texture_features(np.eye(8), spacing=spacing, resample=resample)

@@ -17,6 +17,7 @@ from entrotex.errors import InputError
 from entrotex.texture.preparation.cutting import box_of_mask
 
 MAX_VOXELS = 1 << 28
+MAX_STRETCH = 1_000_000  # of a pixel's side, either way
 INSIDE = 0.5 - 1e-6  # A voxel is in the new mask if half of it is, however that was rounded.
 # The pixels around a box that are read too. A spline's memory of a pixel fades by 0.27 a step.
 MARGINS = {"linear": 1, "cubic": 24}
@@ -68,8 +69,13 @@ class Resampling:
         new = (wanted * 3)[-len(shape) :] if len(wanted) != 2 else (*spacing[:-2], *wanted)
         if in_plane:
             new = (*spacing[:-2], *new[-2:])
-        axes = (Axis.of(size, to / old) for size, old, to in zip(shape, spacing, new, strict=True))
-        return cls(tuple(axes), new, interpolation)
+        steps = [to / old for old, to in zip(spacing, new, strict=True)]
+        if not all(1 / MAX_STRETCH <= step <= MAX_STRETCH for step in steps):
+            raise InputError(
+                f"`resample` differs from the image's spacing of {max(spacing):g} by more than "
+                f"{MAX_STRETCH:,} times; is it in the same unit?"
+            )
+        return cls(tuple(map(Axis.of, shape, steps)), new, interpolation)
 
     def region(self, image: Image, box: Region, inside: np.ndarray | None) -> Image:
         """The new pixels around an old box, masked to what lies `inside` it."""
