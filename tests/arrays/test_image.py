@@ -62,6 +62,13 @@ def test_colour_becomes_pillows_grey_and_zero_alpha_is_excluded(wrap):
     )
 
 
+def test_every_third_colour_becomes_pillows_grey():
+    colours = np.arange(0, 2**24, 3, dtype="<u4").view(np.uint8).reshape(2, -1, 4)[..., :3].copy()
+    assert_array_equal(
+        Image.of(colours, None, -1).grey().values, PIL.Image.fromarray(colours).convert("L")
+    )
+
+
 def test_equal_channels_are_that_grey_exactly():
     grey = np.random.default_rng(1).random((6, 7))
     assert_array_equal(et.quantize(np.dstack([grey] * 3), channel_axis=2), et.quantize(grey))
@@ -77,7 +84,7 @@ def test_equal_channels_are_that_grey_exactly():
         (np.zeros((0, 3)), {}, "no pixels"),
         (np.zeros(5), {}, "2 axes"),
         (np.ones((2, 2, 2, 3)), {}, "channel_axis"),
-        (np.zeros((5, 5, 7)), {"channel_axis": -1}, "choose one with `band`"),
+        (np.zeros((5, 5, 7)), {"channel_axis": -1}, "pass one of them"),
         (IMAGE, {"channel_axis": 2}, "has 2 axes"),
         (
             xr.DataArray(np.eye(2), {"y": [0, 1], "x": [0, 1]}),

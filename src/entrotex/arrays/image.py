@@ -124,21 +124,18 @@ class Image:
         quantities = [self.quantities.get(name, name) for name in self.bands]
         return quantities.index(quantities[number - 1]) + 1
 
-    def check_grey(self) -> None:
-        """Refuse bands that are not colours: no one number stands for them."""
-        if self.bands and not self.is_colour:
-            raise InputError(
-                f"the image has {self.band_count} bands, which are not just red, green and blue; "
-                "choose one with `band`"
-            )
-
     def grey(self) -> "Image":
         """The one band, or the BT.601 grey of a colour image."""
-        self.check_grey()
         if not self.bands:
             return self
-        ordered = self.select([self.bands.index(colour) + 1 for colour in RGB])
-        return replace(self, values=across_bands(to_grey, ordered.values, 1), bands=())
+        if not self.is_colour:
+            raise InputError(
+                f"the image has {self.band_count} bands, which are not just red, green and blue; "
+                "pass one of them"
+            )
+        order = [self.bands.index(colour) + 1 for colour in RGB]
+        values = self.values if self.bands == RGB else self.select(order).values
+        return replace(self, values=across_bands(to_grey, values, 1), bands=())
 
     def frames(self) -> Iterator[tuple[dict[str, int], "Image"]]:
         """The image at each time, position or echo, which are counted from 1."""

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Unpack
+from functools import lru_cache
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -104,10 +105,8 @@ class Quantization:
 
     def apply(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
         """The levels of a small block of values, as a new int32 array."""
-        numbers = (self.low, self.high, self.bin_width or 1)
-        whole = values.dtype.kind != "f" and all(number == int(number) for number in numbers)
-        exact = whole and self.low < self.high
-        levels = self._bin_integers(values) if exact else self._bin_floats(values)
+        rule = _whole_rule(self, values.dtype)
+        levels = self._bin_floats(values) if rule is None else rule.apply(values)
         if excluded is not None:
             levels |= np.negative(excluded, dtype=np.int8)  # EXCLUDED has every bit set
         return levels
@@ -127,32 +126,6 @@ class Quantization:
             levels[region] = self.apply(*image.read(region))
         return levels
 
-    def _bin_integers(self, values: np.ndarray) -> np.ndarray:
-        """What `_bin_floats` gives, in whole numbers, which is faster and never rounds."""
-        low, high = int(self.low), int(self.high)
-        times, over = map(int, self.ratio(values.dtype))
-        common = math.gcd(times, over)
-        times, over = times // common, over // common
-        limits = np.iinfo(np.uint8 if values.dtype.kind == "b" else values.dtype)
-        # The narrowest type in which nothing overflows; Python's own integers as a last resort.
-        largest = max((high - low) * times, over, -low, high)
-        needed = max(largest, limits.max)
-        work = np.int32 if needed < 2**31 else np.int64 if largest < 2**63 else object
-        if limits.max >= 2**63 and work is np.int64:
-            values = np.minimum(values, 2**63 - 1)
-        levels = values.astype(work, order="C")
-        if low > limits.min or high < limits.max:
-            levels.clip(*np.array([low, high], work), out=levels)
-        if low:
-            levels -= low
-        if times > 1:
-            levels *= times
-        if over > 1:
-            levels //= over
-        if (high - low) * times // over >= self.levels:
-            np.minimum(levels, self.levels - 1, out=levels)
-        return levels.astype(np.int32, copy=False)
-
     def _bin_floats(self, values: np.ndarray) -> np.ndarray:
         low, high = float(self.low), float(self.high)
         # Dividing last keeps a value that lies on an edge in the bin above it.
@@ -165,6 +138,52 @@ class Quantization:
             position *= times
             position /= over or math.ulp(0)
             return position.clip(0, self.levels - 1, out=position).astype(np.int32)
+
+
+class _WholeRule(NamedTuple):
+    """What `_bin_floats` does, in whole numbers, which is faster and never rounds."""
+
+    work: Any  # the narrowest type in which nothing overflows
+    ends: np.ndarray | None  # of the range, if values can lie outside it
+    low: int
+    times: int
+    over: int
+    last: int | None  # the last level, if the range's top would fall beyond it
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        if values.dtype.kind == "u" and values.itemsize == 8 and self.work is np.int64:
+            values = np.minimum(values, 2**63 - 1)
+        levels = values.astype(self.work, order="C")
+        if self.ends is not None:
+            levels.clip(*self.ends, out=levels)
+        if self.low:
+            levels -= self.low
+        if self.times > 1:
+            levels *= self.times
+        if self.over > 1:
+            levels //= self.over
+        if self.last is not None:
+            np.minimum(levels, self.last, out=levels)
+        return levels.astype(np.int32, copy=False)
+
+
+@lru_cache(maxsize=64)
+def _whole_rule(bins: Quantization, dtype: np.dtype) -> _WholeRule | None:
+    """None unless the values and the bins' settings are all whole numbers."""
+    numbers = (bins.low, bins.high, bins.bin_width or 1)
+    if dtype.kind == "f" or bins.low >= bins.high or any(each != int(each) for each in numbers):
+        return None
+    low, high = int(bins.low), int(bins.high)
+    times, over = map(int, bins.ratio(dtype))
+    common = math.gcd(times, over)
+    times, over = times // common, over // common
+    limits = np.iinfo(np.uint8 if dtype.kind == "b" else dtype)
+    largest = max((high - low) * times, over, -low, high)
+    needed = max(largest, limits.max)
+    work = np.int32 if needed < 2**31 else np.int64 if largest < 2**63 else object
+    ends = np.array([low, high], work) if low > limits.min or high < limits.max else None
+    last = bins.levels - 1 if (high - low) * times // over >= bins.levels else None
+    return _WholeRule(work, ends, low, times, over, last)
 
 
 def quantize(image: Any, levels: int | None = None, **options: Unpack[PixelOptions]) -> Any:

@@ -46,7 +46,7 @@ AGGREGATIONS = {
 def directions(in_plane: bool, distance: int = 1) -> list[Offset]:
     """One of each two opposite directions, with steps of this length."""
     unit_steps = _IN_PLANE if in_plane else _IN_SPACE
-    return [tuple(distance * step for step in offset) for offset in unit_steps]
+    return [(distance * z, distance * y, distance * x) for z, y, x in unit_steps]
 
 
 def parsed_offsets(offsets: Any) -> tuple[tuple[int, ...], ...]:
@@ -81,7 +81,8 @@ def checked_offsets(offsets: Any, image: Image, in_plane: bool = False) -> list[
 
 def fits(offset: Offset, shape: tuple[int, ...]) -> bool:
     """Whether a box of this shape holds a pair."""
-    return all(abs(step) < size for step, size in zip(offset, (1, *shape)[-3:], strict=True))
+    (z, y, x), (slices, rows, columns) = offset, (1, *shape)[-3:]
+    return abs(z) < slices and abs(y) < rows and abs(x) < columns
 
 
 def require_fit(offsets: list[Offset], shape: tuple[int, ...], what: str) -> None:

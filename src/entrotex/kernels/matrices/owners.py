@@ -20,24 +20,33 @@ def find_boxes(owners: np.ndarray, lows: np.ndarray, ends: np.ndarray) -> None:
                     start = x
 
 
-def sort_by_owner(
-    owners: np.ndarray, excluded: np.ndarray, in_order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The flat places that are not excluded, by owner; and the bounds of each owner's among them.
+def count_by_owner(owners: np.ndarray, excluded: np.ndarray, highest: int) -> np.ndarray:
+    """How many places that are not excluded each owner has, up to the `highest` that has any."""
+    counts = np.zeros(highest + 1, np.int64)
+    _deal(owners.ravel(), excluded.ravel(), counts, None)
+    return counts
 
-    `in_order` lists, rising, every owner that has such a place.
-    """
-    places = np.flatnonzero(~excluded)
-    owned_by = owners.ravel()[places]
-    starts = np.append(0, np.cumsum(np.bincount(owned_by, minlength=in_order[-1] + 1)))
-    bounds, ordered = np.append(starts[in_order], len(places)), np.empty_like(places)
-    _deal(places, owned_by, starts, ordered)
-    return ordered, bounds
+
+def sort_by_owner(owners: np.ndarray, excluded: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Those places, as flat indices, one owner's after another's."""
+    places = np.empty(counts.sum(), np.int64)
+    _deal(owners.ravel(), excluded.ravel(), np.cumsum(counts) - counts, places)
+    return places
 
 
 @kernel
-def _deal(places: np.ndarray, owned_by: np.ndarray, next_free: np.ndarray, out: np.ndarray) -> None:
-    for entry in range(uint64(len(places))):
-        owner = uint64(owned_by[entry])
-        out[uint64(next_free[owner])] = places[entry]
-        next_free[owner] += 1
+def _deal(
+    owners: np.ndarray, excluded: np.ndarray, next_free: np.ndarray, out: np.ndarray | None
+) -> None:
+    owner, free = uint64(0), next_free[0]  # A run of one owner's places stays in registers.
+    for place in range(uint64(len(owners))):
+        if excluded[place]:
+            continue
+        if uint64(owners[place]) != owner:
+            next_free[owner] = free
+            owner = uint64(owners[place])
+            free = next_free[owner]
+        if out is not None:
+            out[uint64(free)] = place
+        free += 1
+    next_free[owner] = free

@@ -12,7 +12,7 @@ from entrotex.arrays.packing import packed
 from entrotex.arrays.regions import Region, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
-from entrotex.kernels.matrices.owners import find_boxes, sort_by_owner
+from entrotex.kernels.matrices.owners import count_by_owner, find_boxes, sort_by_owner
 from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, as_volume, whole_box
 
 _NOT_WORTH_CROPPING = 1 << 15  # pixels
@@ -53,7 +53,8 @@ class Cutout:
     def voxels(self) -> Voxels:
         places: Any
         if len(self.owners) and self.excluded is not None:
-            places, bounds = sort_by_owner(self.owners, self.excluded, self.boxes[:, OWNER])
+            places = sort_by_owner(self.owners, self.excluded, self._counts)
+            bounds = np.append(0, np.cumsum(self.pixels()))
             return Voxels(self.values.ravel()[places], places, bounds)
         places = slice(None) if self.excluded is None else ~self.excluded.ravel()
         values = self.values.ravel()[places]
@@ -62,9 +63,14 @@ class Cutout:
     def pixels(self) -> np.ndarray:
         """How many count, in each region."""
         if len(self.owners):
-            return np.diff(self.voxels.bounds)
+            return self._counts[self.boxes[:, OWNER]]
         excluded = 0 if self.excluded is None else np.count_nonzero(self.excluded)
         return np.array([self.values.size - excluded])
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        assert self.excluded is not None
+        return count_by_owner(self.owners, self.excluded, self.boxes[-1, OWNER])
 
 
 def box_of_mask(mask: Any, shape: tuple[int, ...]) -> Region:
