@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.heads.perceptron import Perceptron
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.segment.features import Features
-from entrotex.learn.segment.novelty import UNFIT, Novelty
+from entrotex.learn.segment.novelty import UNFIT, Nearest, Novelty
 from entrotex.learn.segment.scaling import COMPONENTS
 from entrotex.parallel import map_threads
 
@@ -45,11 +45,15 @@ class PixelModel:
             within, shape = relative_to(piece, block), shape_of(piece)
             inputs = features.detail(piece).grids + [grid.crop(within) for grid in grids]
             scores = self.scores(inputs, shape, features.workers if piece == block else 1)
-            painter(within, scores, self.novelty.of_grids(inputs, shape))
+            painter(within, scores, self.novelty.at_pixels(inputs, strangeness.crop(within), shape))
 
         with serial_if_small(0):
-            grids = [*map(_projected, features.context(block), self.projections)]
+            grids, strangeness = self._reduced(features.context(block))
             features.each_piece(paint_piece, block)
+
+    def _reduced(self, contexts: list[Grid]) -> tuple[list[Grid], Grid]:
+        """All that is needed of them: their projections, and the last one's novelty."""
+        return [*map(_projected, contexts, self.projections)], self.novelty.of_context(contexts[-1])
 
     def scores(self, grids: Sequence[Grid], shape: tuple[int, ...], workers: int) -> np.ndarray:
         """Logits, (class, row, column), from the details followed by the projected contexts."""
@@ -85,23 +89,22 @@ class PixelModel:
         return {
             "projections": self.projections,
             "perceptron": self.perceptron._asdict(),
-            "novelty": vars(self.novelty),
+            "novelty": asdict(self.novelty),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "PixelModel":
         """Raises some error unless the arrays fit together: the kernels check no bounds."""
         projections = [_checked(each) for each in state["projections"]]
-        perceptron = Perceptron(**{k: _checked(v) for k, v in state["perceptron"].items()})
-        novelty = Novelty(**{k: _checked(v) for k, v in state["novelty"].items()})
+        perceptron = Perceptron(**_all_checked(state["perceptron"]))
+        novelty = Novelty(
+            **{name: Nearest(**_all_checked(each)) for name, each in state["novelty"].items()}
+        )
         (_, hidden), (classes,) = perceptron.first.shape, perceptron.second_bias.shape
         if (perceptron.first_bias.shape, perceptron.second.shape) != ((hidden,), (hidden, classes)):
             raise ValueError("the layers do not fit together")
         if any(each.shape[1:] != (COMPONENTS,) for each in projections):
             raise ValueError("a projection has the wrong shape")
-        if novelty.exemplars.shape[1:] != (len(novelty.scale),) or novelty.scale.ndim != 1:
-            raise ValueError("the exemplars do not fit their scale")
-        novelty.of_rows(novelty.exemplars)
         return cls(projections, perceptron, novelty)
 
 
@@ -109,6 +112,10 @@ def _projected(grid: Grid, projection: np.ndarray) -> Grid:
     if len(grid.planes) != len(projection):
         raise InputError(UNFIT)
     return Grid(grid.step, np.moveaxis(np.moveaxis(grid.planes, 0, -1) @ projection, -1, 0))
+
+
+def _all_checked(arrays: dict[str, Any]) -> dict[str, np.ndarray]:
+    return {name: _checked(values) for name, values in arrays.items()}
 
 
 def _checked(values: Any) -> np.ndarray:

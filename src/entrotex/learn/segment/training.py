@@ -50,7 +50,7 @@ def fit_model(examples: Examples, class_count: int) -> PixelModel:
         kinds = np.append(examples.kinds, np.repeat(COMPONENT, X.shape[1] - len(examples.kinds)))
         perceptron = _trained(X[labelled], y, kinds, _richness(places), rng)
         shares = _shares(np.exp(perceptron.log_probabilities(X[drawn])))
-        novelty = Novelty.fit(X[labelled], y, places, kinds)
+        novelty = Novelty.fit(examples, X, kinds)
 
     second = np.zeros((HIDDEN, class_count), np.float32)
     bias = np.full(class_count, NEVER, np.float32)
