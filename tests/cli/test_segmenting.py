@@ -116,6 +116,19 @@ def test_evaluate_holds_out_images_or_else_strokes(cli, open_page):  # noqa: F81
     assert "Whole strokes were held out: 6" in cli(line.replace("images", "images/a.png")).out
 
 
+def test_copies_and_groups_are_held_out_together(cli):
+    line = "evaluate images --labels strokes --recipe entropy"
+    picture(Path("strokes/c.png"), strokes_on(TRUTH))
+    for name, change in (("d.jpg", np.copy), ("e.tif", np.copy), ("f.png", np.fliplr)):
+        picture(Path("images", name), change(IMAGE))
+        picture(Path("strokes", name).with_suffix(".png"), change(strokes_on(TRUTH)))
+    assert "Whole images were held out: 3 of them" in cli(line).out
+    # Through their copies, the groups "a" and "d" to "f" are one.
+    assert "groups were held out: 2 of them" in cli(rf"{line} --groups ([ad-f])|[bc](\.)").out
+    copies = line.replace("images", "images/a.png images/e.tif")
+    assert "copies of one image" in cli(copies, status=1).err
+
+
 def test_labels_that_mean_nothing_score_as_chance(cli):
     strokes = np.zeros((300, 300), np.uint8)
     for index, (row, column) in enumerate(np.ndindex(6, 6)):

@@ -10,6 +10,7 @@ import pytest
 from entrotex.errors import InputError
 from entrotex.io.settings import read_settings
 from entrotex.io.tables import table_writer, write_table
+from entrotex.workflows.ranges import recorded_bins
 
 
 def through_csv(tmp_path, values):
@@ -71,3 +72,9 @@ def test_settings_that_a_spreadsheet_has_rewritten_are_refused(tmp_path):
     (tmp_path / "t.csv").write_text("path;levels;range_low;range_high\na.png;32;0;1,200\n")
     with pytest.raises(InputError, match="row 2: its range_high, '1,200', is no plain number"):
         read_settings(tmp_path / "t.csv")
+
+
+def test_recorded_bins_survive_a_tidied_header(tmp_path):
+    (tmp_path / "a.csv").write_text("Path,Levels,Bin Width,Range Low,RANGE_HIGH\na,4,25,0,90\n")
+    (bins,) = recorded_bins(tmp_path / "a.csv").values()
+    assert (bins.bin_width, tuple(bins.value_range)) == (25, (0, 90))

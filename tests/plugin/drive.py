@@ -2,12 +2,10 @@
 
 import threading
 import time
-from importlib.resources import files
 from unittest.mock import patch
 
 import napari
 import numpy as np
-from npe2 import PluginManager, PluginManifest
 from qtpy.QtWidgets import QApplication, QFileDialog
 from scenes import agreement, scene
 
@@ -30,8 +28,6 @@ def stroke(layer, label, *points):
 
 
 def main():
-    if "entrotex" not in (plugins := PluginManager.instance()):
-        plugins.register(PluginManifest.from_file(files("entrotex.napari") / "napari.yaml"))
     image, truth = scene(rows=300, width=160)
     viewer = napari.Viewer()
     viewer.window.resize(1280, 720)

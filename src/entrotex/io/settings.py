@@ -1,5 +1,6 @@
 """Read back the settings that our maps and tables record."""
 
+import re
 from pathlib import Path
 
 from entrotex.errors import InputError
@@ -22,7 +23,8 @@ def read_settings(path: Path) -> list[Settings]:
 
 
 def _row_settings(record: Record) -> Settings:
-    row = {name: parsed(cell) for name, cell in (record.others | record.cells).items() if cell}
+    cells = (record.others | record.cells).items()
+    row = {re.sub(r"[ -]", "_", name.lower()): parsed(cell) for name, cell in cells if cell}
     for name, value in row.items():
         # A spreadsheet may have saved them in its own language, and 1,200 could mean two things.
         if name.startswith(_NUMERIC) and isinstance(value, str):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from entrotex.errors import InputError
 from entrotex.io.output import make_folder as make_folder
+from entrotex.learn.evaluation.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample, images_in, paired_samples
 
 
@@ -23,6 +24,16 @@ class Summary(NamedTuple):
 def samples_at(paths: Sequence[Path], masks: Path | None) -> list[Sample]:
     """The files, and the images in the folders, each with its mask."""
     return paired_samples(images_in(paths, masks), masks)
+
+
+def groups_in_paths(pattern: str, paths: Iterable[str], folders: Sequence[Path]) -> list[str]:
+    """What the pattern finds in each path below its folder."""
+
+    def below(path: Path) -> str:
+        tails = (path.relative_to(each).as_posix() for each in folders if each in path.parents)
+        return next(tails, path.name)
+
+    return GroupPattern(pattern).of_all([below(Path(path)) for path in paths])
 
 
 def batches_as_named(paths: Iterable[Path], masks: Path | None) -> Iterator[list[Sample]]:

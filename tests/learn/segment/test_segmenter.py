@@ -145,6 +145,15 @@ def test_pixels_that_are_like_no_class_are_told(recipe):
     assert (answer.status, alien.status) == ("ok", "unfamiliar")
 
 
+def test_a_texture_that_resembles_a_class_is_unfamiliar(data):
+    need_weights(DINO)
+    folder = data / "segment/nasa-ebc1/train"
+    images, strokes = (sorted((folder / part).iterdir()) for part in ("images", "scribbles"))
+    model = et.TextureSegmenter().fit(images[:3], strokes[:3])
+    known, foreign = model.assess([images[3], photograph("gravel")[:256, :256]])
+    assert known.unfamiliar.mean() < 0.1 and foreign.status == "unfamiliar"
+
+
 def test_another_depth_is_never_ok_and_a_bad_file_costs_only_itself():
     deeper = IMAGE.astype(np.uint16) * 13
     good, deep, bad = fitted().assess([IMAGE, deeper, "absent.png"])

@@ -85,9 +85,11 @@ def _drawn(source: Source, image: Image, image_source: Source, region: str | Non
     """The polygons or the named structures in `source`; None if it is a plain image."""
     with source.unchanged(), reading(source.name), np.errstate(all="ignore"):
         if not source.format and source.name.suffix.lower() in (*POLYGON_SUFFIXES, ".json"):
+            from entrotex.io.formats.gis.gdal import offline
             from entrotex.io.masks.polygons import Polygons
 
-            return Polygons.open(source, image, image_source.name, region)
+            with offline():  # Outside it, GDAL would also print its errors.
+                return Polygons.open(source, image, image_source.name, region)
         if source.format not in ("dicom", "nrrd") or len(source.files) > 1:
             return None
         from entrotex.io.masks.structures import open_structures

@@ -70,12 +70,12 @@ def _surveyed(sample: Sample) -> Snapshot:
     is_grey = snapshot.traits.is_grey
     snapshot.fingerprint = cache.cached(
         f"fingerprint {snapshot.digest}",
-        lambda: _fingerprint(snapshot.image.band(1) if is_grey else snapshot.image),
+        lambda: fingerprint(snapshot.image.band(1) if is_grey else snapshot.image),
     )
     return snapshot
 
 
-def _fingerprint(image: Image) -> np.ndarray:
+def fingerprint(image: Image) -> np.ndarray:
     """A hash of the pixels, which copies share, and a thumbnail, which near copies nearly do."""
     values, excluded = image.read()
     values = np.atleast_3d(values)

@@ -1,14 +1,18 @@
 """Which labels are held out together. Pixels of one image or stroke are too alike to be split."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from entrotex.arrays.regions import shape_of
-from entrotex.errors import InputError
-from entrotex.learn.segment.training_set import TrainingSet
+from entrotex.arrays.storage import OnDisk
+from entrotex.errors import InputError, concerning
+from entrotex.learn.extractors.dense.stacks import plane_of
+from entrotex.learn.inputs.survey import fingerprint
+from entrotex.learn.segment.training_set import Patch, TrainingSet
 
 MOST_FOLDS = 5
 TRAINING_ONLY = -1  # The fold of what is never held out
@@ -26,15 +30,31 @@ class Folds:
     owners: list[int | tuple[np.ndarray, np.ndarray]]
 
     @classmethod
-    def plan(cls, training: TrainingSet) -> "Folds":
-        """Whole images; of a single stack, whole slices; of a single plane, whole strokes."""
-        for unit, depth in (("images", 1), ("slices", 2)):
-            keys = [patch[:depth] for patch in training.patches]
-            if len(units := {key: at for at, key in enumerate(dict.fromkeys(keys))}) > 1:
-                count = min(len(units), MOST_FOLDS)
-                # Neighbours in a folder or a stack are the most alike, and so go together.
-                return cls(unit, len(units), count, [units[k] * count // len(units) for k in keys])
-        return _by_stroke(training)
+    def plan(cls, training: TrainingSet, groups: Sequence[str] | None = None) -> "Folds":
+        """Whole images; of a single stack, whole slices; of a single plane, whole strokes.
+
+        Copies stay together, and so do the images that have one of the `groups`.
+        """
+        images = np.array([patch.image for patch in training.patches])
+        slices = np.array([patch.slice for patch in training.patches])
+        if groups is not None:
+            unit, numbers = "groups", np.unique(groups, return_inverse=True)[1][images]
+        elif np.ptp(images):
+            unit, numbers = "images", images
+        elif np.ptp(slices):
+            unit, numbers = "slices", slices
+        else:
+            return _by_stroke(training)
+        keys = _with_copies_joined(training, numbers).tolist()
+        order = {key: at for at, key in enumerate(dict.fromkeys(keys))}
+        if len(order) < 2:
+            raise InputError(
+                "nothing can be held out, for all the labels are on one group, or on copies of one "
+                "image; label another"
+            )
+        count = min(len(order), MOST_FOLDS)
+        # Neighbours in a folder or a stack are the most alike, and so go together.
+        return cls(unit, len(order), count, [order[key] * count // len(order) for key in keys])
 
     def of(self, patch: int, pixels: np.ndarray, is_labelled: np.ndarray) -> np.ndarray:
         """The fold of each of these flat indices into a patch."""
@@ -44,6 +64,21 @@ class Folds:
         marked, folds = owner
         found = np.searchsorted(marked, pixels).clip(max=len(marked) - 1)
         return np.where(is_labelled, folds[found], TRAINING_ONLY)
+
+
+def _with_copies_joined(training: TrainingSet, numbers: np.ndarray) -> np.ndarray:
+    """From a number for each patch, others that the patches of copies share too."""
+    from entrotex.learn.inputs.copies import ANY_CLASS, find_copies, joined
+
+    def of_patch(patch: Patch) -> np.ndarray:
+        with concerning(training.names[patch.image]):
+            plane = plane_of(training.open(patch.image)[0], patch.slice)
+            # A raster may not fit in memory.
+            is_on_disk = isinstance(plane.values, OnDisk)
+            return fingerprint(plane.crop(patch.block) if is_on_disk else plane)
+
+    fingerprints = np.array([*map(of_patch, training.patches)])
+    return joined(numbers, find_copies(fingerprints, np.full(len(numbers), ANY_CLASS)))
 
 
 def _by_stroke(training: TrainingSet) -> Folds:

@@ -5,18 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from entrotex.arrays.binning import checked_range
 from entrotex.arrays.value_range import Range
 from entrotex.io.output import write_page
 from entrotex.learn.segment.annotations import Spelling
 from entrotex.learn.segment.evaluation import Overlap, cross_validate
 from entrotex.learn.segment.folds import Folds
-from entrotex.learn.segment.recipes import contexts_of
-from entrotex.learn.segment.trained import profile_of
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
-from entrotex.workflows.learning import Summary
-from entrotex.workflows.segment.sources import open_training_set
+from entrotex.workflows.learning import Summary, groups_in_paths
+from entrotex.workflows.segment.sources import prepare
 
 CAVEAT = (
     "Only labelled pixels are scored. Strokes seldom lie on a border, and so flatter a model; "
@@ -35,18 +32,23 @@ def evaluate(
     masks: Path | None = None,
     band: Sequence[int] | None = None,
     value_range: Range | None = None,
+    groups: str | None = None,
     report: Path | None = None,
     network: NetworkSettings | None = None,
     monitor: Monitor = SILENT,
 ) -> Summary:
-    contexts, spelling = contexts_of(recipe, network), Spelling(class_column, ignore)
-    checked_range(value_range)
-    training, notes = open_training_set(sources, labels, masks, spelling, classes, monitor)
-    folds, profile = Folds.plan(training), profile_of(training, value_range, band)
+    spelling = Spelling(class_column, ignore)
+    training, profile, contexts, notes = prepare(
+        sources, labels, masks, spelling, classes, recipe, band, value_range, network, monitor
+    )
+    named = None if groups is None else groups_in_paths(groups, training.names, sources)
+    folds = Folds.plan(training, named)
     overlap = cross_validate(training, folds, profile, contexts, monitor)
 
     names = training.legend.names
     method = f"Whole {folds.unit} were held out: {folds.units} of them, in {folds.count} folds."
+    if folds.unit != "strokes":
+        method += " Copies count as one."
     if report:
         from entrotex.report.class_maps_page import overlap_page
 

@@ -1,15 +1,23 @@
-"""Pair images with their labels, and read the names of the classes."""
+"""From the files and options that `train` and `evaluate` share, to a training set."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from entrotex.arrays.binning import checked_range
+from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.io.formats import reading
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
+from entrotex.learn.extractors.dense.context import Context
+from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.segment.annotations import Spelling
 from entrotex.learn.segment.legend import Names
+from entrotex.learn.segment.recipes import contexts_of
+from entrotex.learn.segment.trained import profile_of
 from entrotex.learn.segment.training_set import TrainingSet
+from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import Monitor
 from entrotex.wording import listed
 from entrotex.workflows.class_maps.series import with_series_joined
@@ -18,7 +26,34 @@ from entrotex.workflows.learning import samples_at
 MOST_NAMED = 3
 
 
-def open_training_set(
+class Prepared(NamedTuple):
+    """What training and evaluating start from. `notes` say what was left out."""
+
+    training: TrainingSet
+    profile: Profile
+    contexts: tuple[Context, ...]
+    notes: list[str]
+
+
+def prepare(
+    sources: Sequence[Path],
+    labels: Path,
+    masks: Path | None,
+    spelling: Spelling,
+    classes: str | None,
+    recipe: str,
+    band: Sequence[int] | None,
+    value_range: Range | None,
+    network: NetworkSettings | None,
+    monitor: Monitor,
+) -> Prepared:
+    contexts = contexts_of(recipe, network)
+    checked_range(value_range)
+    training, notes = _training_set(sources, labels, masks, spelling, classes, monitor)
+    return Prepared(training, profile_of(training, value_range, band), contexts, notes)
+
+
+def _training_set(
     sources: Sequence[Path],
     labels: Path,
     masks: Path | None,
@@ -26,7 +61,7 @@ def open_training_set(
     classes: str | None,
     monitor: Monitor,
 ) -> tuple[TrainingSet, list[str]]:
-    """Also gives notes on what was left out: people often paint only some of their images."""
+    """People often paint only some of their images, so the others only get a note."""
     names = _class_names(classes)
     samples = with_series_joined(samples_at(sources, masks))
     companions = Companions(labels, [sample.image for sample in samples])
@@ -62,6 +97,8 @@ def _class_names(given: str | None) -> Names:
     if "," in given or "=" in given:
         entries = given.split(",")
     else:
+        if not Path(given).is_file():
+            raise InputError(f"`classes` is {given}; give names with commas between, or their file")
         with reading(Path(given)):
             entries = Path(given).read_text(encoding="utf-8-sig").splitlines()
     entries = [entry.strip() for entry in entries if entry.strip()]

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from entrotex.arrays.binning import checked_range
 from entrotex.arrays.value_range import Range
 from entrotex.io.output import check_target
 from entrotex.learn.segment.annotations import Spelling
-from entrotex.learn.segment.recipes import contexts_of
-from entrotex.learn.segment.trained import TrainedSegmenter, profile_of
+from entrotex.learn.segment.trained import TrainedSegmenter
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 from entrotex.wording import counted
-from entrotex.workflows.segment.sources import open_training_set
+from entrotex.workflows.segment.sources import prepare
 
 
 def train(
@@ -31,10 +29,10 @@ def train(
     monitor: Monitor = SILENT,
 ) -> Iterator[str]:
     check_target(output, kind="model")
-    contexts, spelling = contexts_of(recipe, network), Spelling(class_column, ignore)
-    checked_range(value_range)
-    training, notes = open_training_set(sources, labels, masks, spelling, classes, monitor)
-    profile = profile_of(training, value_range, band)
+    spelling = Spelling(class_column, ignore)
+    training, profile, contexts, notes = prepare(
+        sources, labels, masks, spelling, classes, recipe, band, value_range, network, monitor
+    )
     trained = TrainedSegmenter.fit(training, profile, contexts, monitor=monitor)
     trained.save(output, recipe, value_range, band)
 
