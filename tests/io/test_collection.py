@@ -317,3 +317,11 @@ def test_a_cohort_keeps_its_columns_and_loses_only_the_row_that_is_wrong(tmp_pat
     assert first.columns == {"id": "007", "Site": "Köln"}
     assert "row 3: there is no file p2/ct" in str(second.image)
     assert (second.mask, second.region) == (mask, None)
+
+
+def test_unfamiliar_answers_are_not_learned_in_silence(tmp_path):
+    for name in "ab":
+        picture(tmp_path / f"{name}.png", noise(4, 4))
+    (tmp_path / "t.csv").write_text("path,label,status\na.png,oak,ok\nb.png,elm,unfamiliar\n")
+    with pytest.warns(UserWarning, match="1 unfamiliar row, such as row 3"):
+        assert read_collection(tmp_path / "t.csv").labels == ["oak", "elm"]

@@ -180,7 +180,7 @@ def test_mosaics_that_multiply_or_hold_themselves():
 
 def test_a_raster_that_no_run_could_finish():
     path = edited("VRT", b'"80" rasterYSize="48"', b'"2000000" rasterYSize="2000000"')
-    with pytest.raises(et.InputError, match="more pixels than the limit"):
+    with pytest.raises(et.InputError, match="past the limit"):
         Source.file(path).open()
 
 

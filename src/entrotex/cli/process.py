@@ -27,7 +27,7 @@ def run(app: click.Group) -> NoReturn:
 
 def _prepare() -> None:
     # Importing makes many objects and no garbage; collecting less often saves a tenth of the start.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Unwind, so that drafts are removed. Under nohup, a hang-up stays ignored.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:

@@ -13,6 +13,7 @@ from entrotex.io.names import is_image_folder, is_mask_folder, masks_among
 from entrotex.io.tables.paths import locate
 from entrotex.io.tables.reading import Record, read_records
 from entrotex.io.text import composed
+from entrotex.wording import counted
 
 HEADINGS = {
     "path": ("file", "filename", "filepath", "image", "imagepath"),
@@ -112,7 +113,7 @@ def _from_folder(folder: Path, masks: str | Path | None) -> Collection:
     if left_out and masks is None:
         warnings.warn(
             f"{len(left_out)} files that are named as masks, such as {min(left_out)}, are left "
-            "out; to use them as masks, give their folder as `mask`",
+            "out; to use them as masks, give their folder as `masks`",
             stacklevel=1,
         )
     for entry in sorted(folder.iterdir()):
@@ -148,14 +149,9 @@ def _check_layout(folder: Path, images: list[Path]) -> None:
 
 def _from_table(table: Path) -> Collection:
     records = read_records(table, HEADINGS, required=("path", "label"))
-    # In the table that `predict` writes, an image that it could not read has no label.
     predicted = "status" in records[0].cells
-    if predicted and (blank := [record for record in records if not record.cells["label"]]):
-        records = [record for record in records if record.cells["label"]]
-        if not records:
-            raise InputError(f"{table} has no row with a label")
-        warnings.warn(f"{blank[0]} has no label; {len(blank)} such are left out", stacklevel=1)
-
+    if predicted:
+        records = _answered(records)
     labels = _typed_names(records, "label")
     groups = _typed_names(records, "group") if "group" in records[0].cells else None
     check_are_classes(labels, table)
@@ -168,6 +164,23 @@ def _from_table(table: Path) -> Collection:
         paths.append(path)
     names = [record.decoded(record.cells["path"]).replace("\\", "/") for record in records]
     return Collection(paths, names, labels, groups)
+
+
+def _answered(records: list[Record]) -> list[Record]:
+    """Of the table that `predict` writes, in which an image that it could not read has no label."""
+    answered = [record for record in records if record.cells["label"]]
+    if not answered:
+        raise InputError(f"{records[0].table} has no row with a label")
+    if blank := [record for record in records if not record.cells["label"]]:
+        warnings.warn(f"{blank[0]} has no label; {len(blank)} such are left out", stacklevel=1)
+    # Nothing shows whether a person has corrected them.
+    if guessed := [record for record in answered if record.cells["status"] == "unfamiliar"]:
+        warnings.warn(
+            f"{guessed[0].table} has {counted(len(guessed), 'unfamiliar row')}, such as row "
+            f"{guessed[0].row}, whose labels are learned; delete those that you have not checked",
+            stacklevel=1,
+        )
+    return answered
 
 
 def _typed_names(records: list[Record], column: str) -> list[str]:

@@ -87,7 +87,7 @@ class Source:
         if isinstance(stored := image.values, OnDisk):
             if math.prod(image.shape) > MAX_RASTER_PIXELS:
                 raise InputError(
-                    f"{self.name} has more pixels than the limit of {MAX_RASTER_PIXELS:,}; "
+                    f"{self.name} is past the limit of {MAX_RASTER_PIXELS:,} pixels; "
                     "work on its parts"
                 )
             image = replace(image, values=replace(stored, open=partial(self._watch, stored.open)))

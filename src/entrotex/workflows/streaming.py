@@ -2,7 +2,8 @@
 
 import math
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from entrotex.arrays.blocks import Block, Operator, map_blocks
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, corner_of
 from entrotex.errors import InputError
-from entrotex.io.output import whole_file
+from entrotex.io.output import check_target, whole_file
 from entrotex.io.stores import Layout, Store, create_store, store_format
 from entrotex.parallel import active_client
 from entrotex.progress import SILENT, Monitor
@@ -41,6 +42,17 @@ def check_room(target: Path, image: Image, layers: int, dtype: np.dtype) -> None
         )
 
 
+@contextmanager
+def opened_store(target: Path, layout: Layout, inputs: Iterable[Path]) -> Iterator[Store]:
+    """For a map that appears whole or not at all, and never in the place of one of `inputs`."""
+    store_format(target)
+    check_target(target, inputs, "map")
+    with whole_file(target) as draft:
+        check_room(target, layout.image, len(layout.names), layout.dtype)
+        with create_store(draft, layout) as store:
+            yield store
+
+
 def write_layers(
     operator: Operator,
     layout: Layout,
@@ -51,15 +63,11 @@ def write_layers(
     workers: int | None = None,
     monitor: Monitor = SILENT,
 ) -> list[Any]:
-    """`stream` into `target`, which appears whole or not at all, and is never one of `inputs`."""
-    store_format(target)
-    with whole_file(target, inputs) as draft:
-        check_room(target, layout.image, len(layout.names), layout.dtype)
-        with create_store(draft, layout) as store:
-            summaries = stream(
-                operator, layout, store, summarize=summarize, workers=workers, monitor=monitor
-            )
-    return summaries
+    """`stream` into the `opened_store` of `target`."""
+    with opened_store(target, layout, inputs) as store:
+        return stream(
+            operator, layout, store, summarize=summarize, workers=workers, monitor=monitor
+        )
 
 
 def stream(

@@ -64,7 +64,7 @@ class Structures:
         return classes, names
 
     def _draw(self, structure: Structure) -> np.ndarray:
-        with reading(self.name):
+        with reading(self.name), np.errstate(all="ignore"):
             return structure.draw()
 
 

@@ -116,7 +116,7 @@ def _from_picture(source: Source, image: Image, spelling: Spelling) -> Annotatio
         shown = dict(zip(indices.tolist(), codes.ravel()[firsts].tolist(), strict=True))
         background = paint.background_of(codes)
         is_shuffled = background in shown.values() and shown.get(0) != background
-        is_soft = len(np.unique(alpha)) > 2 or len(shown) > paint.FEW_GREYS
+        is_soft = len(paint.shades(alpha)) > 2 or len(shown) > paint.FEW_GREYS
         if is_shuffled or is_soft or str(spelling.ignore).startswith("#"):
             return _from_colours(codes, spelling)
         palette = {index: f"#{code:06x}" for index, code in shown.items() if code != paint.CLEAR}
@@ -136,5 +136,5 @@ def _from_numbers(values: Any, spelling: Spelling) -> Annotation:
 def _from_colours(codes: np.ndarray, spelling: Spelling) -> Annotation:
     background = spelling.ignored(paint.background_of(codes), True)
     codes = paint.without_blends(codes, background)
-    names = {colour: f"#{colour:06x}" for colour in np.unique(codes).tolist()}
+    names = {colour: f"#{colour:06x}" for colour in paint.shades(codes).tolist()}
     return Annotation(codes, (paint.CLEAR, background), names)

@@ -17,9 +17,19 @@ NEAR = 12.0  # In 8-bit levels: what rounding and colour management do to one co
 
 def colour_codes(pixels: np.ndarray) -> np.ndarray:
     """0xRRGGBB for 8-bit RGB or RGBA; `CLEAR` where it is less than half as opaque as any."""
-    red, green, blue, *alpha = np.moveaxis(pixels, -1, 0).astype(np.int32)
-    codes = red << 16 | green << 8 | blue
-    return np.where(2 * alpha[0] > alpha[0].max(), codes, CLEAR) if alpha else codes
+    codes = pixels[..., 0].astype(np.int32)
+    for channel in (1, 2):
+        codes <<= 8
+        codes |= pixels[..., channel]
+    if pixels.shape[-1] == 4:
+        codes[pixels[..., 3] <= pixels[..., 3].max() // 2] = CLEAR
+    return codes
+
+
+def shades(values: np.ndarray) -> np.ndarray:
+    """As `np.unique`, but sooner, for paint lies in runs."""
+    flat = values.ravel()
+    return np.union1d(flat[:1], flat[1:][flat[1:] != flat[:-1]])
 
 
 def background_of(codes: np.ndarray) -> int:
@@ -32,14 +42,14 @@ def background_of(codes: np.ndarray) -> int:
 
 def without_blends(codes: np.ndarray, background: int | None) -> np.ndarray:
     """If edges are soft, the heart of each stroke gets its meant colour, and its rim `CLEAR`."""
-    colours, inverse = np.unique(codes, return_inverse=True)
+    colours = shades(codes)
     points = _points(colours)
     if len(colours) <= (FEW_GREYS if (points == points[:, :1]).all() else FEW_COLOURS):
         return codes
     from scipy.ndimage import maximum_filter
     from scipy.spatial import KDTree
 
-    is_peak = codes != CLEAR
+    inverse, is_peak = np.searchsorted(colours, codes), codes != CLEAR
     if background not in (None, CLEAR):
         # On a canvas, a stroke fades towards its rim.
         strength = np.linalg.norm(points - _points(np.array([background])), axis=1)[inverse]

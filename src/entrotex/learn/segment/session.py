@@ -54,14 +54,10 @@ class Session:
         """Of one slice: the classes, and which pixels are like none."""
         features = self._features(index)
         scene, scorer = features.scene, _WithFeatures(**vars(trained), features=features)
-        operator, blocks = (
-            ClassMap(scorer, self._conversion, scene.shape, 1),
-            blocks_of(scene.shape),
-        )
-        classes, unfamiliar = (
-            np.empty(scene.shape, trained.legend.dtype),
-            np.empty(scene.shape, bool),
-        )
+        operator = ClassMap(scorer, self._conversion, scene.shape, workers=1)
+        blocks = blocks_of(scene.shape)
+        classes = np.empty(scene.shape, trained.legend.dtype)
+        unfamiliar = np.empty(scene.shape, bool)
         for block in monitor.track("Mapping", blocks, len(blocks)):
             classes[block], unfamiliar[block] = operator.layers(scene, block)
         return classes, unfamiliar

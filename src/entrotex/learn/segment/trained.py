@@ -86,10 +86,8 @@ class TrainedSegmenter:
     ) -> "TrainedSegmenter":
         legend, model = Legend.from_state(state["legend"]), PixelModel.from_state(state["model"])
         contexts = contexts_of(recipe, network)
-        if (len(model.projections), len(model.perceptron.second_bias)) != (
-            len(contexts),
-            len(legend),
-        ):
+        class_count = len(model.perceptron.second_bias)
+        if len(model.projections) != len(contexts) or class_count != len(legend):
             raise ValueError("the model does not fit its recipe and classes")
         weights = {name: str(state["weights"][name]) for name in backbones_in(contexts)}
         Extraction((), weights, network or DEFAULT_SETTINGS).check_weights(weights)

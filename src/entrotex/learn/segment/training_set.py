@@ -22,6 +22,7 @@ from entrotex.learn.segment.legend import MOST_CLASSES, Label, Legend, Names
 from entrotex.progress import SILENT, Monitor
 
 IMAGES_HELD = 8  # Any further ones are decoded again when their turn comes.
+_TOO_MANY = f"the labels have more than {MOST_CLASSES} classes; number the classes, not the objects"
 
 
 class Patch(NamedTuple):
@@ -129,9 +130,6 @@ def _patches(number: int, image: Image, annotation: Annotation) -> list[Patch]:
                 tally = Counter(dict(zip(labels, counts, strict=True)))
                 patches.append(Patch(number, index, block, tally))
     return patches
-
-
-_TOO_MANY = f"the labels have more than {MOST_CLASSES} classes; number the classes, not the objects"
 
 
 def _check_classes(labels: set[Label], spelling: Spelling, least: int) -> None:

@@ -137,10 +137,8 @@ class MapRun:
         names = self.legend.names
         shares = areas = [None] * len(names)
         if tally:
-            shares, areas = (
-                (tally.areas / tally.areas.sum()).round(DIGITS).tolist(),
-                tally.areas.tolist(),
-            )
+            shares = (tally.areas / tally.areas.sum()).round(DIGITS).tolist()
+            areas = tally.areas.tolist()
         return {
             "path": sample.name,
             **{f"share of {name}": share for name, share in zip(names, shares, strict=True)},

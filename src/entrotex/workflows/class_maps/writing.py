@@ -1,8 +1,8 @@
 """Stream one image's class map into its files, and count its classes on the way."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,11 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import regions, whole
-from entrotex.io.output import check_target, whole_file
-from entrotex.io.stores import Layout, Store, create_store, store_format
+from entrotex.io.stores import Layout, Store
 from entrotex.learn.segment.class_map import ClassMap
 from entrotex.progress import Monitor
 from entrotex.workflows.class_maps.areas import pixel_size
-from entrotex.workflows.streaming import check_room, stream
+from entrotex.workflows.streaming import opened_store, stream
 
 STRIP_ROWS = 64  # Within a strip of a block, all pixels are taken to be of one size.
 SMALL_SIDE, MOST_SHRINKING = 1024, 256
@@ -65,26 +64,18 @@ def write_class_map(
     with ExitStack() as files:
         stores: list[Store | None] = [None, None]
         if target:
-            stores[0] = files.enter_context(_store(target, layout, inputs))
+            stores[0] = files.enter_context(opened_store(target, layout, inputs))
         if target and operator.probabilities:
             floats = Layout(image, [*operator.names[2:]], {}, np.dtype("f4"), operator.block)
-            stores[1] = files.enter_context(_store(probabilities_beside(target), floats, inputs))
+            stores[1] = files.enter_context(
+                opened_store(probabilities_beside(target), floats, inputs)
+            )
         summarize = partial(_summary, np.array(legend.values), step)
         # The operator has threads of its own.
         summaries = stream(
             operator, layout, _Routed(*stores), summarize=summarize, workers=1, monitor=monitor
         )
     return _tally(image, operator.block, summaries)
-
-
-@contextmanager
-def _store(target: Path, layout: Layout, inputs: Sequence[Path]) -> Iterator[Store]:
-    store_format(target)
-    check_target(target, inputs, "map")
-    with whole_file(target, inputs) as draft:
-        check_room(target, layout.image, len(layout.names), layout.dtype)
-        with create_store(draft, layout) as store:
-            yield store
 
 
 @dataclass(frozen=True)
