@@ -179,8 +179,11 @@ def _whole_rule(bins: Quantization, dtype: np.dtype) -> _WholeRule | None:
     times, over = times // common, over // common
     limits = np.iinfo(np.uint8 if dtype.kind == "b" else dtype)
     largest = max((high - low) * times, over, -low, high)
-    needed = max(largest, limits.max)
-    work = np.int32 if needed < 2**31 else np.int64 if largest < 2**63 else object
+    work: Any = np.int64 if largest < 2**63 else object
+    if largest <= limits.max and low >= limits.min:
+        work = limits.dtype.type
+    elif max(largest, limits.max) < 2**31:
+        work = np.int32
     ends = np.array([low, high], work) if low > limits.min or high < limits.max else None
     last = bins.levels - 1 if (high - low) * times // over >= bins.levels else None
     return _WholeRule(work, ends, low, times, over, last)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any
 
@@ -59,7 +59,7 @@ class Window:
             )
         return window
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """(slices, rows, columns), also for an image."""
         return (1, *(2 * radius + 1 for radius in self.radii))[-3:]

@@ -9,7 +9,7 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.kernels.matrices import pairs, short_pairs
 from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
-from entrotex.kernels.matrices.layout import levels_spanned
+from entrotex.kernels.matrices.layout import Layout, levels_spanned
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.sums import CountedDistributions, by_matrix
 from entrotex.texture.glcm.features import DIFFERENCE_WEIGHTS, Quantity, Weight, square, value
@@ -83,7 +83,7 @@ def _weights(levels: int) -> np.ndarray:
 
 def full_matrices(regions: Regions) -> np.ndarray:
     """The counts, as (direction, part, i, j)."""
-    return _written_out(regions, slice(None), regions.level_count, from_lowest=False)
+    return _written_out(regions, regions.laid_out[0], regions.level_count, from_lowest=False)
 
 
 def matrices_in_turn(regions: Regions) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -99,7 +99,8 @@ def matrices_in_turn(regions: Regions) -> Iterator[tuple[np.ndarray, np.ndarray]
         alike = np.flatnonzero(spans == span)
         step = max(_CELLS_AT_ONCE // (len(regions.counting.pairs) * span**2), 1)
         for parts in np.split(alike, range(step, len(alike), step)):
-            matrices = _written_out(regions, parts, span, from_lowest=True)
+            batch = layout._replace(parts=layout.parts[parts])
+            matrices = _written_out(regions, batch, span, from_lowest=True)
             used = np.logical_or(matrices.any(axis=(0, 2)), matrices.any(axis=(0, 3)))
             counts, in_front = used.sum(axis=1), np.argsort(~used, axis=1, kind="stable")
             for count in np.unique(counts).tolist():
@@ -108,9 +109,8 @@ def matrices_in_turn(regions: Regions) -> Iterator[tuple[np.ndarray, np.ndarray]
                 yield parts[some], matrices[:, some[:, None, None], kept[..., None], kept[:, None]]
 
 
-def _written_out(regions: Regions, parts: Any, side: int, from_lowest: bool) -> np.ndarray:
-    counting, (layout, extents) = regions.counting, regions.laid_out
-    layout = layout._replace(parts=layout.parts[parts])
+def _written_out(regions: Regions, layout: Layout, side: int, from_lowest: bool) -> np.ndarray:
+    counting, (_, extents) = regions.counting, regions.laid_out
     matrices = np.zeros((len(counting.pairs), len(layout.parts), side, side), np.int64)
     tally = pairs.new_pair_tally(extents, counting.pairs)
     pairs.write_matrices(layout, counting.pairs, counting.symmetric, from_lowest, tally, matrices)
