@@ -1,160 +1,229 @@
-"""Sums of values over sliding boxes, at a cost that does not depend on their height or width.
+"""Sums over the pairs in sliding windows, at a cost that does not depend on their height or width.
 
-`codes`, `boxes` and `shape` are as in `layout.Windows`. A table gives each code's value at
-code + 1, and 0 for an excluded pixel at 0.
+A pair of levels (i, j) has the *code* |a·i + b·j|, for a *form* (a, b), and a table gives what it
+adds. The pairs of one offset fill a box, which is that much smaller than the window.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.windows.layout import Box
+from entrotex.measures.correlation import symmetric_correlation
 
-COUNT, MEAN, SECOND_MEAN, VARIANCE = range(4)
+# Of one, two or three tables: the sum or the mean of x; the variance, from x and x²; and the
+# correlation, from i + j, (i + j)² and (i − j)².
+SUM, MEAN, VARIANCE, CORRELATION = range(4)
 WORD_BITS = 63
+
+_correlation = helper(symmetric_correlation)
+
+
+class Table(NamedTuple):
+    """Whole numbers from 0, by code. Each stands for so many of the `unit`."""
+
+    form: tuple[int, int]
+    entries: np.ndarray
+    unit: float = 1.0
 
 
 class Packed(NamedTuple):
-    """Tables of 1, a and b, side by side in as few words as their sums allow."""
+    """Tables side by side, in as few words as their sums allow. The first counts the pairs."""
 
-    words: np.ndarray
-    fields: np.ndarray  # for each of the three: its word, its shift and its mask
-    unit: float  # of a and b
+    words: np.ndarray  # by code + 1, and 0 for a pair with an excluded pixel
+    forms: np.ndarray  # of each word
+    fields: np.ndarray  # for each table: its word, its shift and its mask
+    units: np.ndarray
 
 
 class _Row(NamedTuple):
     """The state of one row of windows."""
 
-    sums: np.ndarray  # (table, window)
-    running: np.ndarray  # scratch, for the sums of a row of codes up to each column
-    # (table, layer, slice of the box, row modulo its height, window): what each row adds to `sums`
+    sums: np.ndarray  # (word, window)
+    codes: np.ndarray  # scratch, for a row of pairs
+    running: np.ndarray  # scratch, for their sums up to each column
+    # (word, offset, slice of the box, row modulo its height, window): what each row adds to `sums`
     by_row: np.ndarray
 
 
-def pack(a: np.ndarray, b: np.ndarray, unit: float, size: int) -> Packed:
-    """Pack two tables of whole numbers from 0, by code, for sums of up to `size` entries."""
-    words, fields, used = [], [], WORD_BITS
-    for table in (np.ones_like(a), a, b):
-        bits = (size * int(table.max())).bit_length()
-        if used + bits > WORD_BITS:
-            words.append(np.zeros(len(table) + 1, np.int64))
+def pack(tables: Sequence[Table], size: int) -> Packed:
+    """For sums over up to `size` pairs. Neighbours of the same form share a word."""
+    tables = [Table(tables[0].form, np.ones_like(tables[0].entries)), *tables]
+    words, forms, fields, used = [], [], [], WORD_BITS
+    for form, entries, _ in tables:
+        bits = (size * int(entries.max())).bit_length()
+        if used + bits > WORD_BITS or form != forms[-1]:
+            words.append(np.zeros(len(entries) + 1, np.int64))
+            forms.append(form)
             used = 0
-        words[-1][1:] |= table << used
+        words[-1][1:] |= entries << used
         fields.append((len(words) - 1, used, (1 << bits) - 1))
         used += bits
-    return Packed(np.array(words), np.array(fields), unit)
+    units = [table.unit for table in tables]
+    return Packed(np.array(words), np.array(forms, np.int32), np.array(fields), np.array(units))
 
 
 def box_statistics(
-    codes: np.ndarray, boxes: np.ndarray, shape: tuple[int, ...], tables: Packed, *wanted: int
-) -> np.ndarray:
-    """For each window: the COUNT of valid codes, the MEAN of a, the SECOND_MEAN (of b), or the
-    VARIANCE of a if b is its square.
+    tile: np.ndarray,
+    window: Box,
+    offsets: np.ndarray,
+    tables: Packed,
+    wanted: np.ndarray,
+    out: np.ndarray,
+    adding: bool = False,
+) -> None:
+    """Write or add to `out` the statistics of each window. Without a pair they are 0.
+
+    `wanted` has a row for each layer of `out`: the statistic, and three numbers of tables.
     """
-    out = np.empty((len(wanted), *shape))
-    row = _new_row(boxes, shape[2], tables.words)
-    _statistics(codes, boxes, tables, np.array(wanted), row, out)
-    return out
+    row = _new_row(window, offsets, tables.words, out)
+    _statistics(tile, window, offsets, tables, wanted, adding, row, out)
 
 
 def box_sums(
-    codes: np.ndarray, boxes: np.ndarray, shape: tuple[int, ...], tables: np.ndarray
-) -> np.ndarray:
-    """Each window's sum, modulo 2^64, for each row of `tables`."""
-    out = np.empty((len(tables), *shape), np.int64)
-    _sums(codes, boxes, tables, _new_row(boxes, shape[2], tables), out)
-    return out
+    tile: np.ndarray, window: Box, offsets: np.ndarray, tables: list[Table], out: np.ndarray
+) -> None:
+    """Write each window's sum, modulo 2^64, of each of the `tables`."""
+    words = np.pad([table.entries for table in tables], ((0, 0), (1, 0)))
+    forms = np.array([table.form for table in tables], np.int32)
+    _sums(tile, window, offsets, words, forms, _new_row(window, offsets, words, out), out)
 
 
-def _new_row(boxes: np.ndarray, count: int, tables: np.ndarray) -> _Row:
-    depth, height, width = map(max, zip(*boxes.tolist(), strict=True))
+def _new_row(window: Box, offsets: np.ndarray, words: np.ndarray, out: np.ndarray) -> _Row:
+    (depth, height, width), count = window, out.shape[-1]
     return _Row(
-        sums=np.empty((len(tables), count), np.int64),
+        sums=np.empty((len(words), count), np.int64),
+        codes=np.empty(count + width, np.uint32),
         running=np.zeros(count + width, np.int64),
-        by_row=np.empty((len(tables), len(boxes), depth, height, count), np.int64),
+        by_row=np.empty((len(words), len(offsets), depth, height, count), np.int64),
     )
 
 
 @kernel
 def _statistics(
-    codes: np.ndarray,
-    boxes: np.ndarray,
+    tile: np.ndarray,
+    window: Box,
+    offsets: np.ndarray,
     tables: Packed,
     wanted: np.ndarray,
+    adding: bool,
     row: _Row,
     out: np.ndarray,
 ) -> None:
-    """`wanted` lists the statistics, one for each layer of `out`."""
     _, slices, rows, _ = out.shape
     for z in range(slices):
         for y in range(_restart(row), rows):
-            _move_down(codes, boxes, tables.words, z, y, row)
+            _move_down(tile, window, offsets, tables.words, tables.forms, z, y, row)
             if y >= 0:
                 for index in range(len(wanted)):
-                    _unpack(row.sums, tables, wanted[index], out[index, z, y])
+                    _unpack(row.sums, tables, wanted[index], adding, out[index, z, y])
 
 
 @kernel
 def _sums(
-    codes: np.ndarray, boxes: np.ndarray, tables: np.ndarray, row: _Row, out: np.ndarray
+    tile: np.ndarray,
+    window: Box,
+    offsets: np.ndarray,
+    words: np.ndarray,
+    forms: np.ndarray,
+    row: _Row,
+    out: np.ndarray,
 ) -> None:
     _, slices, rows, columns = out.shape
     for z in range(slices):
         for y in range(_restart(row), rows):
-            _move_down(codes, boxes, tables, z, y, row)
+            _move_down(tile, window, offsets, words, forms, z, y, row)
             if y >= 0:
-                for table in range(len(tables)):
+                for word in range(len(words)):
                     for x in range(columns):
-                        out[table, z, y, x] = row.sums[table, x]
+                        out[word, z, y, x] = row.sums[word, x]
 
 
 @helper
 def _restart(row: _Row) -> int:
     """Empty the windows, and return the row above the tile in which they begin to fill."""
-    for table in range(len(row.sums)):
+    for word in range(len(row.sums)):
         for x in range(row.sums.shape[1]):
-            row.sums[table, x] = 0
+            row.sums[word, x] = 0
     return 1 - row.by_row.shape[3]
 
 
 @helper
 def _move_down(
-    codes: np.ndarray, boxes: np.ndarray, tables: np.ndarray, z: int, y: int, row: _Row
+    tile: np.ndarray,
+    window: Box,
+    offsets: np.ndarray,
+    words: np.ndarray,
+    forms: np.ndarray,
+    z: int,
+    y: int,
+    row: _Row,
 ) -> None:
     """Move the windows of slice `z` down to row `y`."""
-    running, count = row.running, row.sums.shape[1]
-    for layer in range(len(boxes)):
-        depth, height, width = boxes[layer, 0], boxes[layer, 1], boxes[layer, 2]
-        bottom = y + height - 1
-        if bottom < 0:
-            continue
-        for plane in range(depth):
-            entering = codes[layer, z + plane, bottom]
-            for index in range(len(tables)):
-                table, total = tables[index], 0
-                for x in range(count + width - 1):
-                    total += table[uint64(entering[x] + 1)]
-                    running[uint64(x + 1)] = total
-                sums, kept = row.sums[index], row.by_row[index, layer, plane, bottom % height]
-                for x in range(count):
-                    entered = running[uint64(x + width)] - running[x]
-                    sums[x] += entered - (kept[x] if y > 0 else 0)
-                    kept[x] = entered
+    for index in range(len(offsets)):
+        dz, dy, dx = offsets[index, 0], offsets[index, 1], offsets[index, 2]
+        height, width = window[1] - abs(dy), window[2] - abs(dx)
+        bottom, codes = y + height - 1, row.codes[: row.sums.shape[1] + width - 1]
+        for plane in range(window[0] - abs(dz) if bottom >= 0 else 0):
+            first = tile[z + plane + max(-dz, 0), bottom + max(-dy, 0), max(-dx, 0) :]
+            second = tile[z + plane + max(dz, 0), bottom + max(dy, 0), max(dx, 0) :]
+            for word in range(len(words)):
+                a, b = forms[word, 0], forms[word, 1]
+                if not word or a != forms[word - 1, 0] or b != forms[word - 1, 1]:
+                    _code(first, second, a, b, codes)
+                kept = row.by_row[word, index, plane, bottom % height]
+                _exchange(words[word], codes, row.running, y > 0, kept, row.sums[word])
 
 
 @helper
-def _unpack(sums: np.ndarray, tables: Packed, statistic: int, out: np.ndarray) -> None:
-    ones, second = _field(sums, tables, 0), _field(sums, tables, 2)
-    first = _field(sums, tables, 2 if statistic == SECOND_MEAN else 1)
-    for x in range(len(out)):
+def _code(first: np.ndarray, second: np.ndarray, a: int, b: int, out: np.ndarray) -> None:
+    for x in range(uint64(len(out))):
+        i, j = first[x], second[x]
+        out[x] = np.int32(abs(np.int32(a * i + b * j)) + 1) if np.int32(i | j) >= 0 else 0
+
+
+@helper
+def _exchange(
+    table: np.ndarray,
+    codes: np.ndarray,
+    running: np.ndarray,
+    is_full: bool,
+    kept: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add a row of codes to the `sums`, in place of the one that was `kept` if the box is full."""
+    total, width = 0, len(codes) - len(sums) + 1
+    for x in range(uint64(len(codes))):
+        total += table[codes[x]]
+        running[x + uint64(1)] = total
+    for x in range(uint64(len(sums))):
+        entered = running[x + uint64(width)] - running[x]
+        sums[x] += entered - (kept[x] if is_full else 0)
+        kept[x] = entered
+
+
+@helper
+def _unpack(
+    sums: np.ndarray, tables: Packed, wanted: np.ndarray, adding: bool, out: np.ndarray
+) -> None:
+    statistic, unit = wanted[0], tables.units[wanted[1]]
+    ones, first = _field(sums, tables, 0), _field(sums, tables, wanted[1])
+    second, third = _field(sums, tables, wanted[2]), _field(sums, tables, wanted[3])
+    for x in range(uint64(len(out))):
         n, total = _read(ones, x), _read(first, x)
-        if statistic == COUNT:
-            out[x] = n
-        elif statistic == VARIANCE:  # whole numbers until the division, so that nothing cancels
-            out[x] = (n * _read(second, x) - total * total) / (n * n)
+        spread = n * _read(second, x) - total * total  # whole numbers, so that nothing cancels
+        if statistic == MEAN:
+            value = total * unit / n
+        elif statistic == VARIANCE:
+            value = spread / (n * n)
+        elif statistic == CORRELATION:
+            value = _correlation(spread, n * _read(third, x))
         else:
-            out[x] = total * tables.unit / n
+            value = total * unit
+        out[x] = (out[x] if adding else 0.0) + (value if n else 0.0)
 
 
 @helper

@@ -10,12 +10,12 @@ import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.vectors import add_where_equal, load, maximum, store
-from entrotex.kernels.windows.instructions import has_avx512, keep_rolled, look_up
+from entrotex.kernels.windows.instructions import keep_rolled, look_up
 from entrotex.kernels.windows.layout import GROUP, Windows, round_up
 from entrotex.kernels.windows.sums import Changes, Scaling, Sum, write_group
 
 MAX_LEVELS = _EXCLUDED = 0xFFFF  # codes are compared in 16 bits
-_WIDE = 64 if has_avx512() else 32  # columns compared at once: two registers of them
+_WIDE = 32  # columns compared at once
 
 
 class _Slice(NamedTuple):

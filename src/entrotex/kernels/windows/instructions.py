@@ -5,8 +5,8 @@ A `table` has 64-bit entries, and `indices` are uint16.
 
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -14,16 +14,6 @@ from entrotex.kernels.vectors import Vector
 from entrotex.kernels.windows.layout import GROUP, LANES
 
 _INDEX = ir.IntType(64)
-
-
-def has_avx512() -> bool:
-    """Whether Numba compiles for 512-bit vectors of 16-bit numbers. Only speed depends on it."""
-    if config.CPU_FEATURES is not None:
-        return "+avx512bw" in config.CPU_FEATURES
-    try:
-        return binding.get_host_cpu_features().get("avx512bw", False)
-    except RuntimeError:  # LLVM does not know this CPU
-        return False
 
 
 @intrinsic

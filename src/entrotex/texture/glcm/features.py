@@ -6,10 +6,11 @@ Radiology 295:328-338, 2020), which numbers the grey levels from 1.
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from entrotex.measures.correlation import symmetric_correlation
 from entrotex.measures.family import MEASURES, Distributions, Measure
 
 # What a pair of levels (i, j) is reduced to: i, j, i + j or |i − j|.
@@ -77,13 +78,9 @@ def _covariance(m: Pairs) -> np.ndarray:
     return (m.moment("sum", 2) - m.moment("first", 2) - m.moment("second", 2)) / 2
 
 
-def _correlation(m: Pairs) -> np.ndarray:
-    if m.symmetric:  # the same value, from fewer sums; the tiny term makes a flat matrix 1
-        along, across = m.moment("sum", 2) + 1e-300, m.mean("difference", square)
-        spread = along + across
-        along -= across
-        along /= spread
-        return along
+def correlation(m: Pairs) -> np.ndarray:
+    if m.symmetric:  # the same value, from fewer sums
+        return symmetric_correlation(m.moment("sum", 2), m.mean("difference", square))
     with np.errstate(invalid="ignore", divide="ignore"):
         spread = np.sqrt(m.moment("first", 2) * m.moment("second", 2))
         return np.where(spread == 0, 1, (_covariance(m) / spread).clip(-1, 1))
@@ -99,8 +96,13 @@ def _information_correlation_1(m: Pairs) -> np.ndarray:
     return 0.0 - _mutual_information(m) / np.where(marginal > 0, marginal, 1)
 
 
-def _by_difference(weight: Weight) -> Feature:
-    return lambda m: m.mean("difference", weight)
+class ByDifference(NamedTuple):
+    """A feature that is the mean of a weight of |i − j|."""
+
+    weight: Weight
+
+    def __call__(self, m: Pairs) -> np.ndarray:
+        return m.mean("difference", self.weight)
 
 
 HARALICK: dict[str, Feature] = {
@@ -108,17 +110,17 @@ HARALICK: dict[str, Feature] = {
     "joint_average": lambda m: m.mean("first", value) + 1,
     "joint_variance": lambda m: m.moment("first", 2),
     "entropy": lambda m: _bits(m, "joint"),
-    "difference_average": _by_difference(value),
+    "difference_average": ByDifference(value),
     "difference_variance": lambda m: m.moment("difference", 2),
     "difference_entropy": lambda m: _bits(m, "difference"),
     "sum_average": lambda m: m.mean("sum", value) + 2,
     "sum_variance": lambda m: m.moment("sum", 2),
     "sum_entropy": lambda m: _bits(m, "sum"),
     "asm": lambda m: m.distribution("joint").power_sum(2),
-    "contrast": _by_difference(square),
-    "dissimilarity": _by_difference(value),
-    **{name: _by_difference(weight) for name, weight in DIFFERENCE_WEIGHTS.items()},
-    "correlation": _correlation,
+    "contrast": ByDifference(square),
+    "dissimilarity": ByDifference(value),
+    **{name: ByDifference(weight) for name, weight in DIFFERENCE_WEIGHTS.items()},
+    "correlation": correlation,
     "autocorrelation": lambda m: (
         (m.mean("sum", square) - m.mean("difference", square)) / 4 + m.mean("sum", value) + 1
     ),

@@ -10,7 +10,7 @@ from entrotex.arrays.regions import bounding_box
 from entrotex.arrays.tiling import Statistics, Window, windows_in
 from entrotex.texture.counting.rules import Counting
 from entrotex.texture.glcm.features import Feature
-from entrotex.texture.glcm.window_pairs import WindowPairs
+from entrotex.texture.glcm.window_pairs import WindowPairs, is_one_statistic
 from entrotex.texture.offsets import Offset, fits
 
 MAX_PAIRS = 32_767  # in one matrix; the kernel counts each twice, in 16 bits
@@ -46,14 +46,21 @@ def _write_averages(
     results: list[np.ndarray],
 ) -> None:
     """Write the mean of each feature over a window's matrices that have pairs."""
-    totals: list[Any] = [0.0] * len(features)
+    plain = {i: each for i, each in enumerate(features) if is_one_statistic(each, symmetric)}
+    others = {i: each for i, each in enumerate(features) if i not in plain}
+    plain_totals = (np.empty if groups else np.zeros)((len(plain), *windows_in(tile, box)))
+    totals: dict[int, Any] = dict.fromkeys(others, 0.0) | dict(
+        zip(plain, plain_totals, strict=True)
+    )
     matrices: Any = 0.0
     always_valid = _valid_in_every_window(tile, box)
     for done, group in enumerate(groups):
         pairs = WindowPairs(tile, box, group, levels, symmetric)
         empty = None if any(fits(offset, always_valid) for offset in group) else pairs.empty()
         matrices += 1.0 if empty is None else ~empty
-        for index, feature in enumerate(features):
+        if plain:
+            pairs.add_features(tuple(plain.values()), plain_totals, first=not done)
+        for index, feature in others.items():
             values = feature(pairs) if empty is None else np.where(empty, 0, feature(pairs))
             # Two features may have one array, so the first is not added to in place.
             room = results[index] if box == window.shape else None
@@ -67,8 +74,8 @@ def _write_averages(
         return sum(values[z : z + count] for z in range(window.shape[0]))
 
     share = np.divide(1, over_slices(matrices))  # inf without a matrix, which makes 0 into NaN
-    for total, result in zip(totals, results, strict=True):
-        np.multiply(over_slices(total), share, out=result)
+    for index, total in totals.items():
+        np.multiply(over_slices(total), share, out=results[index])
 
 
 def _valid_in_every_window(tile: np.ndarray, box: tuple[int, ...]) -> tuple[int, ...]:

@@ -2,29 +2,41 @@
 
 from functools import lru_cache
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from entrotex.arrays.tiling import windows_in
 from entrotex.errors import InputError
-from entrotex.kernels.windows.boxes import (
-    COUNT,
-    MEAN,
-    SECOND_MEAN,
-    VARIANCE,
-    WORD_BITS,
-    Packed,
-    box_statistics,
-    box_sums,
-    pack,
-)
+from entrotex.kernels.windows import boxes
 from entrotex.kernels.windows.pair_codes import code_pairs
-from entrotex.texture.glcm.features import Quantity, Weight, shared, square, value
+from entrotex.texture.glcm.features import (
+    ByDifference,
+    Feature,
+    Quantity,
+    Weight,
+    correlation,
+    shared,
+    square,
+    value,
+)
 from entrotex.texture.offsets import Offset
 from entrotex.texture.window_histograms import WindowHistograms
 
 _LEAST_WEIGHT_BITS = 47  # of a weight from 0 to 1, in fixed point
+_FORMS = {"first": (1, 0), "second": (0, 1), "sum": (1, 1), "difference": (1, -1)}
+
+
+class _Statistic(NamedTuple):
+    """One of the kernel's, and the weights of quantities that it is taken from."""
+
+    kind: int
+    terms: tuple[tuple[Quantity, Weight], ...]
+
+
+def is_one_statistic(feature: Feature, symmetric: bool) -> bool:
+    """Whether `WindowPairs.add_features` takes this feature."""
+    return isinstance(feature, ByDifference) or (feature is correlation and symmetric)
 
 
 class WindowPairs:
@@ -44,44 +56,59 @@ class WindowPairs:
         self.levels, self.symmetric = levels, symmetric
         self.results: dict[Any, Any] = {}
         self._shape = windows_in(tile, window)
-        self._tile, self._offsets = tile, offsets
-        self._boxes, self._size = _pair_boxes(window, tuple(offsets))
+        self._tile, self._window, self._offsets = tile, window, tuple(offsets)
+        self._steps, self._boxes, self._size = _pair_boxes(window, self._offsets)
 
     def empty(self) -> np.ndarray | None:
         """The windows that hold no pair, or None if there are none."""
-        means = self.mean("difference", value)
-        return np.isnan(means) if np.isnan(means.max()) else None
+        (count,) = self._statistics("difference", (boxes.SUM, _one))
+        return count == 0 if count.min() == 0 else None
+
+    def add_features(self, features: tuple[Feature, ...], totals: np.ndarray, first: bool) -> None:
+        """Add each to its layer of `totals`, all in one pass. The `first` matrix sets them."""
+        tables = _tables(tuple(map(_as_statistic, features)), self.levels, self._size)
+        boxes.box_statistics(self._tile, self._window, self._steps, *tables, totals, not first)
 
     @shared
     def mean(self, quantity: Quantity, weight: Weight) -> np.ndarray:
         if weight in (value, square):
             return self._powers(quantity)[int(weight is square)]
-        return self._statistics(quantity, weight, MEAN)[0]
+        return self._statistics(quantity, (boxes.MEAN, weight))[0]
 
     @shared
     def moment(self, quantity: Quantity, order: int) -> np.ndarray:
         if order == 2:
-            return self._statistics(quantity, value, VARIANCE)[0]
+            return self._statistics(quantity, (boxes.VARIANCE, value, square))[0]
         return self._high_moments(quantity)[order - 3]
 
     @shared
     def distribution(self, quantity: Quantity | Literal["joint"]) -> WindowHistograms:
-        codes, boxes = self._layers(quantity)
+        codes, sides = self._layers(quantity)
         if quantity != "joint":
-            return WindowHistograms(codes, boxes, self._shape, 2 * self.levels)
+            return WindowHistograms(codes, sides, self._shape, 2 * self.levels)
         # A symmetric matrix has each pair twice: in one cell on the diagonal, else in two.
         whole = self.levels if self.symmetric else None
-        return WindowHistograms(codes, boxes, self._shape, self.levels**2, whole)
+        return WindowHistograms(codes, sides, self._shape, self.levels**2, whole)
 
     @shared
     def _powers(self, quantity: Quantity) -> np.ndarray:
         """The mean and the mean square, which come from one pass."""
-        return self._statistics(quantity, value, MEAN, SECOND_MEAN)
+        return self._statistics(quantity, (boxes.MEAN, value), (boxes.MEAN, square))
 
-    def _statistics(self, quantity: Quantity, weight: Weight, *wanted: int) -> np.ndarray:
-        codes, boxes = self._layers(quantity)
-        tables = _tables(weight, self.levels, self._size * len(boxes) // len(self._boxes))
-        return box_statistics(codes, boxes, self._shape, tables, *wanted)
+    def _statistics(self, quantity: Quantity, *wanted: tuple[Any, ...]) -> np.ndarray:
+        """Each is a kind of statistic, and then the weights that it is taken from."""
+        statistics = (_Statistic(kind, tuple(product([quantity], own))) for kind, *own in wanted)
+        steps, size = self._steps_for(quantity)
+        out = np.empty((len(wanted), *self._shape))
+        tables = _tables(tuple(statistics), self.levels, size)
+        boxes.box_statistics(self._tile, self._window, steps, *tables, out)
+        return out
+
+    def _steps_for(self, quantity: Quantity) -> tuple[np.ndarray, int]:
+        """The offsets, and a window's pairs. In a symmetric matrix, each level is a first one."""
+        if quantity == "first" and self.symmetric:
+            return np.vstack([self._steps, -self._steps]), 2 * self._size
+        return self._steps, self._size
 
     @shared
     def _high_moments(self, quantity: Quantity) -> tuple[np.ndarray, np.ndarray]:
@@ -89,10 +116,10 @@ class WindowPairs:
         # A fourth central moment is at most a twelfth of the fourth power of the range.
         if (2 * self.levels) ** 4 * self._size >= 12 * 2**63:
             raise InputError(f"{self.levels:,} levels overflow a window this large; use fewer")
-        powers = np.arange(-1, 2 * self.levels).clip(0) ** np.arange(1, 5)[:, None]
-        (n,) = self._statistics(quantity, value, COUNT)
-        codes, boxes = self._layers(quantity)
-        sums = [n.astype(np.int64), *box_sums(codes, boxes, self._shape, powers)]
+        powers = [boxes.Table(_FORMS[quantity], np.arange(2 * self.levels) ** k) for k in range(5)]
+        sums = np.empty((len(powers), *self._shape), np.int64)
+        boxes.box_sums(self._tile, self._window, self._steps_for(quantity)[0], powers, sums)
+        n = sums[0].astype(float)
         # Integer sums about the nearest whole number to the mean are exact, even if they wrap.
         centre = np.rint(self.mean(quantity, value)).astype(np.int64)
         for done in range(4):
@@ -102,7 +129,6 @@ class WindowPairs:
         third = sums[3] / n - rest * (3 * variance + rest**2)
         return third, sums[4] / n - rest * (4 * third + rest * (6 * variance + rest**2))
 
-    @shared
     def _layers(self, quantity: Quantity | Literal["joint"]) -> tuple[np.ndarray, np.ndarray]:
         """The quantity for each pair, −1 where a pixel is excluded, and the boxes that sum it."""
         n = self.levels
@@ -121,19 +147,43 @@ class WindowPairs:
 
 
 @lru_cache(maxsize=64)
-def _pair_boxes(window: tuple[int, ...], offsets: tuple[Offset, ...]) -> tuple[np.ndarray, int]:
-    """Where a window's pairs lie, for each offset, and how many they are."""
-    boxes = np.subtract(window, np.abs(offsets))
-    return boxes, int(boxes.prod(axis=1).sum())
+def _pair_boxes(
+    window: tuple[int, ...], offsets: tuple[Offset, ...]
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The offsets, the box in which a window's pairs lie for each, and how many they are."""
+    sides = np.subtract(window, np.abs(offsets))
+    return np.array(offsets), sides, int(sides.prod(axis=1).sum())
 
 
-@lru_cache(maxsize=64)
-def _tables(weight: Weight, levels: int, size: int) -> Packed:
-    k = np.arange(2 * levels)
-    if weight is value:
-        return pack(k, k * k, 1.0, size)
+def _one(k: np.ndarray, levels: int) -> np.ndarray:
+    return k**0
+
+
+def _as_statistic(feature: Feature) -> _Statistic:
+    if isinstance(feature, ByDifference):
+        return _Statistic(boxes.MEAN, (("difference", feature.weight),))
+    return _Statistic(boxes.CORRELATION, (("sum", value), ("sum", square), ("difference", square)))
+
+
+@lru_cache(maxsize=128)
+def _tables(
+    statistics: tuple[_Statistic, ...], levels: int, size: int
+) -> tuple[boxes.Packed, np.ndarray]:
+    """The `tables` and the `wanted` of `box_statistics`."""
+    terms = list(dict.fromkeys(term for each in statistics for term in each.terms))
+    terms.sort(key=lambda term: (term[0], term[1] not in (value, square)))  # to share words
+    wanted = np.zeros((len(statistics), 4), int)
+    for row, (kind, own) in zip(wanted, statistics, strict=True):
+        row[: 1 + len(own)] = kind, *(1 + terms.index(term) for term in own)
+    return boxes.pack([_table(*term, levels, size) for term in terms], size), wanted
+
+
+def _table(quantity: Quantity, weight: Weight, levels: int, size: int) -> boxes.Table:
+    entries = weight(np.arange(2 * levels), levels)
+    if entries.dtype.kind == "i":
+        return boxes.Table(_FORMS[quantity], entries)
     # The other weights are at most 1. Share a word with the count if that leaves enough digits.
-    alone = WORD_BITS - size.bit_length()
+    alone = boxes.WORD_BITS - size.bit_length()
     sharing = alone - size.bit_length()
     unit = 2.0 ** -(sharing if sharing >= _LEAST_WEIGHT_BITS else alone)
-    return pack(np.rint(weight(k, levels) / unit).astype(np.int64), 0 * k, unit, size)
+    return boxes.Table(_FORMS[quantity], np.rint(entries / unit).astype(np.int64), unit)
