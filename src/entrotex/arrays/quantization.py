@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,7 @@ from entrotex.arrays.regions import pieces
 from entrotex.arrays.storage import is_lazy
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.arrays.value_range import Range, plain_number
+from entrotex.arrays.whole_bins import WholeBins, whole_bins
 from entrotex.errors import InputError
 
 DEFAULT_LEVELS = 256
@@ -105,9 +106,13 @@ class Quantization:
 
     def apply(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
         """The levels of a small block of values, as a new int32 array."""
-        rule = _whole_rule(self, values.dtype)
-        levels = self._bin_floats(values) if rule is None else rule.apply(values)
+        return self.apply_narrowly(values, excluded).astype(np.int32, copy=False)
+
+    def apply_narrowly(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
+        """Likewise in whichever integer type is quickest, for those who will copy them anyway."""
+        levels = self._bin(values)
         if excluded is not None:
+            levels = levels.astype(np.int32, copy=False)
             levels |= np.negative(excluded, dtype=np.int8)  # EXCLUDED has every bit set
         return levels
 
@@ -123,8 +128,12 @@ class Quantization:
             return da.map_blocks(quantize_block, *image.arrays(), meta=meta)
         levels = np.empty(image.shape, dtype)
         for region in pieces(image.shape):
-            levels[region] = self.apply(*image.read(region))
+            levels[region] = self.apply_narrowly(*image.read(region))
         return levels
+
+    def _bin(self, values: np.ndarray) -> np.ndarray:
+        whole = _in_whole_numbers(self, values.dtype)
+        return self._bin_floats(values) if whole is None else whole.apply(values)
 
     def _bin_floats(self, values: np.ndarray) -> np.ndarray:
         low, high = float(self.low), float(self.high)
@@ -140,53 +149,13 @@ class Quantization:
             return position.clip(0, self.levels - 1, out=position).astype(np.int32)
 
 
-class _WholeRule(NamedTuple):
-    """What `_bin_floats` does, in whole numbers, which is faster and never rounds."""
-
-    work: Any  # the narrowest type in which nothing overflows
-    ends: np.ndarray | None  # of the range, if values can lie outside it
-    low: int
-    times: int
-    over: int
-    last: int | None  # the last level, if the range's top would fall beyond it
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        if values.dtype.kind == "u" and values.itemsize == 8 and self.work is np.int64:
-            values = np.minimum(values, 2**63 - 1)
-        levels = values.astype(self.work, order="C")
-        if self.ends is not None:
-            levels.clip(*self.ends, out=levels)
-        if self.low:
-            levels -= self.low
-        if self.times > 1:
-            levels *= self.times
-        if self.over > 1:
-            levels //= self.over
-        if self.last is not None:
-            np.minimum(levels, self.last, out=levels)
-        return levels.astype(np.int32, copy=False)
-
-
 @lru_cache(maxsize=64)
-def _whole_rule(bins: Quantization, dtype: np.dtype) -> _WholeRule | None:
-    """None unless the values and the bins' settings are all whole numbers."""
+def _in_whole_numbers(bins: Quantization, dtype: np.dtype) -> WholeBins | None:
+    """None unless the values and the settings are all whole."""
     numbers = (bins.low, bins.high, bins.bin_width or 1)
     if dtype.kind == "f" or bins.low >= bins.high or any(each != int(each) for each in numbers):
         return None
-    low, high = int(bins.low), int(bins.high)
-    times, over = map(int, bins.ratio(dtype))
-    common = math.gcd(times, over)
-    times, over = times // common, over // common
-    limits = np.iinfo(np.uint8 if dtype.kind == "b" else dtype)
-    largest = max((high - low) * times, over, -low, high)
-    work: Any = np.int64 if largest < 2**63 else object
-    if largest <= limits.max and low >= limits.min:
-        work = limits.dtype.type
-    elif max(largest, limits.max) < 2**31:
-        work = np.int32
-    ends = np.array([low, high], work) if low > limits.min or high < limits.max else None
-    last = bins.levels - 1 if (high - low) * times // over >= bins.levels else None
-    return _WholeRule(work, ends, low, times, over, last)
+    return whole_bins(dtype, bins.levels, *map(int, (bins.low, bins.high, *bins.ratio(dtype))))
 
 
 def quantize(image: Any, levels: int | None = None, **options: Unpack[PixelOptions]) -> Any:

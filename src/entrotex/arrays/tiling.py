@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.halo import with_halo
 from entrotex.arrays.image import Image
-from entrotex.arrays.quantization import EXCLUDED, Quantization
+from entrotex.arrays.quantization import Quantization
 from entrotex.arrays.regions import (
     Region,
     bounding_box,
@@ -109,7 +110,8 @@ def map_windows(
         ]
 
         def read(region: Any) -> np.ndarray:
-            return (quantization.apply if quantization else values_or_nan)(*image.read(region))
+            convert = quantization.apply_narrowly if quantization else values_or_nan
+            return convert(*image.read(region))
 
         if box is not None:
             area = tuple(
@@ -138,7 +140,7 @@ def _fill(
     """Fill `maps`, which cover the `core` of an image of this shape whose levels `read` gives."""
 
     def fill_tile(region: Region) -> None:
-        tile = _with_halo(read, shape, region, window)
+        tile = with_halo(read, shape, region, window.radii, window.border)
         inside = relative_to(region, core)
         with np.errstate(all="ignore"):  # 0 / 0 is the NaN that is meant
             _map_tile(statistics, _as_volume(tile), [_as_volume(each[inside]) for each in maps])
@@ -165,11 +167,11 @@ def _map_tile(statistics: Statistics, tile: np.ndarray, results: list[np.ndarray
         for result in results:
             result[:] = np.nan
     if box is not None:
-        with_halo = tuple(
+        widened = tuple(
             slice(side.start, side.stop + 2 * radius)
             for side, radius in zip(box, radii, strict=True)
         )
-        statistics(np.ascontiguousarray(tile[with_halo]), [result[box] for result in results])
+        statistics(np.ascontiguousarray(tile[widened]), [result[box] for result in results])
         # Multiplying is much faster than assigning through a scattered mask.
         one_or_nan = np.divide(valid[box], valid[box], dtype=np.float32)
         for result in results:
@@ -199,32 +201,6 @@ def _tile_shape(core: Region, window: Window, maps: int) -> tuple[int, ...]:
     return *slices, rows, 32 * max(size // 32 // rows, width // 16, 1)
 
 
-def _with_halo(
-    read: Callable[[Any], np.ndarray], shape: tuple[int, ...], region: Region, window: Window
-) -> np.ndarray:
-    spans = [
-        (part.start - radius, part.stop + radius, size)
-        for part, radius, size in zip(region, window.radii, shape, strict=True)
-    ]
-    if window.border == "wrap":
-        return read(np.ix_(*(np.arange(start, stop) % size for start, stop, size in spans)))
-    tile = read(tuple(slice(max(start, 0), stop) for start, stop, _ in spans))
-    missing = [(max(-start, 0), max(stop - size, 0)) for start, stop, size in spans]
-    if not any(map(any, missing)):
-        return tile
-    if window.border != "shrink":
-        return np.pad(tile, missing, window.border)  # type: ignore[call-overload]
-    excluded = np.nan if tile.dtype.kind == "f" else EXCLUDED
-    padded = inside = np.empty([stop - start for start, stop, _ in spans], tile.dtype)
-    for axis, (before, after) in enumerate(missing):
-        along = inside.swapaxes(0, axis)
-        end = len(along) - after
-        along[:before] = along[end:] = excluded
-        inside = along[before:end].swapaxes(0, axis)
-    inside[...] = tile
-    return padded
-
-
 def _lazy_values(image: Image) -> Any:
     import dask.array as da
 
@@ -252,10 +228,7 @@ def _lazy_maps(statistics: Statistics, count: int, levels: Any, window: Window) 
             core.append(slice(start, start + sizes[index]))
         maps = np.empty((count, *(part.stop - part.start for part in core)))
 
-        def read(region: Any) -> np.ndarray:
-            return block[region].astype(float if block.dtype.kind == "f" else np.int32, order="C")
-
-        _fill(maps, statistics, read, block.shape, tuple(core), window, workers=1)
+        _fill(maps, statistics, block.__getitem__, block.shape, tuple(core), window, workers=1)
         return maps
 
     blocks = overlap(

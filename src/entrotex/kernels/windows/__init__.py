@@ -7,5 +7,5 @@
 - `sweeping` follows the levels that are present, so it is fastest in wide or smooth windows.
 
 `choice` picks one. `blending` and `norms` do what one table of counts cannot, on the `strips` of
-`exchanging`. `boxes` adds up plain values.
+`exchanging`. `boxes` adds up functions of pairs, packed into `words`.
 """

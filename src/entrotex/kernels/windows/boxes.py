@@ -1,10 +1,9 @@
 """Sums over the pairs in sliding windows, at a cost that does not depend on their height or width.
 
-A pair of levels (i, j) has the *code* |a·i + b·j|, for a *form* (a, b), and a table gives what it
-adds. The pairs of one offset fill a box, which is that much smaller than the window.
+The pairs of one offset fill a box, which is that much smaller than the window. `words` says what
+is summed.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,31 +11,7 @@ from numba import uint64
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.windows.layout import Box
-from entrotex.measures.correlation import symmetric_correlation
-
-# Of one, two or three tables: the sum or the mean of x; the variance, from x and x²; and the
-# correlation, from i + j, (i + j)² and (i − j)².
-SUM, MEAN, VARIANCE, CORRELATION = range(4)
-WORD_BITS = 63
-
-_correlation = helper(symmetric_correlation)
-
-
-class Table(NamedTuple):
-    """Whole numbers from 0, by code. Each stands for so many of the `unit`."""
-
-    form: tuple[int, int]
-    entries: np.ndarray
-    unit: float = 1.0
-
-
-class Packed(NamedTuple):
-    """Tables side by side, in as few words as their sums allow. The first counts the pairs."""
-
-    words: np.ndarray  # by code + 1, and 0 for a pair with an excluded pixel
-    forms: np.ndarray  # of each word
-    fields: np.ndarray  # for each table: its word, its shift and its mask
-    units: np.ndarray
+from entrotex.kernels.windows.words import Packed, Table, unpack
 
 
 class _Row(NamedTuple):
@@ -49,23 +24,6 @@ class _Row(NamedTuple):
     by_row: np.ndarray
 
 
-def pack(tables: Sequence[Table], size: int) -> Packed:
-    """For sums over up to `size` pairs. Neighbours of the same form share a word."""
-    tables = [Table(tables[0].form, np.ones_like(tables[0].entries)), *tables]
-    words, forms, fields, used = [], [], [], WORD_BITS
-    for form, entries, _ in tables:
-        bits = (size * int(entries.max())).bit_length()
-        if used + bits > WORD_BITS or form != forms[-1]:
-            words.append(np.zeros(len(entries) + 1, np.int64))
-            forms.append(form)
-            used = 0
-        words[-1][1:] |= entries << used
-        fields.append((len(words) - 1, used, (1 << bits) - 1))
-        used += bits
-    units = [table.unit for table in tables]
-    return Packed(np.array(words), np.array(forms, np.int32), np.array(fields), np.array(units))
-
-
 def box_statistics(
     tile: np.ndarray,
     window: Box,
@@ -75,7 +33,7 @@ def box_statistics(
     out: np.ndarray,
     adding: bool = False,
 ) -> None:
-    """Write or add to `out` the statistics of each window. Without a pair they are 0.
+    """Write or add to `out` the statistics of each window.
 
     `wanted` has a row for each layer of `out`: the statistic, and three numbers of tables.
     """
@@ -119,7 +77,7 @@ def _statistics(
             _move_down(tile, window, offsets, tables.words, tables.forms, z, y, row)
             if y >= 0:
                 for index in range(len(wanted)):
-                    _unpack(row.sums, tables, wanted[index], adding, out[index, z, y])
+                    unpack(row.sums, tables, wanted[index], adding, out[index, z, y])
 
 
 @kernel
@@ -203,35 +161,3 @@ def _exchange(
         entered = running[x + uint64(width)] - running[x]
         sums[x] += entered - (kept[x] if is_full else 0)
         kept[x] = entered
-
-
-@helper
-def _unpack(
-    sums: np.ndarray, tables: Packed, wanted: np.ndarray, adding: bool, out: np.ndarray
-) -> None:
-    statistic, unit = wanted[0], tables.units[wanted[1]]
-    ones, first = _field(sums, tables, 0), _field(sums, tables, wanted[1])
-    second, third = _field(sums, tables, wanted[2]), _field(sums, tables, wanted[3])
-    for x in range(uint64(len(out))):
-        n, total = _read(ones, x), _read(first, x)
-        spread = n * _read(second, x) - total * total  # whole numbers, so that nothing cancels
-        if statistic == MEAN:
-            value = total * unit / n
-        elif statistic == VARIANCE:
-            value = spread / (n * n)
-        elif statistic == CORRELATION:
-            value = _correlation(spread, n * _read(third, x))
-        else:
-            value = total * unit
-        out[x] = (out[x] if adding else 0.0) + (value if n else 0.0)
-
-
-@helper
-def _field(sums: np.ndarray, tables: Packed, index: int) -> tuple[np.ndarray, int, int]:
-    return sums[tables.fields[index, 0]], tables.fields[index, 1], tables.fields[index, 2]
-
-
-@helper
-def _read(field: tuple[np.ndarray, int, int], x: int) -> float:
-    words, shift, mask = field
-    return float(uint64(words[x] >> shift & mask))  # AVX2 converts only unsigned ones as vectors

@@ -23,7 +23,7 @@ from entrotex.kernels.windows.layout import GROUP, LANES, Windows, round_up
 from entrotex.kernels.windows.sums import Scaling, Sum, Terms, write_group
 
 BLOCK = LANES  # levels
-_CELL = 8  # columns that share a record of the blocks present
+_CELL = 16  # columns that share a record of the blocks present
 _PAIRS = BLOCK // 2
 _PER_BLOCK = LANES * BLOCK  # 16-bit numbers in a run
 # For each set of a block's pairs, as bits: their first levels in order, then padding.

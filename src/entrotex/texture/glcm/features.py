@@ -5,8 +5,9 @@ Radiology 295:328-338, 2020), which numbers the grey levels from 1.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -96,7 +97,8 @@ def _information_correlation_1(m: Pairs) -> np.ndarray:
     return 0.0 - _mutual_information(m) / np.where(marginal > 0, marginal, 1)
 
 
-class ByDifference(NamedTuple):
+@dataclass(frozen=True)
+class ByDifference:
     """A feature that is the mean of a weight of |i − j|."""
 
     weight: Weight

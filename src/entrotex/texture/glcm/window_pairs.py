@@ -8,7 +8,8 @@ import numpy as np
 
 from entrotex.arrays.tiling import windows_in
 from entrotex.errors import InputError
-from entrotex.kernels.windows import boxes
+from entrotex.kernels.windows import words
+from entrotex.kernels.windows.boxes import box_statistics, box_sums
 from entrotex.kernels.windows.pair_codes import code_pairs
 from entrotex.texture.glcm.features import (
     ByDifference,
@@ -61,24 +62,24 @@ class WindowPairs:
 
     def empty(self) -> np.ndarray | None:
         """The windows that hold no pair, or None if there are none."""
-        (count,) = self._statistics("difference", (boxes.SUM, _one))
+        (count,) = self._statistics("difference", (words.SUM, _one))
         return count == 0 if count.min() == 0 else None
 
     def add_features(self, features: tuple[Feature, ...], totals: np.ndarray, first: bool) -> None:
         """Add each to its layer of `totals`, all in one pass. The `first` matrix sets them."""
         tables = _tables(tuple(map(_as_statistic, features)), self.levels, self._size)
-        boxes.box_statistics(self._tile, self._window, self._steps, *tables, totals, not first)
+        box_statistics(self._tile, self._window, self._steps, *tables, totals, not first)
 
     @shared
     def mean(self, quantity: Quantity, weight: Weight) -> np.ndarray:
         if weight in (value, square):
             return self._powers(quantity)[int(weight is square)]
-        return self._statistics(quantity, (boxes.MEAN, weight))[0]
+        return self._statistics(quantity, (words.MEAN, weight))[0]
 
     @shared
     def moment(self, quantity: Quantity, order: int) -> np.ndarray:
         if order == 2:
-            return self._statistics(quantity, (boxes.VARIANCE, value, square))[0]
+            return self._statistics(quantity, (words.VARIANCE, value, square))[0]
         return self._high_moments(quantity)[order - 3]
 
     @shared
@@ -93,7 +94,7 @@ class WindowPairs:
     @shared
     def _powers(self, quantity: Quantity) -> np.ndarray:
         """The mean and the mean square, which come from one pass."""
-        return self._statistics(quantity, (boxes.MEAN, value), (boxes.MEAN, square))
+        return self._statistics(quantity, (words.MEAN, value), (words.MEAN, square))
 
     def _statistics(self, quantity: Quantity, *wanted: tuple[Any, ...]) -> np.ndarray:
         """Each is a kind of statistic, and then the weights that it is taken from."""
@@ -101,7 +102,7 @@ class WindowPairs:
         steps, size = self._steps_for(quantity)
         out = np.empty((len(wanted), *self._shape))
         tables = _tables(tuple(statistics), self.levels, size)
-        boxes.box_statistics(self._tile, self._window, steps, *tables, out)
+        box_statistics(self._tile, self._window, steps, *tables, out)
         return out
 
     def _steps_for(self, quantity: Quantity) -> tuple[np.ndarray, int]:
@@ -116,9 +117,9 @@ class WindowPairs:
         # A fourth central moment is at most a twelfth of the fourth power of the range.
         if (2 * self.levels) ** 4 * self._size >= 12 * 2**63:
             raise InputError(f"{self.levels:,} levels overflow a window this large; use fewer")
-        powers = [boxes.Table(_FORMS[quantity], np.arange(2 * self.levels) ** k) for k in range(5)]
+        powers = [words.Table(_FORMS[quantity], np.arange(2 * self.levels) ** k) for k in range(5)]
         sums = np.empty((len(powers), *self._shape), np.int64)
-        boxes.box_sums(self._tile, self._window, self._steps_for(quantity)[0], powers, sums)
+        box_sums(self._tile, self._window, self._steps_for(quantity)[0], powers, sums)
         n = sums[0].astype(float)
         # Integer sums about the nearest whole number to the mean are exact, even if they wrap.
         centre = np.rint(self.mean(quantity, value)).astype(np.int64)
@@ -161,29 +162,29 @@ def _one(k: np.ndarray, levels: int) -> np.ndarray:
 
 def _as_statistic(feature: Feature) -> _Statistic:
     if isinstance(feature, ByDifference):
-        return _Statistic(boxes.MEAN, (("difference", feature.weight),))
-    return _Statistic(boxes.CORRELATION, (("sum", value), ("sum", square), ("difference", square)))
+        return _Statistic(words.MEAN, (("difference", feature.weight),))
+    return _Statistic(words.CORRELATION, (("sum", value), ("sum", square), ("difference", square)))
 
 
 @lru_cache(maxsize=128)
 def _tables(
     statistics: tuple[_Statistic, ...], levels: int, size: int
-) -> tuple[boxes.Packed, np.ndarray]:
+) -> tuple[words.Packed, np.ndarray]:
     """The `tables` and the `wanted` of `box_statistics`."""
     terms = list(dict.fromkeys(term for each in statistics for term in each.terms))
     terms.sort(key=lambda term: (term[0], term[1] not in (value, square)))  # to share words
     wanted = np.zeros((len(statistics), 4), int)
     for row, (kind, own) in zip(wanted, statistics, strict=True):
         row[: 1 + len(own)] = kind, *(1 + terms.index(term) for term in own)
-    return boxes.pack([_table(*term, levels, size) for term in terms], size), wanted
+    return words.pack([_table(*term, levels, size) for term in terms], size), wanted
 
 
-def _table(quantity: Quantity, weight: Weight, levels: int, size: int) -> boxes.Table:
+def _table(quantity: Quantity, weight: Weight, levels: int, size: int) -> words.Table:
     entries = weight(np.arange(2 * levels), levels)
     if entries.dtype.kind == "i":
-        return boxes.Table(_FORMS[quantity], entries)
+        return words.Table(_FORMS[quantity], entries)
     # The other weights are at most 1. Share a word with the count if that leaves enough digits.
-    alone = boxes.WORD_BITS - size.bit_length()
+    alone = words.WORD_BITS - size.bit_length()
     sharing = alone - size.bit_length()
     unit = 2.0 ** -(sharing if sharing >= _LEAST_WEIGHT_BITS else alone)
-    return boxes.Table(_FORMS[quantity], np.rint(entries / unit).astype(np.int64), unit)
+    return words.Table(_FORMS[quantity], np.rint(entries / unit).astype(np.int64), unit)

@@ -29,13 +29,12 @@ class _BinsByEdges(Quantization):
         edges = np.arange(bins.low, bins.high + 2 * bins.bin_width, bins.bin_width)
         return cls(int(np.digitize(bins.high, edges)), bins.low, bins.high, bins.bin_width)
 
-    def apply(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
+    def _bin(self, values: np.ndarray) -> np.ndarray:
         if self.bin_width is None:
             edges = np.linspace(self.low, self.high, self.levels + 1)
         else:
             edges = np.arange(self.low, self.high + 2 * self.bin_width, self.bin_width)
-        levels = np.digitize(values, edges[1 : self.levels]).astype(np.int32)
-        return levels if excluded is None else np.where(excluded, np.int32(EXCLUDED), levels)
+        return np.digitize(values, edges[1 : self.levels])
 
 
 def common_span(cutouts: Sequence[Cutout], binning: Binning) -> Range | None:
@@ -85,7 +84,8 @@ def levels_of(values: np.ndarray, excluded: np.ndarray | None, bins: Quantizatio
         return bins.apply(values, excluded)
     levels: np.ndarray = np.empty(values.shape, level_type(bins.levels))
     for piece in pieces(values.shape):
-        levels[piece] = bins.apply(values[piece], None if excluded is None else excluded[piece])
+        outside = None if excluded is None else excluded[piece]
+        levels[piece] = bins.apply_narrowly(values[piece], outside)
     return levels
 
 

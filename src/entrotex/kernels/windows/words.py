@@ -1,0 +1,89 @@
+"""Several sums over a window's pairs in one 64-bit word, and the statistics that follow from them.
+
+A pair of levels (i, j) has the *code* |a·i + b·j|, for a *form* (a, b), and a table gives what it
+adds to a sum.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from entrotex.kernels.jit import helper
+from entrotex.measures.correlation import symmetric_correlation
+
+# Of one, two or three tables: the sum or the mean of x; the variance, from x and x²; and the
+# correlation, from i + j, (i + j)² and (i − j)².
+SUM, MEAN, VARIANCE, CORRELATION = range(4)
+WORD_BITS = 63
+
+_correlation = helper(symmetric_correlation)
+
+
+class Table(NamedTuple):
+    """Whole numbers from 0, by code. Each stands for so many of the `unit`."""
+
+    form: tuple[int, int]
+    entries: np.ndarray
+    unit: float = 1.0
+
+
+class Packed(NamedTuple):
+    """Tables side by side, in as few words as their sums allow. The first counts the pairs."""
+
+    words: np.ndarray  # by code + 1, and 0 for a pair with an excluded pixel
+    forms: np.ndarray  # of each word
+    fields: np.ndarray  # for each table: its word, its shift and its mask
+    units: np.ndarray
+
+
+def pack(tables: Sequence[Table], size: int) -> Packed:
+    """For sums over up to `size` pairs. Neighbours of the same form share a word."""
+    tables = [Table(tables[0].form, np.ones_like(tables[0].entries)), *tables]
+    forms: list[tuple[int, int]] = []
+    words, fields, used = [], [], WORD_BITS
+    for form, entries, _ in tables:
+        bits = (size * int(entries.max())).bit_length()
+        if used + bits > WORD_BITS or form != forms[-1]:
+            words.append(np.zeros(len(entries) + 1, np.int64))
+            forms.append(form)
+            used = 0
+        words[-1][1:] |= entries << used
+        fields.append((len(words) - 1, used, (1 << bits) - 1))
+        used += bits
+    units = [table.unit for table in tables]
+    return Packed(np.array(words), np.array(forms, np.int32), np.array(fields), np.array(units))
+
+
+@helper
+def unpack(
+    sums: np.ndarray, tables: Packed, wanted: np.ndarray, adding: bool, out: np.ndarray
+) -> None:
+    """Write or add a row of one statistic, from `sums` by (word, window). Without pairs it is 0."""
+    statistic, unit = wanted[0], tables.units[wanted[1]]
+    ones, first = _field(sums, tables, 0), _field(sums, tables, wanted[1])
+    second, third = _field(sums, tables, wanted[2]), _field(sums, tables, wanted[3])
+    for x in range(uint64(len(out))):
+        n, total = _read(ones, x), _read(first, x)
+        spread = n * _read(second, x) - total * total  # whole numbers, so that nothing cancels
+        if statistic == MEAN:
+            value = total * unit / n
+        elif statistic == VARIANCE:
+            value = spread / (n * n)
+        elif statistic == CORRELATION:
+            value = _correlation(spread, n * _read(third, x))
+        else:
+            value = total * unit
+        out[x] = (out[x] if adding else 0.0) + (value if n else 0.0)
+
+
+@helper
+def _field(sums: np.ndarray, tables: Packed, index: int) -> tuple[np.ndarray, int, int]:
+    return sums[tables.fields[index, 0]], tables.fields[index, 1], tables.fields[index, 2]
+
+
+@helper
+def _read(field: tuple[np.ndarray, int, int], x: int) -> float:
+    words, shift, mask = field
+    return float(uint64(words[x] >> shift & mask))  # AVX2 converts only unsigned ones as vectors
