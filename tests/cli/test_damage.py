@@ -38,3 +38,22 @@ def test_a_damaged_file_gives_a_result_or_one_line(cli, capsys, kind):
         assert status <= len(lines) <= status * (2 if kind in COHORTS else 1), (seed, lines)
         assert not any("memory" in line for line in lines), (seed, lines)
     assert 1 in statuses or kind in ("world file", "earlier table")
+
+
+def test_of_a_countrys_mosaic_only_a_few_windows_may_be_read(cli):
+    for name, make, *_ in map(specimens().get, ("VRT", "GeoJSON", "segmenter")):
+        make(name)
+    small = cli("features a.vrt --labels a.geojson").out
+    vrt = Path("a.vrt")
+    vrt.write_text(
+        vrt.read_text().replace('"80" rasterYSize="48"', '"2000000" rasterYSize="2000000"')
+    )
+    assert cli("features a.vrt --labels a.geojson").out == small
+    for line in (
+        "features a.vrt --mask a.geojson",
+        "features a.vrt --labels a.vrt",
+        "map a.vrt -o b.tif",
+        "train a.vrt --labels a.geojson --recipe entropy -o b.model",
+        "predict segment.model a.vrt",
+    ):
+        assert "past the limit" in cli(line, status=1).err

@@ -178,12 +178,6 @@ def test_mosaics_that_multiply_or_hold_themselves():
         et.read_image(mosaic("a.vrt", "a.vrt", 1))
 
 
-def test_a_raster_that_no_run_could_finish():
-    path = edited("VRT", b'"80" rasterYSize="48"', b'"2000000" rasterYSize="2000000"')
-    with pytest.raises(et.InputError, match="past the limit"):
-        Source.file(path).open()
-
-
 def test_a_damaged_sidecar_is_not_passed_over_in_silence():
     edited("GDAL's notes", b"</PAMDataset>", b"")
     with pytest.raises(et.InputError, match=r"a\.png\.aux\.xml is damaged"):
@@ -246,3 +240,20 @@ def test_a_models_array_that_claims_more_than_it_holds():
         archive.writestr("array0.npy", member.getvalue())
     with pytest.raises(et.InputError, match="damaged"):
         et.load("a.npz")
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit", "read"),
+    [
+        ("GDAL's notes", "formats.sidecars.MAX_BYTES", lambda _: et.read_image("a.png")),
+        ("VRT", "formats.gis.vrt.MAX_BYTES", et.read_image),
+        ("GeoJSON", "masks.vectors.MAX_GEOJSON_BYTES", lambda path: labels_on("a.tif", path)),
+        ("GeoPackage", "masks.polygons.MAX_REGIONS", lambda path: labels_on("a.tif", path)),
+        ("RTSTRUCT", "masks.structures.MAX_STRUCTURES", lambda path: labels_on("ct", path)),
+    ],
+)
+def test_past_its_limit_a_sound_file_is_refused(monkeypatch, kind, limit, read):
+    read(path := edited(kind, b"", b""))
+    monkeypatch.setattr(f"entrotex.io.{limit}", 1)
+    with pytest.raises(et.InputError, match="the limit of"):
+        read(path)

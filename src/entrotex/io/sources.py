@@ -1,6 +1,5 @@
 """A source is one image or volume on disk: a file, or the files of a DICOM series."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -16,7 +15,6 @@ from entrotex.arrays.storage import OnDisk, Read
 from entrotex.errors import InputError
 from entrotex.io.folders import folder_fault, images_at
 from entrotex.io.formats import (
-    MAX_RASTER_PIXELS,
     POLYGON_SUFFIXES,
     Request,
     Values,
@@ -85,11 +83,6 @@ class Source:
                 f"{self.name} holds {image.dtype} pixels; save real ones, such as their magnitude"
             )
         if isinstance(stored := image.values, OnDisk):
-            if math.prod(image.shape) > MAX_RASTER_PIXELS:
-                raise InputError(
-                    f"{self.name} is past the limit of {MAX_RASTER_PIXELS:,} pixels; "
-                    "work on its parts"
-                )
             image = replace(image, values=replace(stored, open=partial(self._watch, stored.open)))
         return with_checked_geometry(image, self.name)
 

@@ -17,7 +17,7 @@ from entrotex.errors import InputError
 
 MAX_PIXELS = 300_000_000
 MAX_VALUES = 1_200_000_000
-MAX_RASTER_PIXELS = 100_000_000_000  # Of what is read window by window
+MAX_STREAMED_PIXELS = 100_000_000_000
 
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".bmp", ".gif", ".heic", ".heif", ".avif"),
@@ -94,6 +94,14 @@ def check_size(path: object, shape: Sequence[int], channels: int = 1) -> None:
             f"{path} is too large to read whole: {size} pixels, past the limit of "
             f"{MAX_PIXELS:,} in an image or {MAX_VALUES:,} values in all; "
             "crop it, or map it as a GeoTIFF"
+        )
+
+
+def check_streamed(shape: Sequence[int]) -> None:
+    """Refuse a pass over all of a raster that would take days. A few windows of it would not."""
+    if math.prod(shape) > MAX_STREAMED_PIXELS:
+        raise InputError(
+            f"the raster is past the limit of {MAX_STREAMED_PIXELS:,} pixels; work on its parts"
         )
 
 

@@ -4,6 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from entrotex.errors import InputError
+
+MAX_BYTES = 100_000_000
 # What matters in an .aux.xml file. Most hold only statistics.
 _MEANINGFUL = re.compile(rb"<(SRS|GeoTransform|GCPList|NoDataValue|Scale|Offset|GeodataXform)\b")
 
@@ -19,10 +22,16 @@ def sidecars(path: Path) -> list[Path]:
     return found + _existing(path, path.name, ("aux.xml", "msk"))
 
 
+def sidecar_bytes(sidecar: Path) -> bytes:
+    if sidecar.stat().st_size > MAX_BYTES:
+        raise InputError(f"{sidecar} is over the limit of {MAX_BYTES // 10**6} MB for a sidecar")
+    return sidecar.read_bytes()
+
+
 def is_placed_beside(path: Path) -> bool:
     """Whether a sidecar says where the pixels lie, which are missing or what they measure."""
     return any(
-        each.suffix.lower() != ".xml" or _MEANINGFUL.search(each.read_bytes())
+        each.suffix.lower() != ".xml" or _MEANINGFUL.search(sidecar_bytes(each))
         for each in sidecars(path)
     )
 

@@ -15,7 +15,7 @@ from entrotex.arrays.regions import Region as Box
 from entrotex.arrays.regions import bounding_box, corner_of, pieces, relative_to, shape_of
 from entrotex.arrays.storage import OnDisk, in_memory
 from entrotex.arrays.validity import included
-from entrotex.io.formats import check_size
+from entrotex.io.formats import check_size, check_streamed
 from entrotex.io.masks.survey import PIECE_PIXELS
 
 MAX_REGIONS = 1_000_000
@@ -87,6 +87,7 @@ def around_mask(image: Image, margin: int) -> Image:
     """Of a raster on disk, the box around its mask and a `margin`. The rest need never be read."""
     if not isinstance(image.values, OnDisk) or image.mask is None:
         return image
+    check_streamed(image.shape)
     opened = image.mask.kept_open() if isinstance(image.mask, OnDisk) else nullcontext(image.mask)
     corners = []
     with opened as mask:

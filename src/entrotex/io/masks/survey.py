@@ -8,6 +8,7 @@ import numpy as np
 
 from entrotex.arrays.regions import Region, corner_of, pieces
 from entrotex.arrays.storage import in_memory
+from entrotex.io.formats import check_streamed
 
 PIECE_PIXELS = 1 << 21
 
@@ -27,6 +28,7 @@ class Survey(NamedTuple):
 
 def marked_pieces(labels: Any) -> Iterator[tuple[Region, np.ndarray]]:
     """The parts of `labels` that are not all zero, from top to bottom."""
+    check_streamed(labels.shape)
     for piece in pieces(labels.shape, PIECE_PIXELS):
         if (values := in_memory(labels[piece])).any():
             yield piece, values

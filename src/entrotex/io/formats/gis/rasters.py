@@ -24,7 +24,7 @@ from entrotex.io.formats.axes import band_names
 from entrotex.io.formats.decoding import counts_as_alpha
 from entrotex.io.formats.gis.bands import bands_of, on_disk
 from entrotex.io.formats.gis.gdal import Dataset, offline
-from entrotex.io.formats.sidecars import sidecars
+from entrotex.io.formats.sidecars import sidecar_bytes, sidecars
 from entrotex.io.windows import read_through
 
 # Of a larger raster, three stripes of this many pixels show whether a band is alpha.
@@ -95,7 +95,7 @@ def _check_sidecars(file: Any, path: Path) -> None:
         if sidecar.suffix.lower() == ".xml":
             with reading(sidecar):
                 # In any encoding: only the structure matters.
-                ElementTree.fromstring(sidecar.read_text("latin-1").removeprefix("ï»¿"))
+                ElementTree.fromstring(sidecar_bytes(sidecar).decode("latin-1").removeprefix("ï»¿"))
         elif re.fullmatch(r"\.(\w+w|wld)", sidecar.suffix.lower()) and file.transform.is_identity:
             warnings.warn(f"{sidecar} gives {path} no place, so it is ignored", stacklevel=1)
 
@@ -104,7 +104,7 @@ def _crs_beside(path: Path) -> CRS | None:
     """ArcGIS and QGIS heed a .prj file beside a world file, though GDAL does not."""
     for sidecar in sidecars(path):
         if sidecar.suffix.lower() == ".prj":
-            return CRS.from_wkt(sidecar.read_text(encoding="utf-8-sig", errors="replace"))
+            return CRS.from_wkt(sidecar_bytes(sidecar).decode("utf-8-sig", "replace"))
     return None
 
 

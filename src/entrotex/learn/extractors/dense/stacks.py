@@ -9,6 +9,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.storage import in_memory
 from entrotex.arrays.unwrapping import MOST_COLOURS
 from entrotex.errors import InputError
+from entrotex.io.formats import check_streamed
 from entrotex.io.sources import Source
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.traits import Traits
@@ -27,6 +28,7 @@ def open_stack(sample: Sample, band_count: int | None = None, grid: Any = None) 
             axis = None if is_grey_stack and len(shape) == 3 else -1
             sample = replace(sample, image=Image.of(data, channel_axis=axis))
     image = sample.open_whole()
+    check_streamed(image.shape)
     if len(image.frame_axes) + len(image.shape) > 3:
         raise InputError(
             f"it has more axes than a stack, among them {image.frame_axes[0]}; "
