@@ -15,6 +15,7 @@ import numpy as np
 import PIL.Image
 import rasterio
 import tifffile
+from skimage import data
 from sklearn.metrics import jaccard_score
 
 import entrotex as et
@@ -27,6 +28,7 @@ from entrotex.workflows.learning import samples_at
 from entrotex.workflows.segment import predict
 
 METHODS = ("forest", "deep", "entropy")
+FOREIGN = (data.brick, data.grass, data.gravel)
 EVERY = 3  # Accuracy is scored on every third row and column, which spares the forest's time.
 
 
@@ -66,6 +68,21 @@ def mean_iou(model, folder):
     true = np.concatenate([read(path)[scored].ravel() for path in files(folder / "test/labels")])
     given, true = given[true > 0], true[true > 0]
     return jaccard_score(true, given, labels=np.unique(true), average="macro")
+
+
+def unfamiliar(sets, options):
+    """The shares of pixels that are like no class: in the test images, and in three photographs."""
+    for method in (each for each in options.methods if each != "forest"):
+        shares = []
+        for folder in sets:
+            model, known = trained(method, folder), files(folder / "test/images")[: options.images]
+            photographs = (PIL.Image.fromarray(each()) for each in FOREIGN)
+            foreign = [each.convert(PIL.Image.open(known[0]).mode) for each in photographs]
+            answers = map(model.assess, (known, foreign))
+            shares.append([np.mean([each.unfamiliar.mean() for each in part]) for part in answers])
+        for kind, row in zip(("test images", "foreign"), np.transpose(shares), strict=True):
+            cells = (f"{100 * share:.1f}" for share in [*row, row.mean()])
+            print(f"| {method}, {kind} |", " | ".join(cells), "|", flush=True)
 
 
 def speed(sets, options):
@@ -143,7 +160,7 @@ def timed(job):
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (accuracy, speed, stroke, memory)}
+    tasks = {task.__name__: task for task in (accuracy, unfamiliar, speed, stroke, memory)}
     parser = argparse.ArgumentParser("python -m benchmarks.segmentation", description=__doc__)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("folder", type=Path)
