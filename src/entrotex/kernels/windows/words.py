@@ -13,9 +13,9 @@ from numba import uint64
 from entrotex.kernels.jit import helper
 from entrotex.measures.correlation import symmetric_correlation
 
-# Of one, two or three tables: the sum or the mean of x; the variance, from x and x²; and the
+# Of one, two or three tables: the mean of x; the variance, from x and x²; and the
 # correlation, from i + j, (i + j)² and (i − j)².
-SUM, MEAN, VARIANCE, CORRELATION = range(4)
+MEAN, VARIANCE, CORRELATION = range(3)
 WORD_BITS = 63
 
 _correlation = helper(symmetric_correlation)
@@ -64,18 +64,32 @@ def unpack(
     statistic, unit = wanted[0], tables.units[wanted[1]]
     ones, first = _field(sums, tables, 0), _field(sums, tables, wanted[1])
     second, third = _field(sums, tables, wanted[2]), _field(sums, tables, wanted[3])
-    for x in range(uint64(len(out))):
-        n, total = _read(ones, x), _read(first, x)
-        spread = n * _read(second, x) - total * total  # whole numbers, so that nothing cancels
-        if statistic == MEAN:
-            value = total * unit / n
-        elif statistic == VARIANCE:
-            value = spread / (n * n)
-        elif statistic == CORRELATION:
-            value = _correlation(spread, n * _read(third, x))
-        else:
-            value = total * unit
-        out[x] = (out[x] if adding else 0.0) + (value if n else 0.0)
+    # A loop for each: without AVX-512, LLVM would compute them all and then choose.
+    if statistic == MEAN:
+        for x in range(uint64(len(out))):
+            n = _read(ones, x)
+            _put(_read(first, x) * unit / n, n, adding, out, x)
+    elif statistic == VARIANCE:
+        for x in range(uint64(len(out))):
+            n = _read(ones, x)
+            _put(_spread(n, _read(first, x), _read(second, x)) / (n * n), n, adding, out, x)
+    else:
+        for x in range(uint64(len(out))):
+            n = _read(ones, x)
+            along = _spread(n, _read(first, x), _read(second, x))
+            _put(_correlation(along, n * _read(third, x)), n, adding, out, x)
+
+
+@helper
+def _spread(n: float, total: float, squares: float) -> float:
+    """n² times the variance. These are whole numbers, so nothing cancels."""
+    return n * squares - total * total
+
+
+@helper
+def _put(value: float, n: float, adding: bool, out: np.ndarray, x: int) -> None:
+    before = out[x]
+    out[x] = (before if adding else 0.0) + (value if n else 0.0)
 
 
 @helper
@@ -85,5 +99,6 @@ def _field(sums: np.ndarray, tables: Packed, index: int) -> tuple[np.ndarray, in
 
 @helper
 def _read(field: tuple[np.ndarray, int, int], x: int) -> float:
+    """Unsigned, as AVX2 shifts and converts only those as vectors."""
     words, shift, mask = field
-    return float(uint64(words[x] >> shift & mask))  # AVX2 converts only unsigned ones as vectors
+    return float(uint64(words[x]) >> uint64(shift) & uint64(mask))

@@ -62,8 +62,8 @@ class WindowPairs:
 
     def empty(self) -> np.ndarray | None:
         """The windows that hold no pair, or None if there are none."""
-        (count,) = self._statistics("difference", (words.SUM, _one))
-        return count == 0 if count.min() == 0 else None
+        ones = self.mean("difference", _one)
+        return ones == 0 if ones.min() == 0 else None
 
     def add_features(self, features: tuple[Feature, ...], totals: np.ndarray, first: bool) -> None:
         """Add each to its layer of `totals`, all in one pass. The `first` matrix sets them."""
