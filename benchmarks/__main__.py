@@ -4,9 +4,10 @@ import argparse
 import os
 import sys
 import tempfile
+import time
 import warnings
 
-COLUMNS = ("Case", "Small, large", "Time", "Growth", "Memory", "Against", "Speed-up")
+COLUMNS = ("Case", "Small, large", "Time", "Growth", "Memory", "Against", "Speed-up", "Timed in")
 
 
 def main():
@@ -28,8 +29,9 @@ def main():
     print_row(COLUMNS)
     print_row(["---"] * len(COLUMNS))
     for case in chosen:
+        start = time.perf_counter()
         with tempfile.TemporaryDirectory() as folder:
-            print_row(row(case, folder))
+            print_row([*row(case, folder), f"{time.perf_counter() - start:.0f} s"])
     if not names:
         slow = " ".join(case.name for case in CASES if case.slow)
         print(f"These run only by name: {slow}", file=sys.stderr)

@@ -93,9 +93,11 @@ def regions(race, small, large):
         ((side - size) // 2,) * 2 for side, size in zip(WHOLE_SCAN, small[0].shape, strict=True)
     ]
     scan, mask = np.pad(small[0], margins), np.pad(small[1].astype(np.uint8), margins)
+    job = "The same, in its whole scan"
+    race.run(job, (scan, mask), six_families, lambda row: row["contrast"], ["pictologics"])
     cropped, one_read = best_seconds(lambda: six_families(*small))[0], best_seconds(mask.max)[0]
     seconds = best_seconds(lambda: six_families(scan, mask))[0]
-    report("The same, in its whole scan", seconds, {"the crop, and a read": cropped + one_read})
+    report(job, seconds, {"the crop, and a read": cropped + one_read})
 
     def each_cell(image, labels):
         return et.region_features(image, labels, SIX, levels=CELL_LEVELS, range_from="region")

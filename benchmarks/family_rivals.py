@@ -33,8 +33,8 @@ def pictologics(image, mask, columns, radius):
 
     pictologics.set_num_threads(1)
     values, inside = image.astype(float), mask.astype(np.uint8)
-    low = float(image[mask].min() // BIN_WIDTH * BIN_WIDTH)
-    count = int(image[mask].max() - low) // BIN_WIDTH + 1
+    low = float(image[inside > 0].min() // BIN_WIDTH * BIN_WIDTH)
+    count = int(image[inside > 0].max() - low) // BIN_WIDTH + 1
 
     def job():
         bins = {"bin_width": BIN_WIDTH, "min_val": low}

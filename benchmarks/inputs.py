@@ -18,6 +18,7 @@ from entrotex.papers.textures15 import SCANS
 COLOURED = ("chelsea.png", "coffee.png", "ihc.png", "motorcycle_left.png", "rocket.jpg")
 PHOTOGRAPHS = (*COLOURED, "brick.png", "gravel.png", "coins.png", "moon.png", "cell.png")
 PATCH = 128
+TILE, SMALL, MEDIUM, LARGE = 128**2, 256**2, 512**2, 1024**2
 CLASSES, FEATURES = 200, 14_352  # of `vectors`, which are as wide as the default recipe's
 
 
@@ -68,6 +69,18 @@ def volume(voxels):
     side = round(voxels ** (1 / 3))
     image = mosaic(4 * side**2)
     return np.stack([image[z : z + side, z : z + side] for z in range(side)])
+
+
+def squares(shape, side=16):
+    rows, columns = np.indices(shape) // side
+    return 1 + rows * (columns.max() + 1) + columns
+
+
+def strokes_on(image):
+    """Two classes: the brighter and the darker pixels of a few rows."""
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[::100] = 1 + (image[::100] > np.median(image))
+    return strokes
 
 
 def histograms(count):
@@ -159,6 +172,42 @@ def with_model(count, folder):
     model().save(folder / "model")
 
 
+def painted(pixels, folder):
+    """An image, and strokes on it."""
+    save(strokes_on(np.asarray(Image.open(png(pixels, folder)))), folder / "strokes.png")
+
+
+@cache
+def segmenter():
+    image = mosaic(SMALL, seed=1)
+    return et.TextureSegmenter().fit([image], [strokes_on(image)])
+
+
+def with_segmenter(pixels, folder):
+    png(pixels, folder)
+    segmenter().save(folder / "model")
+
+
+def good_parts(count, folder, seed=0):
+    """Crops of one photograph."""
+    parts = enumerate(islice(crops(["gravel.png"], 200, "L", seed), count))
+    return [save(crop, folder / f"{i}.png") for i, crop in parts]
+
+
+def inspected_parts(count, folder):
+    """In MVTec's layout, with so many good and as many spotted images to test."""
+    good_parts(8, folder / "parts/train/good")
+    for path in good_parts(count, folder / "parts/test/good", seed=1):
+        spotted = np.array(Image.open(path))
+        spotted[90:110, 90:110] = 0
+        save(spotted, folder / "parts/test/spot" / path.name)
+
+
+def with_detector(count, folder):
+    good_parts(count, folder / "new", seed=1)
+    et.DefectDetector().fit(good_parts(8, folder / "good")).save(folder / "model")
+
+
 def scans(count, folder):
     """Stand-ins under the names of paper B's scans, which cannot be shipped."""
     for seed, scan in enumerate(islice(SCANS.values(), count)):
@@ -192,6 +241,7 @@ VECTORS = in_memory("vectors", vectors)
 FILES = Input("images", labelled)
 FILES_WITH_FEATURES = Input("images", with_features)
 PHOTOS = Input("images", photos)
+GOOD_FILES = Input("images", good_parts)
 PNG = Input("pixels", png)
 STACK = Input("voxels", stack)
 NOTHING = in_folder("run", lambda size, folder: None)
@@ -201,4 +251,10 @@ REGIONS_FOLDER = in_folder("regions", regions)
 CLASS_FOLDER = in_folder("images", labelled)
 TINY_FOLDER = in_folder("images", partial(labelled, side=32))
 MODEL_FOLDER = in_folder("images", with_model)
+STACK_FOLDER = in_folder("voxels", stack)
+PAINTED_FOLDER = in_folder("pixels", painted)
+SEGMENTER_FOLDER = in_folder("pixels", with_segmenter)
+GOOD_FOLDER = in_folder("images", good_parts)
+PARTS_FOLDER = in_folder("pairs", inspected_parts)
+DETECTOR_FOLDER = in_folder("images", with_detector)
 SCANS_FOLDER = in_folder("textures", scans)

@@ -29,7 +29,10 @@ HARALICK = {
     "entropy": 8,
     "difference_entropy": 10,
     "information_correlation_1": 11,
+    "information_correlation_2": 12,
 }
+# For its other two, it counts levels from 0, and takes the variance of the shares themselves.
+HARALICK_BY_OTHER_RULES = ("sum_average", "difference_variance")
 
 close = partial(np.allclose, rtol=1e-9, atol=1e-9)
 

@@ -36,6 +36,19 @@ class Rival:
         self.name, self.ways, self.agrees, self.slow = name, ways, agrees, slow
         self.is_installed = needs is None or find_spec(needs) is not None
 
+    def seconds(self, given, long):
+        return min(best_seconds(way, given, long) for way in self.ways)
+
+
+class Baseline(Rival):
+    """One that ignores its input, and so is timed once for all cases."""
+
+    timed = None
+
+    def seconds(self, given, long):
+        self.timed = self.timed or super().seconds(given, long)
+        return self.timed
+
 
 class Result(NamedTuple):
     seconds: float
@@ -68,8 +81,7 @@ class Case:
     def _measure(self, size, folder):
         given, is_small = self.input.make(size, folder), size == self.size
         long = 12 if is_small else 2  # the very first run also imports and compiles
-        ways = self.rival.ways if is_small or not self.rival.slow else ()
-        theirs = min((best_seconds(way, given, long) for way in ways), default=None)
+        theirs = self.rival.seconds(given, long) if is_small or not self.rival.slow else None
         ours = best_seconds(self.ours, given, long)
         memory = peak_bytes(self.ours, given) if size == self.sizes[-1] else None
         return Result(ours, theirs and theirs / ours, memory)

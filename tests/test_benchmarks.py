@@ -10,6 +10,7 @@ from entrotex.cli import app
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks.cases import CASES  # noqa: E402
+from benchmarks.rivals import HARALICK, HARALICK_BY_OTHER_RULES  # noqa: E402
 
 CHECKED = [case for case in CASES if case.rival.agrees and case.rival.is_installed]
 RECORDS = {"Evaluation", "Finding", "Monitor", "NetworkSettings", "Prediction", "Segmentation"}
@@ -37,3 +38,16 @@ def test_the_rival_script_writes_the_same_map(tmp_path):
         run(folder)
     ours, theirs = (tifffile.imread(folder / name) for name in ("ours.tif", "theirs.tif"))
     np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["tiny-files", "regions"])
+def test_the_rival_script_writes_the_same_features(name, tmp_path):
+    (case,) = (case for case in CASES if case.name == f"entrotex/features/{name}")
+    folder = case.input.make(5, tmp_path)
+    for run in (case.ours, *case.rival.ways):
+        run(folder)
+    ours = np.genfromtxt(folder / "ours.csv", delimiter=",", names=True)
+    theirs = np.loadtxt(folder / "theirs.csv", delimiter=",")
+    assert theirs.shape == (5, len(HARALICK) + len(HARALICK_BY_OTHER_RULES))
+    for feature, column in HARALICK.items():
+        np.testing.assert_allclose(ours[feature], theirs[:, column], atol=1e-9)

@@ -1,22 +1,29 @@
-"""The table of cases. Maps run on one thread, and all else as it does by default."""
+"""The functions that read and measure."""
 
-import os
 from functools import partial
-from unittest import mock
 
+import dask.array as da
 import numpy as np
 
 import entrotex as et
-from benchmarks import forest, inputs, rivals
-from benchmarks.defects import detect, detect_by_rival
-from benchmarks.inputs import DISC, FILES, HISTOGRAMS, IMAGE, SPECKLED, VOLUME
-from benchmarks.timing import Case, Rival, Shell
-from entrotex.learn.heads.kernel_mix import KernelMix
+from benchmarks import inputs, rivals
+from benchmarks.inputs import (
+    DISC,
+    HISTOGRAMS,
+    IMAGE,
+    LARGE,
+    MEDIUM,
+    SMALL,
+    SPECKLED,
+    TILE,
+    VOLUME,
+    squares,
+)
+from benchmarks.timing import Case, Rival
 from entrotex.texture.glcm.features import FEATURES
 
 entropy_map = partial(et.entropy_map, workers=1)
 glcm_map = partial(et.glcm_map, workers=1)
-TILE, SMALL, MEDIUM, LARGE = 128**2, 256**2, 512**2, 1024**2
 
 
 def window(name, given, size, side, levels=None, **rival):
@@ -30,6 +37,10 @@ def measure(name):
     return Case(f"entropy_map/{name}", IMAGE, MEDIUM, ours, shannon)
 
 
+def lazy_map(image):
+    return et.entropy_map(da.from_array(image, 512), radius=4).compute()
+
+
 def threads(name, function, **settings):
     one = partial(function, **settings)
     return Case(name, IMAGE, LARGE, partial(one, workers=2), Rival("one thread", one))
@@ -40,42 +51,9 @@ def masked(name, given, size, function, **settings):
     return Case(name, given, size, lambda p: function(p[0], mask=p[1], **settings), unmasked)
 
 
-def squares(shape, side=16):
-    rows, columns = np.indices(shape) // side
-    return 1 + rows * (columns.max() + 1) + columns
-
-
 def cooccurrence_map(name, given, side, features=None):
     ours = partial(glcm_map, radius=side // 2, features=features)
     return Case(f"glcm_map/{name}", given, SMALL, ours, rivals.glcm_texture(side))
-
-
-def command(name, given, size, line, against, theirs, slow=False, grows=True):
-    return Case(f"entrotex/{name}", given, size, line, Rival(against, theirs), grows, slow)
-
-
-def features(recipe, paths):
-    return et.TextureFeatures(recipe).fit_transform(paths)
-
-
-def predict(paths):
-    return inputs.model().predict(paths)
-
-
-def predict_in_float32(paths):
-    with mock.patch.dict(os.environ, ENTROTEX_PRECISION="float32"):
-        return predict(paths)
-
-
-def fit_head(given):
-    paths, rows, blocks = given
-    return KernelMix(blocks).fit(rows, inputs.labels_of(paths))
-
-
-def head_on_vectors(name, size, slow):
-    head = KernelMix([inputs.FEATURES // 4] * 4)
-    product = Rival("one product X Xᵀ", lambda given: given[0] @ given[0].T, slow=True)
-    return Case(name, inputs.VECTORS, size, lambda given: head.fit(*given), product, slow=slow)
 
 
 DISTRIBUTIONS = [
@@ -119,9 +97,17 @@ ENTROPY_MAPS = [
     window("31x31-smooth", inputs.SMOOTH, MEDIUM, 31, slow=True),
     window("31x31-busy", inputs.BUSY, MEDIUM, 31, slow=True),
     window("101x101", IMAGE, MEDIUM, 101, slow=True),
+    window("101x101-smooth", inputs.SMOOTH, MEDIUM, 101, slow=True),
     window("12-bit", inputs.SIXTEEN_BIT, SMALL, 9, levels=4096, slow=True),
     window("float", inputs.FLOAT, MEDIUM, 9, prepare=rivals.to_bytes, slow=True),
     window("volume", VOLUME, MEDIUM, 5, slow=True),
+    Case(
+        "entropy_map/dask",
+        IMAGE,
+        LARGE,
+        lazy_map,
+        Rival("NumPy's", partial(et.entropy_map, radius=4)),
+    ),
     *map(measure, ("tsallis", "renyi", "gaussian", "pal_pal")),
     threads("entropy_map/threads/3x3", entropy_map, radius=1),
     threads("entropy_map/threads/9x9", entropy_map, radius=4),
@@ -148,6 +134,7 @@ COOCCURRENCE = [
     masked("glcm_map/disc", DISC, SMALL, glcm_map),
     masked("glcm_map/speckled", SPECKLED, SMALL, glcm_map),
     Case("glcm", IMAGE, MEDIUM, et.glcm, rivals.GLCM),
+    Case("glcm/small", IMAGE, 64**2, et.glcm, rivals.GLCM),
     *(
         Case(f"glcm_features/{name}", given, size, partial(et.glcm_features, levels=n), rival)
         for name, given, size, n, rival in (
@@ -156,9 +143,19 @@ COOCCURRENCE = [
             ("volume", VOLUME, MEDIUM, 32, rivals.mahotas(32)),
         )
     ),
-    # `python -m benchmarks.families` has the rivals of these three.
+    # `python -m benchmarks.families` has the rivals of these.
     masked("texture_features", DISC, MEDIUM, et.texture_features, families="all"),
     masked("texture_map", DISC, TILE, et.texture_map, features="glszm", workers=1),
+    masked(
+        "texture_features/resampled",
+        DISC,
+        SMALL,
+        et.texture_features,
+        families="all",
+        spacing=1,
+        resample=0.7,
+    ),
+    masked("texture_map/all-families", DISC, 32**2, et.texture_map, families="all", workers=1),
     Case(
         "region_features",
         IMAGE,
@@ -173,127 +170,4 @@ COOCCURRENCE = [
 ]
 
 
-def strokes_on(image):
-    """Two classes: the brighter and the darker pixels of a few rows."""
-    strokes = np.zeros(image.shape, np.uint8)
-    strokes[::100] = 1 + (image[::100] > np.median(image))
-    return strokes
-
-
-def segment(image):
-    return et.TextureSegmenter().fit([image], [strokes_on(image)]).predict([image])
-
-
-def segment_by_forest(image):
-    described = forest.features(image)
-    return forest.predict(forest.fit([described], [strokes_on(image)]), described)
-
-
-LEARNING = [
-    Case("TextureClassifier/predict", FILES, 32, predict, rivals.RADAM),
-    Case("TextureClassifier/float32", FILES, 32, predict_in_float32, rivals.RADAM, grows=False),
-    Case("DefectDetector/assess", FILES, 16, detect, Rival("AnomalyDINO-S", detect_by_rival)),
-    Case(
-        "TextureClassifier/24-megapixels",
-        inputs.PHOTOS,
-        1,
-        lambda paths: inputs.model_of_photographs().predict(paths),
-        rivals.DECODING,
-    ),
-    Case("TextureSegmenter/deep", IMAGE, SMALL, segment, Rival("a forest", segment_by_forest)),
-    Case(
-        "TextureFeatures/entropy",
-        FILES,
-        16,
-        partial(features, "entropy"),
-        Rival("the default recipe", partial(features, "deep")),
-    ),
-    Case(
-        "head/600",
-        inputs.FILES_WITH_FEATURES,
-        600,
-        fit_head,
-        Rival("their features", lambda given: features("deep", given[0])),
-        grows=False,
-    ),
-    head_on_vectors("head/5000", 500, slow=False),
-    head_on_vectors("head/50000", 5000, slow=True),
-    Case(
-        "evaluate",
-        inputs.CLASS_FOLDER,
-        10,
-        lambda folder: et.evaluate(folder / "classes", "entropy"),
-        Rival("one plain view's features", lambda f: features("entropy", list(f.rglob("*.png")))),
-    ),
-]
-
-MAP = "entrotex map image.png -o ours.tif"
-TRAIN = "entrotex train classes -o model"
-EVALUATE = "entrotex evaluate classes"
-IMPORT_NUMPY = "`import numpy`", Shell("python -c 'import numpy'")
-IMPORT_TIMM = "`import timm`", Shell("python -c 'import timm'")
-MAP_SCRIPT = "a scikit-image script", rivals.script("entropy_map")
-
-COMMANDS = [
-    command("--help", inputs.NOTHING, 1, Shell("entrotex --help"), *IMPORT_NUMPY, grows=False),
-    command("map/png", inputs.PNG_FOLDER, LARGE, Shell(MAP), *MAP_SCRIPT),
-    command(
-        "map/first-run",
-        inputs.PNG_FOLDER,
-        LARGE,
-        Shell(MAP, cold=True, NUMBA_CACHE_DIR="cache"),
-        *MAP_SCRIPT,
-        grows=False,
-    ),
-    command(
-        "map/geotiff",
-        inputs.GEOTIFF_FOLDER,
-        16_000**2 // 10,
-        Shell("entrotex map image.tif -o ours.tif"),
-        "a copy by rasterio",
-        Shell("rio convert --overwrite --dtype float64 image.tif theirs.tif"),
-        slow=True,
-    ),
-    command(
-        "features/tiny-files",
-        inputs.TINY_FOLDER,
-        300,
-        Shell("entrotex features classes -o ours.csv"),
-        "a mahotas script",
-        rivals.script("features_of_files"),
-    ),
-    command(
-        "features/regions",
-        inputs.REGIONS_FOLDER,
-        90,
-        Shell("entrotex features image.png --labels labels.png -o ours.csv"),
-        "a mahotas script",
-        rivals.script("features_of_regions"),
-    ),
-    command("inspect", inputs.PNG_FOLDER, MEDIUM, Shell("entrotex inspect image.png"), *MAP_SCRIPT),
-    command(
-        "predict", inputs.MODEL_FOLDER, 1, Shell("entrotex predict model classes"), *IMPORT_TIMM
-    ),
-    command("train", inputs.CLASS_FOLDER, 10, Shell(TRAIN), *IMPORT_TIMM),
-    # The rival runs first, and leaves the cache full.
-    command(
-        "evaluate/second-run",
-        inputs.CLASS_FOLDER,
-        15,
-        Shell(EVALUATE, ENTROTEX_CACHE="cache"),
-        "the first run",
-        Shell(EVALUATE, cold=True, ENTROTEX_CACHE="cache"),
-    ),
-    command("demo", inputs.NOTHING, 1, Shell("entrotex demo"), *IMPORT_TIMM, grows=False),
-    command(
-        "reproduce",
-        inputs.SCANS_FOLDER,
-        15,
-        Shell("entrotex reproduce gaussian-glcm --repeats 2"),
-        *IMPORT_NUMPY,
-        grows=False,
-        slow=True,
-    ),
-]
-
-CASES = [*DISTRIBUTIONS, *PIXELS, *ENTROPY_MAPS, *COOCCURRENCE, *LEARNING, *COMMANDS]
+CASES = [*DISTRIBUTIONS, *PIXELS, *ENTROPY_MAPS, *COOCCURRENCE]
