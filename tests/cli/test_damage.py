@@ -1,4 +1,7 @@
-"""Whatever is done to a file, a command gives its result or says in a line why it has none."""
+"""Whatever is done to a file, a command gives its result or says in a line why it has none.
+
+For a longer search, set ENTROTEX_FUZZ_ROUNDS.
+"""
 
 import os
 import shutil

@@ -19,7 +19,7 @@ from entrotex.texture.regularity.search import central_box
 # A page shows no more pixels than this. Shrinking would change the texture, so maps are cropped.
 DETAIL = 512
 MAPPED = ("shannon", "tsallis", "gaussian_log")
-RADIUS = 4
+RADIUS, MOST_DISTANCE = 4, 31
 EXCLUDED_COLOUR = "#cfe0f5"
 
 
@@ -29,9 +29,10 @@ def inspection_page(inspection: Inspection) -> str:
     around = grey[bounding_box(~np.ma.getmaskarray(grey))]
     detail = around[central_box(~np.ma.getmaskarray(around), DETAIL)]
     maps = {name: entropy_map(detail, RADIUS, name, **bins) for name in MAPPED}
-    polar = None
+    # Farther than half its size, too few pairs are left to say anything.
+    polar, farthest = None, min(MOST_DISTANCE, min(detail.shape) // 2)
     with suppress(InputError):  # A sliver of an image has no pairs, which the page then says.
-        polar = polar_figure(polar_maps(detail, PANELS, min(31, min(detail.shape) - 1), **bins))
+        polar = polar_figure(polar_maps(detail, PANELS, farthest, **bins))
     return render_page(
         "inspect.html",
         Path(inspection.name).absolute().name,

@@ -52,8 +52,7 @@ def as_numbers(source: Source) -> tuple[Image, bool]:
     stored = source.open("stored")
     if stored.lossy:
         raise InputError(
-            f"{source.name} is compressed with loss, which blurs labels; "
-            "save it as PNG, or give it as `mask`"
+            f"{source.name} is compressed with loss, which blurs labels; save it as PNG"
         )
     if isinstance(stored.values, OnDisk) and not stored.bands:
         values = read_through(stored.values, partial(_read_whole_numbers, source.name))

@@ -71,6 +71,8 @@ def _read_geojson(path: Path) -> Features:
         raise InputError(f"{path} is over the limit of {limit} for GeoJSON; save it as GeoPackage")
     content = json.loads(path.read_bytes())
     content = {"features": content} if isinstance(content, list) else content  # As QuPath saves.
+    if not (isinstance(content, dict) and {"features", "geometry", "coordinates"} & content.keys()):
+        raise InputError(f"{path} is JSON, but not GeoJSON; export that, or an image of the labels")
     features = content.get("features", [content])
     geometries = (feature.get("geometry", feature) for feature in features)
     shapes = [geometry and shapely.geometry.shape(geometry) for geometry in geometries]

@@ -1,6 +1,7 @@
 """The classes of a map: the value of each, its name, and its colour."""
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -99,6 +100,10 @@ def _named(labels: list[Label], values: Sequence[int], names: Names) -> tuple[st
     if isinstance(names, Mapping):
         given = {str(label).lower(): str(name) for label, name in names.items()}
         named = [given.get(str(label).lower(), str(label)) for label in labels]
+        found = {str(label).lower() for label in labels}
+        if (spare := given.keys() - found) and (unnamed := found - given.keys()):
+            message = f"`classes` names {min(spare)}, which no label is, and not {min(unnamed)}"
+            warnings.warn(message, stacklevel=1)
     elif len(names) >= max(values):
         named = [str(names[value - 1]) for value in values]
     elif len(names) in (0, len(labels)):

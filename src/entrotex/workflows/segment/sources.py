@@ -100,7 +100,10 @@ def _class_names(given: str | None) -> Names:
         if not Path(given).is_file():
             raise InputError(f"`classes` is {given}; give names with commas between, or their file")
         with reading(Path(given)):
-            entries = Path(given).read_text(encoding="utf-8-sig").splitlines()
+            try:
+                entries = Path(given).read_text(encoding="utf-8-sig").splitlines()
+            except UnicodeDecodeError:
+                raise InputError(f"{given} is not text in UTF-8; save it as that") from None
     entries = [entry.strip() for entry in entries if entry.strip()]
     if not all("=" in entry for entry in entries):
         return entries
