@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -75,8 +76,7 @@ def _write_texture_table(
     settings = TableSettings(textures, bands, recorded_bins(given["like"]))
     with connected(given["scheduler"]), progress_bar() as monitor:
         cases = find_cases(paths, given["mask"], given["labels"], given["region"], given["pages"])
-        if output:
-            check_table_target(output, [*paths, *(file for case in cases for file in case.files)])
+        check_table_target(output, chain(paths, (file for case in cases for file in case.files)))
         rows, faults = measure_cases(cases, settings, workers=given["workers"], monitor=monitor)
     if rows:
         write_table(rows, output)
