@@ -203,9 +203,14 @@ def inspected_parts(count, folder):
         save(spotted, folder / "parts/test/spot" / path.name)
 
 
+@cache
+def detector():
+    return et.DefectDetector().fit(list(islice(crops(["gravel.png"], 200, "L"), 8)))
+
+
 def with_detector(count, folder):
     good_parts(count, folder / "new", seed=1)
-    et.DefectDetector().fit(good_parts(8, folder / "good")).save(folder / "model")
+    detector().save(folder / "model")
 
 
 def scans(count, folder):
