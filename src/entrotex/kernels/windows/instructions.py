@@ -39,8 +39,11 @@ def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: An
         table, indices, places = _arrays(context, builder, signature, arguments)
         _, _, at, per_lane, _, run = arguments
         sums = [cgutils.alloca_once_value(builder, _INDEX(0)) for _ in range(GROUP)]
-        with cgutils.for_range(builder, places.nitems) as outer:
-            start = builder.sext(builder.load(builder.gep(places.data, [outer.index])), _INDEX)
+
+        def place_at(index: Any) -> Any:
+            return builder.sext(builder.load(builder.gep(places.data, [index])), _INDEX)
+
+        def add_run(start: Any) -> None:
             with cgutils.for_range(builder, run) as inner:
                 _forbid_unrolling(builder)
                 step = builder.mul(inner.index, _INDEX(LANES))
@@ -49,6 +52,15 @@ def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: An
                     entry = _entry(builder, table, indices, place)
                     builder.store(builder.add(builder.load(total), entry), total)
                     place = builder.add(place, per_lane)
+
+        # Each place is read a turn early, or all its look-ups would queue up behind it.
+        with builder.if_then(builder.icmp_signed(">", places.nitems, _INDEX(0))):
+            upcoming = cgutils.alloca_once_value(builder, place_at(_INDEX(0)))
+            with cgutils.for_range(builder, places.nitems, start=_INDEX(1)) as outer:
+                start = builder.load(upcoming)
+                builder.store(place_at(outer.index), upcoming)
+                add_run(start)
+            add_run(builder.load(upcoming))
         return _vector(builder, [builder.load(total) for total in sums])
 
     number = types.intp
