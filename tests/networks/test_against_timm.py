@@ -91,12 +91,29 @@ def test_dinov2_on_pytorch_as_a_gpu_runs_it():
     pixels = np.vstack([photograph(56, 84), photograph(56, 84)[:, ::-1]])
     expected, summary = timm_blocks(timm_model(DINO, dynamic_img_size=True), pixels)
     network = open_network(DINO, EXACT)
-    network.device = "cuda"  # The images go through together.
+    network.processor.batch_size = 2  # The images go through together.
     assert error(all_grids(network, pixels), expected) < 1e-4
     assert error(network.grids(pixels, [2, 5]), expected[2:6:3]) < 1e-4
     assert error(class_token(network, pixels), summary) < 1e-4
     rounded = open_network(DINO, NetworkSettings(device="cpu", precision="bfloat16"))
     assert 1e-3 < error(all_grids(rounded, pixels), expected) < 0.12
+
+
+@pytest.mark.parametrize("opening", [load_network, open_network], ids=["onnx", "pytorch"])
+def test_thinned_layers_see_the_white_squares_of_a_chessboard(opening):
+    pixels, model = photograph(42, 70), timm_model(DINO, dynamic_img_size=True)
+    white, outputs = [1, 3, 5, 7, 9, 11, 13, 15], []  # Of 3 by 5, after the class token
+    model.blocks[8].register_forward_pre_hook(lambda _, given: given[0][:, [0, *white]])
+    model.blocks[9].register_forward_hook(lambda _, __, tokens: outputs.append(model.norm(tokens)))
+    with torch.no_grad():
+        summary = model.forward_features(timm_input(model, pixels))[:, 0].numpy()
+    top_row = outputs[0][0, 1:4].numpy()
+
+    valid = np.zeros(pixels.shape[:3], np.float32)
+    valid[:, :14] = 1
+    late, last = opening(DINO, EXACT).statistics(pixels, valid, [9, 11], thin_from=8)
+    assert error(late[0], [top_row.mean(axis=0), top_row.var(axis=0)]) < 1e-4
+    assert error(last[:, 1], summary) < 1e-4
 
 
 @pytest.mark.parametrize("name", [RESNET, CONVNEXT])

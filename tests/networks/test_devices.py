@@ -1,14 +1,13 @@
 """There is no GPU to test on, so PyTorch's answers are played by stand-ins."""
 
-import numpy as np
+import threading
+
 import pytest
 import torch
-from textures import RESNET, need_weights
 
 import entrotex as et
 from entrotex.networks.pytorch import devices
-from entrotex.networks.pytorch.model import TimmModel
-from entrotex.networks.settings import NetworkSettings
+from entrotex.networks.pytorch.processor import TorchProcessor
 
 choose_device = devices.choose_device.__wrapped__
 
@@ -50,7 +49,15 @@ def test_without_pytorch_a_gpu_is_passed_over(gpu, monkeypatch):
     ],
 )
 def test_a_full_gpu_gets_one_line(error):
-    need_weights(RESNET)
-    model = TimmModel(RESNET, NetworkSettings(device="cpu"))
-    with pytest.raises(OSError, match="GPU is out of memory"), model.running(np.ones((1, 8, 8, 3))):
+    def job():
         raise error
+
+    with pytest.raises(OSError, match="GPU is out of memory"):
+        TorchProcessor("cuda").compute(job)
+
+
+def test_one_thread_serves_a_gpu_and_may_give_itself_a_job():
+    gpu = TorchProcessor("cuda")
+    serving = gpu.compute(threading.get_ident)
+    assert serving != threading.get_ident()
+    assert gpu.compute(lambda: gpu.compute(threading.get_ident)) == serving

@@ -28,7 +28,7 @@ def served_by_both(model, folder):
 @pytest.mark.parametrize("name", [DINO, CONVNEXT])
 def test_tokens_are_those_of_the_cpu_whatever_is_beside_them(name):
     gpu, cpu = load_network(name), load_network(name, CPU)
-    assert gpu.device != "cpu"
+    assert gpu.processor.device != "cpu"
     pixels = data.astronaut()[:448, :448].reshape(2, 224, 448, 3)
     layers = range(len(gpu.widths)) if name == DINO else (0, 1)
     exact = cpu.grids(pixels, layers)[-1][0]

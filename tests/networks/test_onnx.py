@@ -103,7 +103,7 @@ def test_pooling_equals_a_weighted_average(seed, rows, columns, masked):
     shares = torch.nn.functional.adaptive_avg_pool2d(torch.tensor(valid), (rows, columns)).numpy()
     mean = np.average(tokens, 0, shares.ravel() ** 4)
     matrix = np.average([np.outer(each, each) for each in tokens - mean], 0, shares.ravel() ** 4)
-    weights = position_weights(valid[0], rows, columns)
+    weights = position_weights(valid[0], (rows, columns))
     found = mean_and_variance(tokens, weights)
     np.testing.assert_allclose(found, [mean, matrix.diagonal()], atol=1e-4)
     np.testing.assert_allclose(covariance(tokens, weights, found[0]), matrix, atol=1e-4)

@@ -61,7 +61,7 @@ def tsallis_cnn(
 RECIPES = {
     "deep": Recipe(
         (
-            DeepStatistics("vit_small_patch14_dinov2.lvd142m"),
+            DeepStatistics("vit_small_patch14_dinov2.lvd142m", thins=True),
             GrainStatistics("convnext_tiny.fb_in22k"),
         ),
         KernelMix(),

@@ -11,7 +11,7 @@ from entrotex.networks.kept import source_hash
 from entrotex.networks.network import Network
 from entrotex.networks.onnx import ONNX_NETWORKS
 from entrotex.networks.pytorch import import_timm
-from entrotex.networks.pytorch.devices import choose_device
+from entrotex.networks.pytorch.devices import choose_device, uses_gpu
 from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings
 from entrotex.networks.weights import weights_hash
 
@@ -53,7 +53,7 @@ def fingerprint(name: str, settings: NetworkSettings = DEFAULT_SETTINGS) -> str:
 
 
 def _runs_on_onnx(name: str, settings: NetworkSettings) -> bool:
-    return name in ONNX_NETWORKS and choose_device(settings.device) == "cpu"
+    return name in ONNX_NETWORKS and not uses_gpu(settings)
 
 
 def _once(kind: Callable, name: str, settings: NetworkSettings) -> Any:

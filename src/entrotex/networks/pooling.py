@@ -1,30 +1,37 @@
 """Statistics of tokens, over the positions whose pixels are valid.
 
-Tokens are (position, channel), and their weights sum to 1.
+Tokens are (..., position, channel), and their weights, (..., position), sum to 1. They may be any
+arrays that `einsum` takes. NumPy's stays on the calling thread, unlike its matrix product.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 EDGE_POWER = 4  # All but leaves out the positions that straddle a mask's edge.
 
 
-def position_weights(valid: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """The weights of a grid's positions, row by row, from its image's valid pixels."""
-    if valid.min() == 1:
-        return np.full(rows * columns, 1 / (rows * columns), np.float32)
-    shares = _cell_means(_cell_means(valid, rows).T, columns).T
-    weights = shares.ravel() ** EDGE_POWER + 1e-30
+def position_weights(
+    valid: np.ndarray, grid: tuple[int, int], positions: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """The weights of these `positions` of a grid, row by row, from its image's valid pixels."""
+    rows, columns = grid
+    is_whole = valid.min() == 1
+    shares = np.ones(grid) if is_whole else _cell_means(_cell_means(valid, rows).T, columns).T
+    weights = shares.ravel()[positions] ** EDGE_POWER + 1e-30
     return (weights / weights.sum()).astype(np.float32)
 
 
-def weighted_mean(tokens: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("p,pc", weights, tokens)  # On the calling thread, unlike BLAS
+def weighted_mean(tokens: Any, weights: Any, einsum: Callable = np.einsum) -> Any:
+    return einsum("...p,...pc->...c", weights, tokens)
 
 
-def mean_and_variance(tokens: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean = weighted_mean(tokens, weights)
-    deviations = tokens - mean
-    return mean, weighted_mean(np.square(deviations, out=deviations), weights)
+def mean_and_variance(tokens: Any, weights: Any, einsum: Callable = np.einsum) -> tuple[Any, Any]:
+    mean = weighted_mean(tokens, weights, einsum)
+    squares = tokens - mean[..., None, :]
+    squares *= squares
+    return mean, weighted_mean(squares, weights, einsum)
 
 
 def _cell_means(values: np.ndarray, count: int) -> np.ndarray:

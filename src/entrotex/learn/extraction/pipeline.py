@@ -20,6 +20,7 @@ from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.networks.pytorch.devices import GPU_BATCH, uses_gpu
 from entrotex.networks.settings import NetworkSettings
 from entrotex.networks.weights import weights_hash
 from entrotex.parallel import map_anywhere
@@ -119,7 +120,9 @@ class Extraction:
         pass_oversized: bool = False,
     ) -> Iterator[Measured | InputError]:
         """For each image in turn, its features, or why it has none."""
-        chunks = chunked(images, max(1, BATCH_PICTURES // len(augmentations)))
+        on_gpu = self.weights and uses_gpu(self.network)
+        pictures = GPU_BATCH if on_gpu else BATCH_PICTURES
+        chunks = chunked(images, max(1, pictures // len(augmentations)))
         measure = partial(self._measure, profile, augmentations, pass_oversized)
         outcomes = chain.from_iterable(map_anywhere(measure, chunks))
         return monitor.track("Measuring textures", outcomes, len(images))

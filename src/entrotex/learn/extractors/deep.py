@@ -24,10 +24,14 @@ class DeepStatistics(NetworkExtractor):
     The whole picture enters at its own size, held between `least_side` and `most_side` squared
     pixels. If that shrinks it more than twofold, the early layers see close-ups at full resolution
     instead, and the middle layers close-ups at a scale halfway between.
+
+    If it `thins`, a transformer's late layers run on every other patch. By then each token knows
+    its neighbours, so this costs no accuracy; before the middle layers, it costs a point.
     """
 
     least_side: int = 224
     most_side: int = 336
+    thins: bool = False
 
     def __post_init__(self) -> None:
         if not 32 <= self.least_side <= self.most_side <= 1024:
@@ -54,6 +58,7 @@ class DeepStatistics(NetworkExtractor):
 
     def __call__(self, pictures: Sequence[Picture]) -> np.ndarray:
         network = self.load()
+        thin_from = _stages(network)["late"].start if self.thins else None
         jobs = defaultdict(list)
         for index, picture in enumerate(pictures):
             for depths, frames in self._plan(network, picture):
@@ -64,7 +69,7 @@ class DeepStatistics(NetworkExtractor):
         for (depths, _), waiting in jobs.items():
             indices, frames = zip(*waiting, strict=True)
             pixels, valid = map(np.stack, zip(*frames, strict=True))
-            pooled = network.statistics(pixels, valid, depths)
+            pooled = network.statistics(pixels, valid, depths, thin_from)
             for depth, layer in zip(depths, pooled, strict=True):
                 for index, statistics in zip(indices, layer, strict=True):
                     seen[index][depth].append(statistics)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -43,24 +43,30 @@ class GrainStatistics(NetworkExtractor):
         }
 
     def __call__(self, pictures: Sequence[Picture]) -> np.ndarray:
-        return np.array([self._row(picture) for picture in pictures])
+        framed = [
+            close_ups(picture, SHRINK, FRAME, count=2 if picture.side < LARGE_SIDE else 3)
+            for picture in pictures
+        ]
+        pixels, valid = map(np.stack, zip(*chain.from_iterable(framed), strict=True))
+        ends = np.cumsum([len(frames) for frames in framed])[:-1]
+        parts = (np.split(each, ends) for each in (valid, *self.load().grids(pixels, STAGES)))
+        return np.array([*map(_row, *parts)])
 
-    def _row(self, picture: Picture) -> np.ndarray:
-        """Over all the close-ups together: each stage's moments, then the first's correlations."""
-        frames = close_ups(picture, SHRINK, FRAME, count=2 if picture.side < LARGE_SIDE else 3)
-        pixels, valid = map(np.stack, zip(*frames, strict=True))
-        first, second = (_joined(grids, valid) for grids in self.load().grids(pixels, STAGES))
-        first_mean = weighted_mean(*first)
-        covariances = covariance(*first, first_mean)
-        second_mean, second_variance = mean_and_variance(*second)
-        spread = np.sqrt(covariances.diagonal())
-        correlations = covariances / np.outer(spread + LEAST_SPREAD, spread + LEAST_SPREAD)
-        pairs = correlations[~np.tri(len(spread), dtype=bool)]
-        return np.concatenate([first_mean, spread, second_mean, np.sqrt(second_variance), pairs])
+
+def _row(valid: np.ndarray, *stages: np.ndarray) -> np.ndarray:
+    """Over all of a picture's close-ups: each stage's moments, then the first's correlations."""
+    first, second = (_joined(grids, valid) for grids in stages)
+    first_mean = weighted_mean(*first)
+    covariances = covariance(*first, first_mean)
+    second_mean, second_variance = mean_and_variance(*second)
+    spread = np.sqrt(covariances.diagonal())
+    correlations = covariances / np.outer(spread + LEAST_SPREAD, spread + LEAST_SPREAD)
+    pairs = correlations[~np.tri(len(spread), dtype=bool)]
+    return np.concatenate([first_mean, spread, second_mean, np.sqrt(second_variance), pairs])
 
 
 def _joined(grids: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The tokens and the weights of all the frames, as those of a single image."""
     count, rows, columns, width = grids.shape
-    weights = np.concatenate([position_weights(frame, rows, columns) for frame in valid])
+    weights = np.concatenate([position_weights(frame, (rows, columns)) for frame in valid])
     return grids.reshape(-1, width), weights / count

@@ -21,7 +21,9 @@ class ConvNext(Network):
         parts: dict[str, Part] = {f"stage{i}": partial(_stage, i) for i in range(len(BLOCKS))}
         self._parts = Parts(name, settings, parts, {"stem.0.weight": (self.widths[0], 3, 4, 4)})
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
+    def run(
+        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+    ) -> Iterator[Iterable[Tokens]]:
         grids = list(batch.astype(np.float32))
         for index in range(layers[-1] + 1):
             # As in a strided convolution, a remainder is left out.
@@ -29,7 +31,7 @@ class ConvNext(Network):
             stage = self._parts[f"stage{index}"]
             grids = [stage(grid[None, :rows, :columns])[0] for grid in grids]
             if index in layers:
-                yield map(Tokens, grids)
+                yield (Tokens.of_maps(grid[None]) for grid in grids)
 
 
 def _stage(index: int, graph: Graph, grid: Value) -> Value:

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from entrotex.networks.network import Network, Tokens
+from entrotex.networks.network import Network, Tokens, thinned
 from entrotex.networks.onnx.graph import CONTRIB, Graph, Part, Value
 from entrotex.networks.onnx.parts import Parts
 from entrotex.networks.settings import NetworkSettings
@@ -40,16 +40,21 @@ class Dinov2(Network):
             lambda *grid: self._parts["positions"](np.array(grid, np.float32))
         )
 
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
+    def run(
+        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+    ) -> Iterator[Iterable[Tokens]]:
         if batch.shape[1] % PATCH or batch.shape[2] % PATCH:
             raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
         grid = batch.shape[1] // PATCH, batch.shape[2] // PATCH
         images = [self._embedded(pixels, grid) for pixels in batch]
+        is_thinned = False
         for index in range(layers[-1] + 1):
+            if index == thin_from:
+                images, is_thinned = [thinned(tokens, grid) for tokens in images], True
             # One image at a time, for its own int8 scales, while the weights are in the cache
             images = list(map(self._parts[f"block{index}"], images))
             if index in layers:
-                yield map(partial(self._normed, grid, index == BLOCKS - 1), images)
+                yield map(partial(self._normed, grid, is_thinned, index == BLOCKS - 1), images)
 
     def _embedded(self, pixels: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
         patches = self._parts["patches"](pixels[None].astype(np.float32))
@@ -57,9 +62,11 @@ class Dinov2(Network):
         tokens[0, 1:] += patches.reshape(-1, self.widths[0])
         return tokens
 
-    def _normed(self, grid: tuple[int, int], is_last: bool, tokens: np.ndarray) -> Tokens:
-        (normed,) = self._parts["norm"](tokens)
-        return Tokens(normed[1:].reshape(*grid, -1), normed[0] if is_last else None)
+    def _normed(
+        self, grid: tuple[int, int], is_thinned: bool, is_last: bool, tokens: np.ndarray
+    ) -> Tokens:
+        normed = self._parts["norm"](tokens)
+        return Tokens(normed[:, 1:], grid, is_thinned, normed[:, 0] if is_last else None)
 
 
 def _positions(graph: Graph, grid: Value) -> Value:

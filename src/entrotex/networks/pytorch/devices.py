@@ -10,7 +10,9 @@ from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.networks.pytorch import needs_torch
+from entrotex.networks.settings import NetworkSettings
 
+GPU_BATCH = 32  # With fewer images, starting the kernels takes longer than running them.
 # PyTorch calls both NVIDIA's and AMD's GPUs "cuda".
 AMD_DRIVER = Path("/dev/kfd")
 CUDA_DRIVERS = ("nvcuda.dll", "amdhip64.dll") if sys.platform == "win32" else ("libcuda.so.1",)
@@ -30,6 +32,10 @@ def choose_device(asked: str | None) -> str:
     if fault := _fault(asked):
         raise InputError(f"the device {asked} does not work ({fault}); set ENTROTEX_DEVICE=cpu")
     return asked
+
+
+def uses_gpu(settings: NetworkSettings) -> bool:
+    return choose_device(settings.on_this_machine().device) != "cpu"
 
 
 def _possible_gpus() -> list[str]:

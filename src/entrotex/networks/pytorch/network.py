@@ -1,15 +1,14 @@
 """The layers of timm's models."""
 
 import threading
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, repeat
+from functools import partial
 
 import numpy as np
 import timm
 import torch
 
-from entrotex.networks.network import Network, Tokens
+from entrotex.networks.network import Network, Tokens, thinned
 from entrotex.networks.pytorch.model import TimmModel
 from entrotex.networks.settings import NetworkSettings
 
@@ -19,21 +18,7 @@ def open_network(name: str, settings: NetworkSettings) -> Network:
     return Transformer(name, settings) if plain else FeatureMaps(name, settings)
 
 
-class TimmNetwork(Network):
-    """Whose batches go to a GPU whole, and to a CPU image by image."""
-
-    device: str
-
-    @abstractmethod
-    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
-        """As `run`, with all the images in one tensor."""
-
-    def run(self, batch: np.ndarray, layers: Sequence[int]) -> Iterator[Iterable[Tokens]]:
-        parts = _batches(batch, self.device)
-        return map(chain.from_iterable, zip(*(self.forward(p, layers) for p in parts), strict=True))
-
-
-class Transformer(TimmNetwork):
+class Transformer(Network):
     """A plain vision transformer, at any input size."""
 
     def __init__(self, name: str, settings: NetworkSettings) -> None:
@@ -42,28 +27,40 @@ class Transformer(TimmNetwork):
         self.step = module.patch_embed.patch_size[0]
         self.widths = [module.embed_dim] * len(module.blocks)
         self.has_class_token = module.has_class_token
-        self.device = self._model.device
+        self.processor = self._model.processor
 
-    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
-        outputs = []
-        with self._model.running(batch) as tensor:
-            blocks = self._model.module.forward_intermediates(
-                tensor,
-                list(layers),
-                norm=True,
-                stop_early=True,
-                intermediates_only=True,
-                return_prefix_tokens=self.has_class_token,
-            )
-            for index, block in zip(layers, blocks, strict=True):
-                maps = block[0] if self.has_class_token else block  # The prefix tokens come second.
+    def run(
+        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+    ) -> Iterator[Iterable[Tokens]]:
+        module, is_thinned = self._model.module, False
+        grid = batch.shape[1] // self.step, batch.shape[2] // self.step
+        tokens = self._first_block(batch)
+        for index in range(layers[-1] + 1):
+            if index == thin_from:
+                tokens, is_thinned = thinned(tokens, grid), True
+            if index > 0:
+                tokens = module.blocks[index](tokens)
+            if index in layers:
+                normed = module.norm(tokens).float()
                 is_summary = self.has_class_token and index == len(self.widths) - 1
-                class_tokens = _array(block[1][:, 0]) if is_summary else repeat(None)
-                outputs.append(list(map(Tokens, _array(maps.permute(0, 2, 3, 1)), class_tokens)))
-        return outputs
+                patches = normed[:, module.num_prefix_tokens :]
+                yield [Tokens(patches, grid, is_thinned, normed[:, 0] if is_summary else None)]
+
+    def _first_block(self, batch: np.ndarray) -> torch.Tensor:
+        """Its output, since timm has no public way to its input."""
+        module = self._model.module
+        (output,) = module.forward_intermediates(
+            self._model.input(batch),
+            [0],
+            stop_early=True,
+            output_fmt="NLC",
+            intermediates_only=True,
+            return_prefix_tokens=module.num_prefix_tokens > 0,
+        )
+        return torch.cat(output[::-1], dim=1) if module.num_prefix_tokens else output
 
 
-class FeatureMaps(TimmNetwork):
+class FeatureMaps(Network):
     """Any other network from which timm can take feature maps."""
 
     step = 32
@@ -73,7 +70,7 @@ class FeatureMaps(TimmNetwork):
         model = TimmModel(name, settings, features_only=True)
         every = list(range(len(model.module.feature_info)))
         self.widths = model.module.feature_info.channels(every)
-        self.device = model.device
+        self.processor = model.processor
         if model.config.get("fixed_input_size"):
             self.fixed_size = model.config["input_size"][1:]
         # By default, a transformer gives only its last blocks.
@@ -81,13 +78,15 @@ class FeatureMaps(TimmNetwork):
         self._models = {every[-1]: model} if gives_all else {}
         self._cutting = threading.Lock()
 
-    def forward(self, batch: np.ndarray, layers: Sequence[int]) -> list[list[Tokens]]:
+    def run(
+        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+    ) -> Iterator[Iterable[Tokens]]:
         model = self._cut_after(layers[-1])
         channels_last = getattr(model.module, "output_fmt", None) == "NHWC"
-        with model.running(batch) as tensor:
-            maps = model.module(tensor)
-            grids = (maps[i] if channels_last else maps[i].permute(0, 2, 3, 1) for i in layers)
-            return [list(map(Tokens, _array(grid))) for grid in grids]
+        outputs = model.module(model.input(batch))
+        for index in layers:
+            maps = outputs[index] if channels_last else outputs[index].permute(0, 2, 3, 1)
+            yield [Tokens.of_maps(maps.float())]
 
     def _cut_after(self, last: int) -> TimmModel:
         with self._cutting:
@@ -106,19 +105,11 @@ class LastLayer:
         self.width: int = self._model.module.head_hidden_size
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        return np.vstack([self._forward(batch) for batch in _batches(pixels, self._model.device)])
+        processor = self._model.processor
+        batches = np.split(pixels, range(processor.batch_size, len(pixels), processor.batch_size))
+        return np.vstack([processor.compute(partial(self._forward, each)) for each in batches])
 
     def _forward(self, batch: np.ndarray) -> np.ndarray:
         module = self._model.module
-        with self._model.running(batch) as tensor:
-            features = module.forward_head(module.forward_features(tensor), pre_logits=True)
-            return _array(features.flatten(1))
-
-
-def _batches(pixels: np.ndarray, device: str) -> list[np.ndarray]:
-    """A CPU gains little by a batch, and rounds each size of batch differently."""
-    return np.split(pixels, len(pixels) if device == "cpu" else 1)
-
-
-def _array(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.float().contiguous().cpu().numpy()
+        maps = module.forward_features(self._model.input(batch))
+        return self._model.processor.fetch(module.forward_head(maps, pre_logits=True).flatten(1))
