@@ -46,12 +46,12 @@ def _write_averages(
     results: list[np.ndarray],
 ) -> None:
     """Write the mean of each feature over a window's matrices that have pairs."""
+    # The box kernel adds the plain ones to their totals itself.
     plain = {i: each for i, each in enumerate(features) if is_one_statistic(each, symmetric)}
     others = {i: each for i, each in enumerate(features) if i not in plain}
     plain_totals = (np.empty if groups else np.zeros)((len(plain), *windows_in(tile, box)))
-    totals: dict[int, Any] = dict.fromkeys(others, 0.0) | dict(
-        zip(plain, plain_totals, strict=True)
-    )
+    totals: dict[int, Any] = dict.fromkeys(others, 0.0)
+    totals.update(zip(plain, plain_totals, strict=True))
     matrices: Any = 0.0
     always_valid = _valid_in_every_window(tile, box)
     for done, group in enumerate(groups):

@@ -25,7 +25,7 @@ from entrotex.texture.offsets import Offset
 from entrotex.texture.window_histograms import WindowHistograms
 
 _LEAST_WEIGHT_BITS = 47  # of a weight from 0 to 1, in fixed point
-_FORMS = {"first": (1, 0), "second": (0, 1), "sum": (1, 1), "difference": (1, -1)}
+_FORMS = {"first": (1, 0), "second": (0, 1), "sum": (1, 1), "difference": (-1, 1)}
 
 
 class _Statistic(NamedTuple):
@@ -131,16 +131,15 @@ class WindowPairs:
         return third, sums[4] / n - rest * (4 * third + rest * (6 * variance + rest**2))
 
     def _layers(self, quantity: Quantity | Literal["joint"]) -> tuple[np.ndarray, np.ndarray]:
-        """The quantity for each pair, −1 where a pixel is excluded, and the boxes that sum it."""
+        """The quantity for each pair, −1 where a pixel is excluded, and the boxes that hold it."""
         n = self.levels
-        forms = {
-            "first": [(1, 0, False), (0, 1, False)] if self.symmetric else [(1, 0, False)],
-            "second": [(0, 1, False)],
-            "sum": [(1, 1, False)],
-            "difference": [(-1, 1, True)],
+        if quantity == "joint":
             # n·|i − j| + min(i, j) puts the diagonal of a symmetric matrix first.
-            "joint": [(1 - n, n, True) if self.symmetric else (n, 1, False)],
-        }[quantity]
+            forms = [(1 - n, n, True) if self.symmetric else (n, 1, False)]
+        else:
+            both = quantity == "first" and self.symmetric
+            names = ["first", "second"] if both else [quantity]
+            forms = [(*_FORMS[name], name == "difference") for name in names]
         codes = np.empty((len(forms) * len(self._offsets), *self._tile.shape), np.int32)
         for layer, (form, offset) in zip(codes, product(forms, self._offsets), strict=True):
             code_pairs(self._tile, offset, *form, layer)
