@@ -22,6 +22,14 @@ def test_a_pool_is_learned_from_and_bad_members_cost_only_themselves(tmp_path):
     np.testing.assert_array_equal(model.to_label_, same.to_label_ + 6)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_colour_model_learns_from_grey_images():
+    (images, labels), (pool, _) = tiles(1), tiles(6, start=1)
+    tinted = [np.dstack([image, image, image // 2 + 64]) for image in images]
+    model = et.TextureClassifier("entropy").fit(tinted, labels, unlabelled=pool)
+    assert len(model.model_.head.pool_classes_) == len(pool)
+
+
 def test_a_recipe_that_cannot_use_a_pool_says_so():
     with pytest.raises(et.InputError, match="cannot learn from `unlabelled`"):
         et.TextureClassifier("gaussian-glcm").fit(*tiles(2), unlabelled=tiles(1)[0])

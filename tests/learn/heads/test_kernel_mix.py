@@ -7,9 +7,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info
 
-from entrotex.learn.heads import kernel_mix
 from entrotex.learn.heads.kernel_mix import KernelMix
-from entrotex.learn.heads.mix import evidence
+from entrotex.learn.heads.mix import evidence, lesson
 
 
 @parametrize_with_checks([KernelMix()])
@@ -20,7 +19,7 @@ def test_scikit_learn_contract(estimator, check):
 def test_large_collections_get_the_same_model(monkeypatch):
     (X, y), (fresh, _) = blobs([100] * 4), blobs([100] * 4, seed=1)
     small = KernelMix().fit(X, y).predict_proba(fresh)
-    monkeypatch.setattr(kernel_mix, "TUNING_SAMPLES", (40, 40))
+    monkeypatch.setattr(lesson, "TUNING_SAMPLES", (40, 40))
     large = KernelMix().fit(X, y).predict_proba(fresh)
     assert np.mean(small.argmax(axis=1) == large.argmax(axis=1)) > 0.97
     assert np.abs(small - large).mean() < 0.02
@@ -90,6 +89,19 @@ def test_a_rare_class_is_not_swamped():
     fresh, truth = blobs([200] * 3, width=600, spread=6, seed=1)
     plain = RidgeClassifier(1000).fit(*known).score(fresh, truth)
     assert KernelMix().fit(*known).score(fresh, truth) > plain + 0.1
+
+
+def test_classes_of_one_example_hold_their_own_beside_classes_of_ten():
+    fresh, truth = blobs([100] * 6, width=600, spread=2, seed=1)
+    named = KernelMix().fit(*blobs([1, 1, 1, 10, 10, 10], width=600, spread=2)).predict(fresh)
+    assert np.mean(named[truth < 3] == truth[truth < 3]) > 0.8
+    assert np.mean(named[truth >= 3] == truth[truth >= 3]) > 0.9
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_class_is_certain():
+    X, y = blobs([5])
+    assert KernelMix().fit(X, y, unlabelled=X + 1).predict_proba(X).tolist() == [[1]] * 5
 
 
 def test_a_view_that_helps_is_used_and_one_that_misleads_is_not():

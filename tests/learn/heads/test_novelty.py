@@ -7,9 +7,8 @@ from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.kernel_mix import KernelMix
 
 
-def fitted(X, y, groups=None):
-    groups = np.arange(len(y)) if groups is None else groups
-    training = TrainingSet(X[:, None], y, groups, (X.shape[1],))
+def fitted(X, y, pool=None):
+    training = TrainingSet(X[:, None], y, np.arange(len(y)), (X.shape[1],), pool)
     head = KernelMix().learn(training)
     return head, Familiarity().learn(training, head)
 
@@ -28,7 +27,15 @@ def test_a_new_class_is_caught_where_its_distance_alone_is_ordinary():
     assert unfamiliar(fresh[y == 8], head, familiarity).mean() < 0.2
 
 
-@pytest.mark.parametrize(("spread", "most"), [(0.5, 0.01), (8, 0.12)])
+def test_a_new_class_stays_unfamiliar_although_the_pool_is_full_of_it():
+    pool, truth = blobs([30] * 9, width=600, seed=2)
+    head, familiarity = fitted(*blobs([20] * 8, width=600), pool)
+    assert np.mean(head.pool_classes_[truth == 8] >= 0) > 0.2
+    fresh, y = blobs([100] * 9, width=600, seed=1)
+    assert unfamiliar(fresh[y == 8], head, familiarity).mean() > 0.9
+
+
+@pytest.mark.parametrize(("spread", "most"), [(0.5, 0.01), (8, 0.13)])
 @pytest.mark.parametrize("classes", [2, 6])
 def test_false_alarms_are_bounded_and_fewer_where_classes_lie_apart(spread, most, classes):
     model = fitted(*blobs([30] * classes, width=300, spread=spread))

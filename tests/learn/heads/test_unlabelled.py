@@ -4,8 +4,7 @@ from blobs import blobs
 
 from entrotex.learn.heads import kernel_mix
 from entrotex.learn.heads.contract import TrainingSet
-from entrotex.learn.heads.kernel_mix import KernelMix
-from entrotex.learn.heads.mix.self_training import LEFT_OUT
+from entrotex.learn.heads.kernel_mix import LEFT_OUT, KernelMix
 from entrotex.learn.heads.next_labels import worth_labelling
 
 
@@ -31,17 +30,33 @@ def test_a_lopsided_pool_with_strangers_does_no_harm():
     assert KernelMix().fit(*LABELLED, unlabelled=pool).score(*TEST) > ALONE - 0.01
 
 
-def test_probabilities_stay_calibrated_where_many_guesses_are_wrong():
-    gaps = []
-    for seed in range(0, 12, 3):
+def test_a_lopsided_pool_teaches_its_common_classes_alone():
+    pool, _ = draw([60, 60, 60, 0, 0, 0, 0, 0], 2)
+    head = KernelMix().fit(*LABELLED, unlabelled=pool)
+    assert np.sum(head.pool_classes_ > 2) < 0.05 * np.sum(head.pool_classes_ != LEFT_OUT)
+    assert head.score(*TEST) > ALONE
+
+
+def test_faint_classes_are_neither_swallowed_by_one_nor_named_with_false_confidence():
+    gaps, largest = [], []
+    for seed in range(0, 18, 3):
         labelled, (pool, _), test = (
-            blobs([size] * 8, width=400, spread=4.5, seed=seed + part)
-            for part, size in enumerate((1, 25, 100))
+            blobs([size] * 8, width=400, spread=5.5, seed=seed + part)
+            for part, size in enumerate((1, 25, 50))
         )
         head = KernelMix().fit(*labelled, unlabelled=pool)
-        assert head.score(*test) < 0.8
+        assert head.score(*test) < 0.5
         gaps.append(head.predict_proba(test[0]).max(axis=1).mean() - head.score(*test))
+        largest.append(np.bincount(head.predict(test[0])).max() / len(test[1]))
     assert abs(np.mean(gaps)) < 0.08
+    assert np.mean(largest) < 0.5
+
+
+def test_further_labels_of_a_few_classes_do_not_cost_the_others():
+    pool, _ = draw([25] * 8, 2)
+    before = KernelMix().fit(*draw([1] * 8, 0), unlabelled=pool).score(*TEST)
+    after = KernelMix().fit(*draw([1] * 6 + [6, 6], 0), unlabelled=pool).score(*TEST)
+    assert after > before - 0.02
 
 
 @pytest.mark.parametrize(
@@ -64,8 +79,8 @@ def test_copies_within_the_pool_count_once():
 
 def test_rare_classes_are_found_in_a_pool_too_large_to_take_whole(monkeypatch):
     monkeypatch.setattr(kernel_mix, "POOL_ROWS", 200)
-    pool, truth = draw([3000] + [25] * 7, 2)
-    head = KernelMix().fit(*draw([6] * 8, 0), unlabelled=pool)
+    pool, truth = blobs([3000] + [25] * 7, width=400, spread=1.5, seed=2)
+    head = KernelMix().fit(*blobs([6] * 8, width=400, spread=1.5), unlabelled=pool)
     right = truth[head.pool_classes_ == truth]
     assert np.bincount(right, minlength=8).min() >= 5
     assert len(right) <= 200
@@ -96,5 +111,5 @@ def test_the_rows_to_label_are_doubtful_different_and_new():
     assert sorted(rows % 130) == list(range(130))
     assert rows.max() < 260
     assert 4 in truth[rows[:5]]
-    sure = head.predict_proba(pool).max(axis=1)
-    assert sure[rows[:10]].mean() < sure.mean() - 0.1
+    doubts = 1 - head.predict_proba(pool).max(axis=1)
+    assert doubts[rows[:10]].mean() > 3 * doubts.mean()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -90,6 +90,9 @@ class Pool:
 def _fault(image: Snapshot, profile: Profile) -> str | None:
     if profile.is_oversized(image.traits):
         return f"{image.name} is much larger than the labelled images"
+    # Grey becomes colour exactly. A grey image that fits no class for want of colour is set aside
+    # by the head, as any stranger is.
+    profile = replace(profile, bands=replace(profile.bands, knows_grey=True))
     try:
         mismatch = profile.conversion(image.traits).mismatch
     except InputError as error:

@@ -22,18 +22,26 @@ class FittedMix(Head):
     # From scores to logits. The scores of a format-1 model are logits already.
     gains_: np.ndarray | None = None
     offsets_: np.ndarray
+    # Only after learning from a pool: the chance that what goes by each name is each class, and the
+    # model of the labels alone. That judges the misfit, since the pool may hold strangers.
+    confusion_: np.ndarray | None = None
+    label_coef_: np.ndarray | None = None
+    label_intercept_: np.ndarray
 
     def __init__(self, blocks: Sequence[int] | None = None) -> None:
         self.blocks = blocks
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        scores = self._scores(X)
+        scores = self._scores(X, self.coef_, self.intercept_)
         logits = scores if self.gains_ is None else scores @ self.gains_ + self.offsets_
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        return probabilities if self.confusion_ is None else probabilities @ self.confusion_
 
     def misfit(self, X: np.ndarray) -> np.ndarray:
-        return misfit(self._scores(X))
+        if self.label_coef_ is None:
+            return misfit(self._scores(X, self.coef_, self.intercept_))
+        return misfit(self._scores(X, self.label_coef_, self.label_intercept_))
 
     def embedded(self, X: np.ndarray) -> np.ndarray:
         """Rows whose inner products are the mixed kernel. A last column of ones is its constant."""
@@ -50,6 +58,8 @@ class FittedMix(Head):
         narrow.block_weights_ = self.block_weights_[kept]
         narrow.mean_, narrow.inverse_spread_ = self.mean_[columns], self.inverse_spread_[columns]
         narrow.coef_ = self.coef_[columns]
+        if self.label_coef_ is not None:
+            narrow.label_coef_ = self.label_coef_[columns]
         return narrow
 
     @property
@@ -68,11 +78,11 @@ class FittedMix(Head):
     def _standardised(self, X: np.ndarray) -> np.ndarray:
         return scaling.standardised(X, self.mean_, self.inverse_spread_)
 
-    def _scores(self, X: np.ndarray) -> np.ndarray:
+    def _scores(self, X: np.ndarray, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
         """In float64, so that a row's result hardly depends on the rows beside it."""
-        coefficients = self.coef_.astype(np.float64)
+        coefficients = coef.astype(np.float64)
         products = [self._standardised(chunk) @ coefficients for chunk in scaling.chunks(X)]
-        return np.vstack(products) + self.intercept_
+        return np.vstack(products) + intercept
 
 
 def misfit(scores: np.ndarray) -> np.ndarray:

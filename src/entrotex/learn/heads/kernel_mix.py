@@ -1,6 +1,5 @@
 """The default head: ridge regression on blocks of features, each weighed by the evidence."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,22 +8,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from entrotex.learn.heads import scaling
 from entrotex.learn.heads.contract import TrainingSet
 from entrotex.learn.heads.fitted_mix import FittedMix, misfit
-from entrotex.learn.heads.labels import can_be_judged, encode, evenly
-from entrotex.learn.heads.mix import evidence, ridge
-from entrotex.learn.heads.mix.calibration import calibrate, tempered
+from entrotex.learn.heads.labels import encode, evenly
+from entrotex.learn.heads.mix import evidence, neighbours, priors
+from entrotex.learn.heads.mix.calibration import HeldOut
+from entrotex.learn.heads.mix.handicap import handicaps, handicaps_with
+from entrotex.learn.heads.mix.lesson import Lesson
 from entrotex.learn.heads.mix.ridge import Labels, Solution
-from entrotex.learn.heads.mix.self_training import LEFT_OUT, Guesses, self_train, with_guesses
-from entrotex.learn.heads.mix.tuning import Choice, believed_rows, tune
+from entrotex.learn.heads.mix.self_training import Guesses, SelfTraining, say
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.heads.trainable import TrainableHead
 
 FLOATS = (np.float32, np.float64)
-# Choices are made on a kernel of bounded size. Only the last solution takes every labelled row.
-# The best noise depends on the number of samples until they outnumber the features, so as many are
-# taken as there are features, within these bounds.
-TUNING_SAMPLES = (1200, 5000)
-STRANGER_SAMPLES = 1200
 POOL_ROWS = 2400
+FEW_PER_CLASS = 10  # With fewer labelled specimens, a pool also scales and weighs the features.
+LEFT_OUT = -1
 
 
 class KernelMix(FittedMix, TrainableHead):
@@ -76,18 +73,15 @@ class KernelMix(FittedMix, TrainableHead):
 
         self.mean_, self.inverse_spread_ = scaling.moments(rows)
         with serial_if_small(evidence.SUBSET_ROWS):
-            noise = self._weigh_blocks(X, y, groups)
+            weights, noise = evidence.weigh_blocks(lambda some: self._kernels(X[some]), y, groups)
+        self._keep_weights(weights)
         plain = Labels(y, groups, np.full(len(y), noise), len(self.classes_))
+        self.pool_classes_ = np.full(len(pool), LEFT_OUT, np.int32)
+        self.confusion_ = self.label_coef_ = None
         with serial_if_small(len(rows) + len(pool)):
-            held_out, guesses = self._regress(rows, pool, plain)
-
-        judged = can_be_judged(y, groups) & ~np.isnan(held_out[:, 0])
-        calibration = calibrate(held_out[judged], y[judged], np.bincount(y))
-        if guesses is not None:
-            calibration = tempered(calibration, guesses.scores, guesses.first_claims)
-        self.gains_, self.offsets_ = calibration
-        right = judged & (held_out.argmax(axis=1) == y)
-        self.held_out_misfit_ = np.where(right, misfit(held_out), np.nan).astype(np.float32)
+            lesson = self._learn_labels(rows, plain)
+            if len(pool) and plain.class_count > 1:
+                self._learn_pool(rows, plain, lesson, pool)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -98,85 +92,82 @@ class KernelMix(FittedMix, TrainableHead):
         self.set_params(blocks=training.blocks)
         self.fit(training.plain, training.y, training.groups, training.altered, training.unlabelled)
 
-    def _weigh_blocks(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
-        """Set the blocks' weights, and return the noise."""
+    def _learn_labels(self, rows: np.ndarray, plain: Labels) -> Lesson:
+        lesson = Lesson(self.embedded, rows, plain)
+        self.views_used_ = lesson.choice.believed[1:].sum(axis=1) > 0
+        self.stranger_misfit_ = lesson.stranger_misfit
+        prior = priors.from_labels(plain.specimens, lesson.solution.coefficients[:-1])
+        right = self._keep(lesson.solution, plain, handicaps(plain.specimens), prior).right
+        self.held_out_misfit_ = np.full(len(plain), np.nan, np.float32)
+        self.held_out_misfit_[right] = misfit(lesson.solution.held_out[right])
+        return lesson
 
-        def kernels(rows: np.ndarray) -> np.ndarray:
-            blocks = np.split(self._standardised(X[rows]), np.cumsum(self._widths)[:-1], axis=1)
-            return np.array([block @ block.T / block.shape[1] for block in blocks], np.float64)
+    def _learn_pool(
+        self, rows: np.ndarray, plain: Labels, lesson: Lesson, pool: np.ndarray
+    ) -> None:
+        """Of a large pool, all classes offer equal parts."""
+        claims = super().predict_proba(pool).argmax(axis=1)
+        offered = evenly(claims, POOL_ROWS)
+        stand_for = np.bincount(claims)[claims[offered]] / _counts(claims[offered])
+        kept, kernel = neighbours.candidates(
+            lesson.kernel_with(pool[offered]), lesson.choice.labels
+        )
+        if not len(kept):
+            return
+        places, pool, stand_for = offered[kept], pool[offered[kept]], stand_for[kept]
 
-        weights, noise = np.ones(len(self._widths)), evidence.LEAST_NOISE
-        if subsets := evidence.independent_subsets(y, groups):
-            weights, noise = evidence.weigh([*map(kernels, subsets)], [y[rows] for rows in subsets])
-        if not subsets or not can_be_judged(y, groups).any():
-            one_each = evenly(y, min(len(self.classes_), evidence.SUBSET_ROWS))
-            weights = weights * evidence.weigh_without_classmates(kernels(one_each))
-            noise = evidence.LEAST_NOISE
+        training = SelfTraining(kernel, lesson.choice.labels, stand_for)
+        first, evenness = training.survey()
+        if plain.specimens.mean() < FEW_PER_CLASS:
+            self._rescale(rows, pool, first)
+            lesson = self._learn_labels(rows, plain)
+            training = SelfTraining(lesson.kernel_with(pool), lesson.choice.labels, stand_for)
+        guesses = training.guess(evenness)
+        if len(guesses.y):
+            first_claims = super().predict_proba(pool).argmax(axis=1)
+            self._blend_in(lesson, plain, pool[guesses.rows], guesses.y, say(evenness))
+            self.confusion_ = priors.confusion(super().predict_proba(pool), first_claims)
+            self.pool_classes_[places[guesses.rows]] = guesses.y
+
+    def _rescale(self, rows: np.ndarray, pool: np.ndarray, guesses: Guesses) -> None:
+        """Take the spreads from the pool too, and move the weights halfway to those it suggests."""
+        self.inverse_spread_ = scaling.moments(np.concatenate([rows, pool]))[1]
+        some = evenly(guesses.y, evidence.GUESSED_ROWS)
+        if evidence.has_pairs(y := guesses.y[some]):
+            weights, _ = evidence.weigh([self._kernels(pool[guesses.rows[some]])], [y])
+            if (mean := np.sqrt(self.block_weights_ * weights)).any():
+                self._keep_weights(mean)
+
+    def _blend_in(
+        self, lesson: Lesson, plain: Labels, guessed: np.ndarray, y: np.ndarray, share: float
+    ) -> None:
+        """Go this `share` of the way to the model that has the `guessed` rows too."""
+        self.label_coef_, self.label_intercept_ = self.coef_, self.intercept_
+        taught = lesson.solution_with(guessed, y)
+        handicap = (1 - share) * handicaps(plain.specimens)
+        handicap += share * handicaps_with(plain.specimens, y, taught.held_out[-len(y) :])
+        solution = lesson.solution.toward(taught, share)
+        self._keep(solution, plain, handicap, priors.from_pool(plain.specimens, share))
+
+    def _kernels(self, X: np.ndarray) -> np.ndarray:
+        """As (block, row, row)."""
+        blocks = np.split(self._standardised(X), np.cumsum(self._widths)[:-1], axis=1)
+        return np.array([block @ block.T / block.shape[1] for block in blocks], np.float64)
+
+    def _keep_weights(self, weights: np.ndarray) -> None:
         self.block_weights_ = weights / weights.sum()
         self.blocks_used_ = self.block_weights_ > 0
-        return noise
 
-    def _regress(
-        self, rows: np.ndarray, pool: np.ndarray, plain: Labels
-    ) -> tuple[np.ndarray, Guesses | None]:
-        """Set the coefficients, and return the samples' held-out scores. `rows` go view by view."""
-        enough = int(np.clip(self.n_features_in_, *TUNING_SAMPLES))
-        samples = evenly(plain.y, max(enough, 2 * plain.class_count))
-        tuned, choice = self._tune(rows, plain, samples)
-        taught, labels = believed_rows(plain.balanced(), choice.noise_factor, choice.believed)
-        if len(samples) == len(plain):
-            by_row, held_out = choice.solution
-            solution = Solution(tuned.T @ by_row.astype(np.float32), held_out)
-        else:
-            solution = self._solve(rows, taught, labels)
-        self._keep(solution)
-
-        if guesses := self._guess(pool, tuned, choice.labels):
-            taught = np.append(taught, len(rows) + np.arange(len(guesses.rows)))
-            rows = np.concatenate([rows, pool[guesses.rows]])
-            self_trained = self._solve(rows, taught, with_guesses(labels, guesses.y))
-            solution = solution.toward(self_trained, guesses.trust)
-            self._keep(solution)
-        return solution.held_out[: len(plain)], guesses
-
-    def _tune(
-        self, rows: np.ndarray, plain: Labels, samples: np.ndarray
-    ) -> tuple[np.ndarray, Choice]:
-        """Choose on some `samples`. Returns those of their rows that are believed, embedded."""
-        view_starts = np.arange(0, len(rows), len(plain))
-        embedded = self.embedded(rows[np.add.outer(view_starts, samples).ravel()])
-        kernel = embedded @ embedded.T
-        choice = tune(kernel, plain[samples].balanced())
-        self.views_used_ = choice.believed[1:].sum(axis=1) > 0
-        self.stranger_misfit_ = np.full(len(plain), np.nan, np.float32)
-        some = evenly(plain.y[samples], STRANGER_SAMPLES)
-        strangers = _as_strangers(kernel[np.ix_(some, some)], choice.labels[some])
-        self.stranger_misfit_[samples[some]] = strangers
-        return embedded[choice.rows], choice
-
-    def _solve(self, rows: np.ndarray, taught: np.ndarray, labels: Labels) -> Solution:
-        return ridge.solve(lambda some: self.embedded(rows[taught[some]]), labels)
-
-    def _keep(self, solution: Solution) -> None:
+    def _keep(
+        self, solution: Solution, plain: Labels, handicap: np.ndarray, prior: priors.Prior
+    ) -> HeldOut:
         self.coef_ = solution.coefficients[:-1] * self._scale[:, None]
-        self.intercept_ = solution.coefficients[-1] + 1 / len(self.classes_)
-
-    def _guess(self, pool: np.ndarray, embedded: np.ndarray, labels: Labels) -> Guesses | None:
-        """None if no row is admitted. Of a large pool, all classes offer equal parts."""
-        self.pool_classes_ = np.full(len(pool), LEFT_OUT, np.int32)
-        if not len(pool) or labels.class_count == 1:
-            return None
-        claims = self._scores(pool).argmax(axis=1)
-        offered = evenly(claims, POOL_ROWS)
-        taken = claims[offered]
-        stand_for = np.bincount(claims)[taken] / np.bincount(taken)[taken]
-        embedded = np.concatenate([embedded, self.embedded(pool[offered])])
-        guesses = self_train(embedded @ embedded.T, labels, stand_for)
-        admitted = offered[guesses.rows]
-        self.pool_classes_[admitted] = guesses.y
-        return guesses._replace(rows=admitted) if len(admitted) else None
+        self.intercept_ = solution.coefficients[-1] + plain.chance
+        held_out = HeldOut(solution.held_out, plain, handicap)
+        self.gains_, self.offsets_ = held_out.calibration(prior)
+        return held_out
 
 
-def _as_strangers(kernel: np.ndarray, labels: Labels) -> np.ndarray:
-    """Each row's misfit, for a model that never saw its class."""
-    return misfit(ridge.solve_by_rows(kernel, replace(labels, groups=labels.y)).held_out)
+def _counts(values: np.ndarray) -> np.ndarray:
+    """How often each value occurs."""
+    return np.bincount(values)[values]

@@ -21,7 +21,7 @@ def worth_labelling(training: TrainingSet, head: FittedMix, count: int) -> np.nd
     """
     if training.unlabelled is None or not len(training.unlabelled):
         return np.arange(0)
-    doubts = 1 - head.predict_proba(training.unlabelled).max(axis=1)
+    doubts = (1 - head.predict_proba(training.unlabelled).max(axis=1)).clip(0)
     rows = np.argsort(-doubts, kind="stable")[:MOST_ROWS]
     pool = head.embedded(training.unlabelled[rows])
     known = head.embedded(training.plain[evenly(training.y, MOST_ROWS)])
@@ -33,7 +33,7 @@ def worth_labelling(training: TrainingSet, head: FittedMix, count: int) -> np.nd
     chosen: list[int] = []
     while len(chosen) < count and (unknown := covariance.diagonal() > LEAST_VARIANCE).any():
         variances = covariance.diagonal() + LABEL_NOISE
-        benefits = doubts[rows] * (np.square(covariance) @ weights) / variances
+        benefits = np.sqrt(doubts[rows]) * (np.square(covariance) @ weights) / variances
         chosen.append(best := int(np.where(unknown, benefits, -1).argmax()))
         covariance = covariance - np.outer(covariance[best], covariance[best]) / variances[best]
     return rows[chosen]

@@ -8,7 +8,7 @@ import numpy as np
 
 LEAST_MISFIT = 0.1  # Among few classes, a stranger's scores may fit one by chance.
 PRIOR_SAMPLES = 3  # A class's typical value leans on that of all, as if by this many samples.
-MOST_FALSE_ALARMS = 0.07  # Of the known images that are named rightly.
+MOST_FALSE_ALARMS = 0.08  # Of the known images that are named rightly.
 STRANGERS_LET_IN = 0.02
 MARGIN = 1.5  # The limit lies no further than this beyond the oddest held-out sample.
 

@@ -3,59 +3,74 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from entrotex.learn.heads.labels import rank_within
+from entrotex.learn.heads.labels import can_be_judged
+from entrotex.learn.heads.mix.priors import Prior
+from entrotex.learn.heads.mix.ridge import Labels
 
-# Ridge scores run from about 0 to 1, so one gain is roughly right before any evidence.
-USUAL_GAIN = 12.0
-# Of two settings: the log of the gain over the usual one, and the power of a class's rarity.
-BOUNDS = ((-6, 3), (0, 1))
-PRIOR_PRECISIONS = np.array([2.0, 4.0])  # A few successes must not promise certainty.
+# Ridge scores run from about 0 to 1, so one gain is roughly right for any of them.
+USUAL = Prior(gain=12.0, precision=2.0)
+# Two settings are fitted: the log of the gain over the prior's, and the power of a class's rarity.
+POWER_PRECISION = 4.0
+LOG_GAIN_BOUNDS, POWER_BOUNDS = (-6, 3), (0, 1)
 SHRINKAGE = 0.7  # Of the scores' covariance, toward a sphere.
 FOLDS = 5
-CAUTION = 2 / 3  # How far, on a log scale, the gain moves toward the cautious one in `tempered`.
+LEAST_SPECIMENS = 5  # In each class, on average. From fewer, a covariance is mostly chance.
 
 
 class Calibration(NamedTuple):
-    """The logits are `scores @ gains + offsets`."""
+    """From scores to logits."""
 
     gains: np.ndarray
     offsets: np.ndarray
 
-
-def calibrate(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibration:
-    """From the held-out `scores` of rows of the classes `y`. The classes have these `sizes`."""
-    # The gains must not be fitted on rows that the discriminants have seen.
-    unseen, folds = np.empty_like(scores), rank_within(y) % FOLDS
-    for fold in np.unique(folds):
-        axes, offsets = _discriminants(scores[folds != fold], y[folds != fold], sizes)
-        unseen[folds == fold] = scores[folds == fold] @ axes + offsets
-    gains = _gains(unseen, y, sizes)
-    axes, offsets = _discriminants(scores, y, sizes)
-    return Calibration(axes * gains, offsets * gains)
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return scores @ self.gains + self.offsets
 
 
-def tempered(calibration: Calibration, scores: np.ndarray, first_claims: np.ndarray) -> Calibration:
-    """Less sure, as far as self-training changed its mind about the pool.
+class HeldOut:
+    """The `scores` that samples get when their specimen is left out, less each class's `handicap`.
 
-    Guesses agree with the labels that they grew from, so held-out labels make the `scores` look too
-    good. The claims of the labels alone are often wrong, so they make the scores look too bad.
+    The first rows of `scores` are the samples'. Only those that can be judged are kept.
     """
-    logits = scores @ calibration.gains + calibration.offsets
 
-    def loss(factor: float) -> float:
-        return -log_softmax(factor * logits, axis=1)[np.arange(len(logits)), first_claims].mean()
+    def __init__(self, scores: np.ndarray, samples: Labels, handicap: np.ndarray) -> None:
+        is_scored = ~np.isnan(scores[: len(samples), 0])
+        self.rows = np.flatnonzero(is_scored & can_be_judged(samples.y, samples.groups))
+        self.scores, self.handicap = scores[self.rows] - handicap, handicap
+        self.y, self.sizes = samples.y[self.rows], np.bincount(samples.y)
+        self.specimens = self.y * (samples.groups.max() + 1) + samples.groups[self.rows]
 
-    factor = minimize_scalar(loss, bounds=(0, 1)).x ** CAUTION
-    return Calibration(factor * calibration.gains, factor * calibration.offsets)
+    @property
+    def right(self) -> np.ndarray:
+        """The samples that get their own class."""
+        return self.rows[self.scores.argmax(axis=1) == self.y]
 
+    @property
+    def loss(self) -> float:
+        """The mean log loss at the best gains; 0 if no sample can be judged."""
+        logs = log_softmax(self.scores * _gains(self.scores, self.y, self.sizes, USUAL), axis=1)
+        return -logs[np.arange(len(self.y)), self.y].sum() / max(len(self.y), 1)
 
-def held_out_loss(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> float:
-    """The mean log loss of `scores` at their best gains; 0 if there are none."""
-    logs = log_softmax(scores * _gains(scores, y, sizes), axis=1)
-    return -logs[np.arange(len(y)), y].sum() / max(len(y), 1)
+    def calibration(self, prior: Prior) -> Calibration:
+        count = len(self.sizes)
+        axes, offsets, scores = np.eye(count), np.zeros(count), self.scores
+        if count > 1 and len(np.unique(self.specimens)) >= LEAST_SPECIMENS * count:
+            axes, offsets = _discriminants(self.scores, self.y, self.sizes)
+            scores = self._discriminated()
+        gains = _gains(scores, self.y, self.sizes, prior)
+        return Calibration(axes * gains, (offsets - self.handicap @ axes) * gains)
+
+    def _discriminated(self) -> np.ndarray:
+        """Each sample's scores through the discriminants of other specimens."""
+        folds = np.unique(self.specimens, return_inverse=True)[1] % FOLDS
+        scores = np.empty_like(self.scores)
+        for inside in folds == np.unique(folds)[:, None]:
+            discriminants = _discriminants(self.scores[~inside], self.y[~inside], self.sizes)
+            scores[inside] = discriminants(self.scores[inside])
+        return scores
 
 
 def _discriminants(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> Calibration:
@@ -82,15 +97,16 @@ def _progress(scores: np.ndarray, y: np.ndarray) -> float:
     return np.sum(scores[np.arange(len(y)), y] - chance) / (1 - chance) / max(len(y), 1)
 
 
-def _gains(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _gains(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray, prior: Prior) -> np.ndarray:
     """By class, for which softmax(scores * gains) best predicts `y`.
 
     Ridge shrinks the scores of small classes most, so the gain may follow the classes' `sizes`.
     """
     rarity = np.log(sizes).mean() - np.log(sizes)
+    precisions = np.array([prior.precision, POWER_PRECISION])
 
     def gains(settings: np.ndarray) -> np.ndarray:
-        return USUAL_GAIN * np.exp(settings[0] + settings[1] * rarity)
+        return prior.gain * np.exp(settings[0] + settings[1] * rarity)
 
     def cost(settings: np.ndarray) -> tuple[float, np.ndarray]:
         logits = scores * gains(settings)
@@ -98,11 +114,13 @@ def _gains(scores: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         excess = np.exp(logs)
         excess[np.arange(len(y)), y] -= 1
         by_class = weights @ (excess * logits)
-        slope = np.array([by_class.sum(), by_class @ rarity]) + PRIOR_PRECISIONS * settings
-        return PRIOR_PRECISIONS @ settings**2 / 2 - weights @ logs[np.arange(len(y)), y], slope
+        slope = np.array([by_class.sum(), by_class @ rarity]) + precisions * settings
+        return precisions @ settings**2 / 2 - weights @ logs[np.arange(len(y)), y], slope
 
-    if not len(y):
+    if not len(y) or len(sizes) == 1:
         return gains(np.zeros(2))
     counts = np.bincount(y)
     weights = 1 / counts[y] / np.mean(1 / counts[y])
-    return gains(minimize(cost, np.zeros(2), jac=True, bounds=BOUNDS).x)
+    least, most = LOG_GAIN_BOUNDS
+    bounds = (least, 0 if prior.is_ceiling else most), POWER_BOUNDS
+    return gains(minimize(cost, np.zeros(2), jac=True, bounds=bounds).x)

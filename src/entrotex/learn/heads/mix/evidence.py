@@ -1,20 +1,41 @@
 """Weigh blocks of features by the marginal likelihood of the labels under a Gaussian process."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize
 
-from entrotex.learn.heads.labels import rank_within
+from entrotex.learn.heads.labels import can_be_judged, evenly, rank_within
 from entrotex.learn.heads.mix.ridge import inverse_root
 
 SUBSET_ROWS = 300
 TOTAL_ROWS = 1200
-CLASS_RUN = (
-    15  # Rows of one class stay together, so that a set has pairs among hundreds of classes.
-)
+GUESSED_ROWS = 200
+# So many rows of one class stay together, so that a set has pairs among hundreds of classes.
+CLASS_RUN = 15
 LEAST_NOISE = 0.01
 LEAST_SHARE = 0.02  # Of the largest weight. A lighter block is not worth computing.
 LOG_WEIGHT_BOUNDS, LOG_NOISE_BOUNDS = (-6, 3), (-5, 6)
 STEPS = 12
+
+
+def weigh_blocks(
+    kernels_of: Callable[[np.ndarray], np.ndarray], y: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The blocks' weights and the noise. `kernels_of` some rows are (block, row, row)."""
+    subsets = independent_subsets(y, groups)
+    weights, noise = np.ones(1), LEAST_NOISE
+    if subsets:
+        weights, noise = weigh([*map(kernels_of, subsets)], [y[rows] for rows in subsets])
+    if subsets and can_be_judged(y, groups).any():
+        return weights, noise
+    one_each = evenly(y, min(y.max() + 1, SUBSET_ROWS))
+    return weights * weigh_without_classmates(kernels_of(one_each)), LEAST_NOISE
+
+
+def has_pairs(y: np.ndarray) -> bool:
+    """Whether some rows share a class and some do not, without which the likelihood is flat."""
+    return 1 < len(np.unique(y)) < len(y)
 
 
 def independent_subsets(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
@@ -30,7 +51,7 @@ def independent_subsets(y: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
         rows = order[rounds == turn]
         rows = rows[np.lexsort((y[rows], rank_within(y[rows]) // CLASS_RUN))]
         subsets += np.array_split(rows, -(-len(rows) // SUBSET_ROWS))
-    subsets = [rows for rows in subsets if 1 < len(np.unique(y[rows])) < len(rows)]
+    subsets = [rows for rows in subsets if has_pairs(y[rows])]
     return subsets[: np.searchsorted(np.cumsum([len(rows) for rows in subsets]), TOTAL_ROWS) + 1]
 
 
@@ -76,7 +97,7 @@ def weigh_without_classmates(kernels: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(centred.diagonal(axis1=1, axis2=2).clip(np.finfo(np.float32).eps))
     cosines = centred / lengths[:, :, None] / lengths[:, None, :]
     pairs = cosines[:, ~np.eye(kernels.shape[1], dtype=bool)]
-    chance_likeness = np.square(pairs).mean(axis=1)
+    chance_likeness = np.square(pairs).sum(axis=1) / max(pairs.shape[1], 1)
     varies = chance_likeness > np.finfo(np.float32).eps
     weights = np.where(varies, chance_likeness, np.inf) ** -2.0 if varies.any() else ~varies
     return weights / weights.sum()

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve, lapack, solve_triangular
 
-from entrotex.learn.heads.labels import rank_within
+from entrotex.learn.heads.labels import kinds, rank_within
 from entrotex.learn.heads.scaling import CHUNK_ROWS, chunks
 
 # Of a float32 product's trace. On its diagonal, this outweighs rounding and keeps it positive.
@@ -45,6 +45,11 @@ class Labels:
         """With noise that grows with the class, so that every class counts equally."""
         sizes = np.bincount(self.y)
         return replace(self, noise=self.noise * sizes[self.y] / sizes.mean())
+
+    @property
+    def specimens(self) -> np.ndarray:
+        """How many groups each class has."""
+        return kinds(self.groups, within=self.y)
 
     @property
     def chance(self) -> float:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.learn.heads.labels import can_be_judged
-from entrotex.learn.heads.mix.calibration import held_out_loss
+from entrotex.learn.heads.mix.calibration import HeldOut
+from entrotex.learn.heads.mix.handicap import handicaps
 from entrotex.learn.heads.mix.ridge import Labels, Solution, solve_by_rows
 
 NOISE_STEP = 8
@@ -31,25 +31,24 @@ def tune(kernel: np.ndarray, plain: Labels) -> Choice:
     A view is dropped for a class that it turns into another class, as turning does to vertical
     stripes beside horizontal ones. It is dropped for all if it makes held-out scores worse.
     """
-    count, sizes = len(plain), np.bincount(plain.y)
-    judged = np.flatnonzero(can_be_judged(plain.y, plain.groups))
+    count, sizes, handicap = len(plain), np.bincount(plain.y), handicaps(plain.specimens)
 
     def attempt(noise_factor: float, believed: np.ndarray) -> Choice:
         rows, labels = believed_rows(plain, noise_factor, believed)
         solution = solve_by_rows(kernel[np.ix_(rows, rows)], labels)
-        loss = held_out_loss(solution.held_out[judged], plain.y[judged], sizes)
+        loss = HeldOut(solution.held_out, plain, handicap).loss
         return Choice(noise_factor, believed, rows, labels, solution, loss)
 
     believed = np.zeros((len(kernel) // count, len(sizes)), bool)
     believed[0] = True
     best = attempt(1, believed)
     # The likelihood understates the noise where there are more features than samples.
-    while len(judged) and best.labels.noise.mean() < MOST_NOISE:
+    while best.labels.noise.mean() < MOST_NOISE:
         if (trial := attempt(NOISE_STEP * best.noise_factor, believed)).loss >= best.loss:
             break
         best = trial
 
-    scores = kernel[:, :count] @ best.solution.coefficients + plain.chance
+    scores = kernel[:, :count] @ best.solution.coefficients + plain.chance - handicap
     class_means = np.eye(len(sizes))[plain.y].T / sizes[:, None]
     for view, altered in enumerate(scores.reshape(len(believed), count, -1)[1:], 1):
         resemblance = class_means @ altered
