@@ -13,7 +13,7 @@ from entrotex.kernels.windows.sums import Sum
 
 _LARGEST_COMPARED = 49  # pixels in a window
 # Measured costs for each window, in units of one column's exchange.
-_BLOCK_COST = 9.0  # of sweeping a block of levels
+_BLOCK_COST = 8.0  # of sweeping a block of levels
 _PANE_COST = 2.0  # of sweeping's column histograms, beyond the strips', for each layer and slice
 _FEWEST_BLOCKS = 1.5  # that windows hold on average, in all but blank images
 _LEVELS_PER_ROW = 32  # with more, clearing the column histograms would outweigh their use
