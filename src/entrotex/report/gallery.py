@@ -74,9 +74,10 @@ def gallery(named: Named, located: Located, searched: Searched, entropies: np.nd
         panel.set_title(verb, loc="left", size=14, weight="bold", pad=22)
         panel.annotate(source, (0, 1), (0, 6), xycoords="axes fraction", textcoords="offset points")
         panel.set_axis_off()
-    for panel, result in zip(panels, (named, located, searched), strict=False):
-        result.draw(panel)
-    panels[-1].imshow(entropies, cmap="magma", vmin=0)
+    named.draw(panels[0])
+    located.draw(panels[1])
+    searched.draw(panels[2])
+    panels[3].imshow(entropies, cmap="magma", vmin=0)
     return figure
 
 

@@ -55,6 +55,8 @@ class Extraction:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], network: NetworkSettings | None) -> "Extraction":
+        if not state["extractors"]:
+            raise ValueError("the model has no extractor")
         extraction = cls.of([build_extractor(*each) for each in state["extractors"]], network)
         extraction.check_weights(state["weights"])
         return extraction
