@@ -4,13 +4,9 @@ python -m benchmarks.accuracy FOLDER, where FOLDER holds `1200tex`, `fmd`, `uiuc
 """
 
 import argparse
-import csv
-import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import entrotex as et
-from entrotex.io.collection import read_collection
 from entrotex.learn.classify.evaluation import without_unlabelled
 from entrotex.learn.recipes import find_recipe
 
@@ -24,17 +20,6 @@ ROWS = {
     "KTH-TIPS2-b/samples": {"protocol": "leave-group-out", "groups": "sample_(.)"},
 }
 UNLABELLED_ROWS = {f"{name}/{k}+pool": {"shots": k} for name in ("1200tex", "fmd") for k in (5, 1)}
-# With --quick, every so-manyth image is used, and no altered view but the mirror image.
-QUICK_STEPS = {"1200tex": 1, "fmd": 2, "uiuc": 4, "KTH-TIPS2-b": 7}
-
-
-def thinned(folder, scratch):
-    """A table of a part of the folder's images."""
-    collection, table = read_collection(folder), Path(scratch, "part.csv")
-    rows = sorted(zip(collection.paths, collection.labels, strict=True))
-    with table.open("w", newline="") as file:
-        csv.writer(file).writerows([("path", "label"), *rows[:: QUICK_STEPS[folder.name]]])
-    return table
 
 
 def summary(result):
@@ -46,16 +31,12 @@ def summary(result):
     )
 
 
-def measure(row, folder, recipe, quick):
+def measure(row, folder, recipe):
     folder = folder.resolve() / row.split("/")[0]
     if row in UNLABELLED_ROWS:
         result = et.evaluate(folder, recipe, unlabelled=folder, **UNLABELLED_ROWS[row])
         return f"{summary(result)}; without the pool {summary(without_unlabelled(result))}"
-    if not quick:
-        return summary(et.evaluate(folder, recipe, **ROWS[row]))
-    with tempfile.TemporaryDirectory() as scratch:
-        recipe = replace(recipe, augmentations=recipe.augmentations[:1])
-        return summary(et.evaluate(thinned(folder, scratch), recipe, **ROWS[row]))
+    return summary(et.evaluate(folder, recipe, **ROWS[row]))
 
 
 if __name__ == "__main__":
@@ -63,7 +44,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", nargs="+", choices=[*ROWS, *UNLABELLED_ROWS])
     parser.add_argument("--recipe", type=find_recipe, default="deep")
-    parser.add_argument("--quick", action="store_true")
     given = parser.parse_args()
-    for row in given.rows or (ROWS if given.quick else ROWS | UNLABELLED_ROWS):
-        print(f"{row}: {measure(row, given.folder, given.recipe, given.quick)}", flush=True)
+    for row in given.rows or ROWS | UNLABELLED_ROWS:
+        print(f"{row}: {measure(row, given.folder, given.recipe)}", flush=True)

@@ -1,9 +1,9 @@
 """What docs/accuracy.md says of new classes, strangers, bad pools and the images to label next.
 
-python -m benchmarks.trust FOLDER [TEST...], where FOLDER holds `1200tex` and `fmd`.
+python -m benchmarks.trust FOLDER, where FOLDER holds `1200tex` and `fmd`.
 """
 
-import sys
+import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,16 +15,17 @@ from entrotex.io.collection import read_collection
 from entrotex.learn.classify.scores import BINS
 from entrotex.learn.classify.sources import open_study
 from entrotex.learn.evaluation.protocols import make_splits, sharing_tests
-from entrotex.learn.recipes import RECIPES
+from entrotex.learn.recipes import find_recipe
 
 SHOTS = 5
 STRANGER_CLASSES, COMMON_CLASSES = 2, 3
 
 
 class DataSet:
-    def __init__(self, folder):
+    def __init__(self, folder, recipe):
+        self.recipe = recipe
         self.name, self.paths = folder.name, np.array(read_collection(folder).paths)
-        study = open_study(et.TextureClassifier(), folder)
+        study = open_study(et.TextureClassifier(recipe), folder)
         self.y, self.copies = study.y, study.copies
 
     def splits(self, protocol, shots=SHOTS):
@@ -40,9 +41,9 @@ class DataSet:
     def of(self, rows, classes):
         return rows[np.isin(self.y[rows], classes)]
 
-    def fit(self, train, pool=(), recipe="deep"):
+    def fit(self, train, pool=(), recipe=None):
         unlabelled = list(self.paths[list(pool)])
-        return et.TextureClassifier(recipe).fit(
+        return et.TextureClassifier(recipe or self.recipe).fit(
             self.paths[train], self.y[train], unlabelled=unlabelled
         )
 
@@ -101,8 +102,8 @@ def lopsided_pools(*both):
 
 def next_labels(*both):
     """One image a class and a pool; then ten more labels, as suggested or at random."""
-    recipe = replace(RECIPES["deep"], augmentations=())
     for data in both:
+        recipe = replace(data.recipe, augmentations=())
         rng, marks = np.random.default_rng(0), {"before": [], "suggested": [], "random": []}
         for train, pool, test in data.splits_with_pools(1):
             model = data.fit(train, pool, recipe)
@@ -118,7 +119,12 @@ def next_labels(*both):
 TESTS = {test.__name__: test for test in (new_classes, strangers, lopsided_pools, next_labels)}
 
 if __name__ == "__main__":
-    data_sets = [DataSet(Path(sys.argv[1], name)) for name in ("1200tex", "fmd")]
-    for name in sys.argv[2:] or TESTS:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--tests", nargs="+", choices=TESTS)
+    parser.add_argument("--recipe", type=find_recipe, default="deep")
+    given = parser.parse_args()
+    data_sets = [DataSet(given.folder / name, given.recipe) for name in ("1200tex", "fmd")]
+    for name in given.tests or TESTS:
         for line in TESTS[name](*data_sets):
             print(f"{name}, {line}", flush=True)
