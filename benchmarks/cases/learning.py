@@ -60,11 +60,12 @@ def segment_by_forest(image):
     return forest.predict(forest.fit([described], [strokes_on(image)]), described)
 
 
+ANOMALY_DINO = Rival("AnomalyDINO-S", detect_by_rival, slow=True)
 ONE_VIEW = Rival("one plain view's features", partial(features, "deep"))
 
 CASES = [
-    Case("TextureClassifier/predict", FILES, 32, predict, rivals.RADAM),
-    Case("TextureClassifier/float32", FILES, 32, predict_in_float32, rivals.RADAM, grows=False),
+    Case("TextureClassifier/predict", FILES, 16, predict, rivals.RADAM),
+    Case("TextureClassifier/float32", FILES, 16, predict_in_float32, rivals.RADAM, grows=False),
     Case("TextureClassifier/fit", FILES, 10, fit, ONE_VIEW),
     Case(
         "TextureClassifier/unlabelled",
@@ -80,7 +81,7 @@ CASES = [
         lambda paths: et.DefectDetector().fit(paths),
         ONE_VIEW,
     ),
-    Case("DefectDetector/assess", FILES, 16, detect, Rival("AnomalyDINO-S", detect_by_rival)),
+    Case("DefectDetector/assess", FILES, 16, detect, ANOMALY_DINO),
     Case(
         "TextureClassifier/24-megapixels",
         inputs.PHOTOS,
