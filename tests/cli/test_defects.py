@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import nibabel
 import numpy as np
 import pytest
 import rasterio
@@ -17,6 +18,7 @@ from surfaces import cloth, cloths, overlap, stained
 
 import entrotex as et
 from entrotex.learn.defects import examples
+from entrotex.learn.defects.examples import SPOILED_TILES
 
 
 def save(path, pixels):
@@ -100,13 +102,40 @@ def test_images_of_one_name_from_stdin_keep_their_own_maps(cli, monkeypatch):
     assert et.read_image(good["map"]).max() < et.read_image(bad["map"]).max() / 2
 
 
-def test_a_cluster_gives_the_same_rows(cli):
+def test_a_cluster_gives_the_same_answers(cli, monkeypatch):
+    monkeypatch.setattr(examples, "SPOILED_TILES", SPOILED_TILES)  # As on its workers
     save("strip.png", stained(cloth(5, (100, 600))))
     local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
-        for images in ("strip.png", "set/test"):
-            line = f"predict a.model {images}"
+        for line in (
+            "predict a.model strip.png",
+            "predict a.model set/test",
+            "evaluate set --good --recipe entropy --shots 2 --json",
+        ):
             assert cli(f"{line} --scheduler {cluster.scheduler_address}").out == cli(line).out
+
+
+def test_the_pages_of_a_stack_are_good_images_and_are_all_searched(cli):
+    pages = [*cloths(6), stained(cloth(6))]
+    tifffile.imwrite("pages.tif", np.array(pages))
+    said = cli("train pages.tif --good --recipe entropy -o b.model").out
+    assert "7 good images" in said and "pages.tif, slice 7 scores" in said
+
+    (row,) = rows(cli("predict b.model pages.tif -o heat.tif --report a.html").out)
+    assert row["defects"] == "1" and row["boxes"].endswith(" 7")
+    assert (tifffile.imread("heat.tif").max(axis=(1, 2)) > 1).tolist() == [False] * 6 + [True]
+    assert "slice 7, rows" in Path("a.html").read_text()
+
+
+def test_a_scan_is_one_group_and_its_map_keeps_its_place(cli):
+    affine = np.diag([0.5, 0.5, 2, 1])
+    for name, slices in {"good": cloths(5), "bad": [cloth(50), stained(cloth(51))] * 2}.items():
+        nibabel.save(nibabel.Nifti1Image(np.array(slices).T, affine), f"{name}.nii")
+    assert "leaves 1 group" in cli("train good.nii --good --recipe entropy -o b.model").out
+    (row,) = rows(cli("predict b.model bad.nii -o heat.nii").out)
+    heat = nibabel.load("heat.nii")
+    assert row["defects"] == "2" and (heat.affine == affine).all()
+    assert (heat.get_fdata()[70, 40] > 1).tolist() == [False, True] * 2
 
 
 def test_evaluate_reads_mvtecs_layout(cli):
@@ -131,12 +160,10 @@ def test_evaluate_reads_mvtecs_layout(cli):
         ("evaluate set/test --good", "needs the folders train/good"),
         ("evaluate set --good --shots 9", "has 8 good images"),
         ("evaluate set --good", "stain/2.png: nothing in set/ground_truth has its name"),
-        ("predict a.model stack.tif", "is a stack"),
         ("predict a.model set/test/good/0.png -o set/test/good/1.png", "would replace"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, line, message):
-    tifffile.imwrite("stack.tif", np.array(cloths(5)))
     if "nothing in" in message:
         Path("set/ground_truth/stain/2_mask.png").unlink()
     (error,) = cli(line, status=1).err.splitlines()

@@ -9,12 +9,15 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
+from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region
 from entrotex.errors import InputError, attempt
 from entrotex.learn.defects.finding import Finding
-from entrotex.learn.defects.heat import Box
-from entrotex.learn.defects.search import open_plane
+from entrotex.learn.defects.model import reopened
+from entrotex.learn.defects.outlines import Box
 from entrotex.learn.defects.tiles import resized
+from entrotex.learn.extractors.dense.stacks import plane_of, traits_of
+from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.report.overlay import blended, preview
@@ -34,15 +37,21 @@ HEAT_COLOURS = {
 BOX_COLOUR = (0, 229, 255)
 
 
+def worst_plane(profile: Profile, sample: Sample, finding: Finding) -> tuple[Image, Conversion]:
+    """The image, or the slice that stands for it, and how the detector saw it."""
+    image = reopened(profile, sample, finding)
+    return plane_of(image, finding.worst_slice), profile.conversion(traits_of(image))
+
+
 def marked(pixels: np.ndarray, finding: Finding) -> np.ndarray:
-    """A picture of the image, at any size, with the heat and the boxes."""
+    """A picture of that plane, at any size, with the heat and the boxes."""
     assert finding.heat is not None
-    heat = resized(finding.heat.cells, pixels.shape[:2])
+    heat = resized(finding.heat.cells[finding.worst_slice], pixels.shape[:2])
     channels = zip(*HEAT_COLOURS.values(), strict=True)
     layer = np.dstack([np.interp(heat, list(HEAT_COLOURS), channel) for channel in channels])
     picture = PIL.Image.fromarray(blended(pixels, layer.astype(np.uint8)))
-    zoom, pen = np.divide(pixels.shape[:2], finding.heat.shape), PIL.ImageDraw.Draw(picture)
-    for box in finding.boxes:
+    zoom, pen = np.divide(pixels.shape[:2], finding.heat.shape[-2:]), PIL.ImageDraw.Draw(picture)
+    for box in _boxes_shown(finding):
         (top, left), (bottom, right) = np.reshape(box, (2, 2)) * zoom
         pen.rectangle((left - 2, top - 2, right + 1, bottom + 1), outline=BOX_COLOUR, width=2)
     return np.asarray(picture)
@@ -83,7 +92,7 @@ class DefectsPage:
 
     def _entry(self, sample: Sample, finding: Finding, note: str) -> dict[str, Any]:
         assert finding.heat is not None
-        rows, columns = finding.heat.shape
+        rows, columns = finding.heat.shape[-2:]
         pictures = attempt(sample.name, lambda: self._pictures(sample, finding))
         return {
             "name": sample.name,
@@ -95,13 +104,16 @@ class DefectsPage:
 
     def _pictures(self, sample: Sample, finding: Finding) -> list[np.ndarray]:
         """The image, plain and marked, and then any close-ups."""
-        image = open_plane(sample)
-        conversion = self.profile.conversion_for(image)
-        plain = preview(image, conversion, SIDE)
+        plane, conversion = worst_plane(self.profile, sample, finding)
+        plain = preview(plane, conversion, SIDE)
         pictures = [plain, marked(plain, finding)]
-        for box in finding.boxes[:MOST_CLOSE_UPS] if plain.shape[:2] != image.shape else ():
-            pictures.append(preview(image.crop(_around(box, image.shape)), conversion, CLOSE_UP))
+        for box in _boxes_shown(finding)[:MOST_CLOSE_UPS] if plain.shape[:2] != plane.shape else ():
+            pictures.append(preview(plane.crop(_around(box, plane.shape)), conversion, CLOSE_UP))
         return pictures
+
+
+def _boxes_shown(finding: Finding) -> list[Box]:
+    return [each.box for each in finding.defects if each.slice == finding.defects[0].slice]
 
 
 def _around(box: Box, shape: tuple[int, ...]) -> Region:

@@ -78,7 +78,29 @@ def test_images_beyond_those_that_are_learned_are_still_checked(monkeypatch):
     monkeypatch.setattr(training, "MOST_TILES", 6)
     model = et.DefectDetector("entropy").fit([*cloths(11), stained(cloth(11))])
     assert model.suspects_.tolist() == [11]
-    assert len(set(model.model_.search.scales[0].memories[0].owners)) <= 6
+
+
+def test_good_images_score_in_training_as_new_ones_do():
+    """Each has a tint of its own, which judges that had learned from it would excuse."""
+
+    def tinted(seed):
+        tint = np.random.default_rng(seed).uniform(0.5, 1, 40)
+        return (cloth(seed, (60, 60))[..., None] * tint).astype(np.uint8)
+
+    model = et.DefectDetector("entropy").fit([tinted(seed) for seed in range(16)])
+    new = [each.score for each in model.assess([tinted(seed) for seed in range(50, 80)])]
+    assert np.median(new) == pytest.approx(np.median(model.training_scores_), abs=0.1)
+
+
+def test_a_stack_gets_one_finding_that_names_the_slice(detector):
+    stack = np.array(cloths(4, start=50))
+    flawed = np.array([*stack[:2], stained(stack[2]), stack[3]])
+    good, bad = detector.assess(
+        [stack, np.ma.array(flawed, mask=stack * [[[1]], [[0]], [[0]], [[0]]])]
+    )
+    assert (good.status, [each.slice for each in bad.defects]) == ("ok", [3])
+    assert overlap(bad.boxes[0]) > 0.4 and bad.as_row()["boxes"].endswith(" 3")
+    assert np.isnan(bad.heat_map[0]).all() and bad.heat_map[2].max() > 1 > bad.heat_map[3].max()
 
 
 def test_excluded_pixels_are_neither_searched_nor_a_defect(detector):
@@ -124,7 +146,7 @@ def test_a_saved_model_gives_the_same_answers_and_damage_is_told(detector, tmp_p
     assert path.stat().st_size < 2e6
 
     saved = read_model(path)
-    saved.state["scales"][0]["memories"].pop()
+    saved.state["scales"][0]["panel"]["judges"].pop()
     write_model(path, saved.task, saved.parameters, saved.state)
     with pytest.raises(et.InputError, match="damaged"):
         et.load(path)

@@ -1,4 +1,4 @@
-"""Tiles, the memory, boxes and pixel scores, each against a naive twin or a known answer."""
+"""Tiles, the cues, boxes and pixel scores, each against a naive twin or a known answer."""
 
 import numpy as np
 import pytest
@@ -11,8 +11,10 @@ from sklearn.metrics import roc_auc_score
 from entrotex.arrays.blocks import map_blocks
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import regions, relative_to, whole
-from entrotex.learn.defects.heat import HeatMap, defects_in
-from entrotex.learn.defects.memory import Memory
+from entrotex.learn.defects.cues import Likeness, Novelty
+from entrotex.learn.defects.features import isolation
+from entrotex.learn.defects.heat import HeatMap
+from entrotex.learn.defects.outlines import defects_in
 from entrotex.learn.defects.scores import PixelScores
 from entrotex.learn.defects.synthesis import spoiled
 from entrotex.learn.defects.tiles import CellGrid, cell_sizes
@@ -42,24 +44,34 @@ def test_no_image_is_searched_below_full_scale_and_large_ones_also_from_afar():
     assert cell_sizes((3000, 4000)) == [14, 56]
 
 
-@pytest.mark.parametrize("rank", [0, 2])
-def test_the_memory_finds_the_nearest_cell_of_another_owner(rank):
-    rng = np.random.default_rng(0)
-    known, new = rng.normal(size=(300, 20)), rng.normal(size=(280, 20)).astype(np.float32)
-    owners, new_owners = rng.integers(0, 6, 300), rng.integers(0, 6, 280)
-    found = Memory.of(known, owners, False).distances(new, new_owners, rank)
-
-    pairs = cdist(new, known) / np.sqrt(known.var(axis=0).sum())
-    by_owner = np.array([pairs[:, owners == owner].min(axis=1) for owner in range(6)])
-    by_owner[new_owners, np.arange(280)] = np.inf
-    np.testing.assert_allclose(found, np.sort(by_owner, axis=0)[rank], atol=2e-3)
+def test_novelty_is_the_distance_to_the_nearest_good_cell():
+    known, new = np.random.default_rng(0).normal(size=(2, 300, 20)).astype(np.float32)
+    found = Novelty.learn(known, known[:0])(new)
+    np.testing.assert_allclose(found, cdist(new, known).min(axis=1), atol=5e-3)
 
 
 def test_a_difference_that_no_good_cell_shows_still_counts():
     known = np.random.default_rng(0).normal(size=(400, 150)) * (np.arange(150) < 50)
     new = known[:1] + 7 * (np.arange(150) == 149)
-    distance = Memory.of(known, np.arange(400), False).distances(new)
-    assert distance == pytest.approx(7 / np.sqrt(known.var(axis=0).sum()), rel=1e-2)
+    assert Novelty.learn(known, known[:0])(new) == pytest.approx(7, rel=1e-2)
+
+
+def test_likeness_looks_where_defects_differ_and_good_cells_do_not():
+    good = np.random.default_rng(0).normal(size=(900, 3)) * (3, 0.1, 0.1)
+    wide, telling, idle = Likeness.learn(good, good[:300] + np.array([2, 2, 0])).direction
+    assert telling > 10 * max(abs(wide), abs(idle))
+    assert not Likeness.learn(good, good[:0]).direction.any()
+
+
+@given(st.integers(1, 9), st.integers(1, 9))
+def test_isolation_is_the_distance_to_the_most_similar_cell_elsewhere(height, width):
+    features = np.random.default_rng(0).normal(size=(height, width, 5))
+    places, cells = np.argwhere(np.ones((height, width))), features.reshape(-1, 5)
+    elsewhere = cdist(places, places, "chebyshev") >= 3
+    naive = [
+        min(row[far], default=0) for row, far in zip(cdist(cells, cells), elsewhere, strict=True)
+    ]
+    np.testing.assert_allclose(isolation(features).ravel(), naive, atol=1e-6)
 
 
 def test_made_up_defects_lie_where_they_are_said_to():
@@ -74,15 +86,17 @@ def test_made_up_defects_lie_where_they_are_said_to():
 def test_boxes_and_areas_are_those_of_the_hot_cells():
     heat = np.zeros((10, 20), np.float32)
     heat[2:4, 5:9], heat[8:, 17:], heat[0, 0] = 2, 5, np.nan
-    worst, other = defects_in(heat, (100, 300))
+    other, worst = defects_in(heat, (100, 300))
     assert (worst.box, worst.peak, other.box) == ((80, 255, 100, 300), 5, (20, 75, 40, 135))
     assert other.area == pytest.approx(20 * 60, rel=0.1)
 
 
-def test_a_heat_map_is_the_same_in_blocks():
-    heat = HeatMap(np.random.default_rng(0).random((7, 23), np.float32), (101, 317))
+@pytest.mark.parametrize("slices", [(), (5,)])
+def test_a_heat_map_is_the_same_in_blocks(slices):
+    cells = np.random.default_rng(0).random((*(slices or [1]), 7, 23), np.float32)
+    heat = HeatMap(cells, (*slices, 101, 317))
     entire = heat.pixels(whole(heat.shape))
-    for region in regions(whole(heat.shape), (64, 50)):
+    for region in regions(whole(heat.shape), (2, 64, 50)[-len(heat.shape) :]):
         np.testing.assert_allclose(heat.pixels(region), entire[region], atol=1e-5)
 
 

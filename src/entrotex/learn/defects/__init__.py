@@ -1,7 +1,9 @@
 """Find defects, having seen only good images.
 
-An image is cut into `tiles` of cells, and each cell gets `descriptions` at several depths. A
-`memory` of good cells says how far each is from the nearest. A `scale` weighs those distances into
-`heat`, after `fitting` to `examples` with defects from `synthesis`. The `model` joins
-a `search` at one or two scales with a `threshold`.
+A `search` cuts an image into `tiles` of `cells`, and one of the `recipes` gives each cell its
+`features`. A `panel` judges those by several `cues`, which a `scale` blends into `heat`.
+The `model` holds that against a `threshold`, and gives a `finding` with the defects' `outlines`.
+
+`training` takes `examples` from the `good_images`, with defects from `synthesis`. After their
+`screening`, `fitting` cross-validates each scale.
 """

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from entrotex.errors import InputError
-from entrotex.learn.defects.descriptions import find_recipe
 from entrotex.learn.defects.finding import Finding
+from entrotex.learn.defects.good_images import read_good_images
 from entrotex.learn.defects.model import Model
+from entrotex.learn.defects.recipes import find_recipe
 from entrotex.learn.defects.threshold import FALSE_ALARMS, check_rate
 from entrotex.learn.defects.training import train_model
 from entrotex.learn.estimator import TaskEstimator
@@ -23,7 +24,8 @@ class DefectDetector(TaskEstimator):
     """Learn what a good surface looks like, and find where others differ from it.
 
     Images are paths or arrays, of any sizes, bands and pixel types, but at one magnification.
-    Pixels that are transparent, NaN, nodata or masked are left out.
+    Pixels that are transparent, NaN, nodata or masked are left out. A stack is searched slice by
+    slice, and gets one finding.
 
     Parameters
     ----------
@@ -43,6 +45,8 @@ class DefectDetector(TaskEstimator):
     ----------
     promised_false_alarms_ : float
         The rate that the good images can vouch for. It is above `false_alarms` if they are few.
+    training_names_ : list of str
+        The good images, among which each slice of a stack is one. They are not saved.
     training_scores_ : ndarray
         Each good image's score, as if it and its group had never been learned.
     suspects_ : ndarray of int
@@ -91,7 +95,9 @@ class DefectDetector(TaskEstimator):
             raise InputError("a detector learns from good images alone; give no labels")
         check_rate(self.false_alarms)
         recipe, samples = find_recipe(self.recipe, self.network), as_samples(X, masks)
-        self.model_ = train_model(recipe, samples, groups, self.value_range, self.band, monitor)
+        profile, images = read_good_images(samples, groups, self.value_range, self.band, monitor)
+        self.model_ = train_model(recipe, profile, images, monitor)
+        self.training_names_ = [image.sample.name for image in images]
         return self
 
     @property

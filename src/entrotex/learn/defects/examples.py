@@ -1,15 +1,16 @@
 """The cells that a scale learns from: those of a few tiles, as they are and spoiled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from entrotex.arrays.regions import Region, regions, whole
-from entrotex.learn.defects.descriptions import Recipe, by_cell
+from entrotex.arrays.regions import regions, whole
+from entrotex.learn.defects.cells import Cells
+from entrotex.learn.defects.features import by_cell
+from entrotex.learn.defects.recipes import Recipe
 from entrotex.learn.defects.synthesis import holed, spoiled
 from entrotex.learn.defects.tiles import CellGrid, Tile
 from entrotex.learn.extractors.dense.scene import Scene
@@ -18,48 +19,17 @@ MOST_TILES = 64
 LEAST_GOOD_TILES = 16  # Fewer are repeated, a little shifted.
 SPOILED_TILES, HOLED_TILES = 32, 6
 MOST_INSET = 0.45  # Cells
-LEAST_COVER = 0.1  # A cell is a defect if this much of it is, and good only if none is.
-GOOD_SHARE_KEPT = 0.4  # Of a spoiled tile's good cells
-
-QUARTERS = -1  # As an owner: each quarter of the image is one.
-
-
-def owners_of(grid: CellGrid, cells: Region, owner: int) -> np.ndarray:
-    quarters = grid.quarters(cells)
-    return quarters if owner == QUARTERS else np.full_like(quarters, owner)
-
-
-class Cells(NamedTuple):
-    """For each cell: its features at each depth, its owner, its `Tile.seams`, and its label."""
-
-    features: list[np.ndarray]
-    owners: np.ndarray
-    seams: np.ndarray
-    is_defect: np.ndarray
-
-    @classmethod
-    def of(cls, recipe: Recipe, grid: CellGrid, tile: Tile, owner: int) -> "Cells":
-        """A good tile's valid cells."""
-        features = [depth[tile.valid].astype(np.float16) for depth in recipe(tile.bands)]
-        owners = owners_of(grid, tile.cells, owner)[tile.valid]
-        return cls(features, owners, tile.seams, np.zeros(len(owners), bool))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
-        features, *others = zip(*parts, strict=True)
-        depths = [np.concatenate(depth) for depth in zip(*features, strict=True)]
-        return cls(depths, *map(np.concatenate, others))
-
-    def pick(self, rows: np.ndarray) -> "Cells":
-        return Cells([depth[rows] for depth in self.features], *(each[rows] for each in self[1:]))
+LEAST_COVER = 0.1  # A cell is a defect if this much of it is.
 
 
 class Examples(NamedTuple):
-    """The cells of each tile: as it is, with made-up defects, and with made-up excluded pixels."""
+    good: Cells
+    defects: Cells  # Made up
+    holed: Cells  # Around made-up excluded pixels
 
-    good: list[Cells]
-    spoiled: list[Cells]
-    holed: list[Cells]
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        return cls(*map(Cells.joined, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -70,10 +40,11 @@ class Sampler:
     cell: float
     images: int
 
-    def __call__(self, scene: Scene, owner: int, turn: int, rng: np.random.Generator) -> Examples:
-        """`turn` counts the images from 0."""
+    def __call__(
+        self, scene: Scene, owner: int | None, turn: int, rng: np.random.Generator
+    ) -> Examples | None:
+        """`turn` counts the images from 0. None if this one has no valid cell."""
         grid, patch = CellGrid(scene.shape, self.cell), self.recipe.patch
-        described = partial(Cells.of, self.recipe, grid, owner=owner)
 
         def share(tiles: int) -> int:
             return len(range(turn, tiles, self.images))
@@ -81,29 +52,29 @@ class Sampler:
         blocks = list(regions(whole(scene.shape), grid.block))
         shuffled = (blocks[index] for index in rng.permutation(len(blocks)))
         usable = ((block, tile) for block in shuffled if (tile := grid.tile(scene, block, patch)))
-        chosen = list(islice(usable, share(MOST_TILES)))
+        if not (chosen := list(islice(usable, share(MOST_TILES)))):
+            return None
 
         def shifted(count: int) -> Iterator[Tile]:
             for block, tile in islice(cycle(chosen), max(count, 0)):
                 yield grid.tile(scene, block, patch, rng.uniform(0, MOST_INSET, (2, 2))) or tile
 
-        good = chain((tile for _, tile in chosen), shifted(share(LEAST_GOOD_TILES) - len(chosen)))
-        return Examples(
-            [described(tile) for tile in good],
-            [self._spoiled(tile, described, rng) for tile in shifted(share(SPOILED_TILES))],
-            [described(self._holed(tile, rng)) for tile in shifted(share(HOLED_TILES))],
-        )
+        def described(tile: Tile) -> Cells:
+            return Cells.of(self.recipe, tile, owner).compact()
 
-    def _spoiled(self, tile: Tile, described: Callable, rng: np.random.Generator) -> Cells:
-        bands, covered = spoiled(tile.bands, rng)
-        cover = self._share_of_cells(covered)[tile.valid]
-        cells = described(tile._replace(bands=bands))._replace(is_defect=cover > LEAST_COVER)
-        is_kept = (cover == 0) & (rng.random(len(cover)) < GOOD_SHARE_KEPT)
-        return cells.pick(cells.is_defect | is_kept)
-
-    def _holed(self, tile: Tile, rng: np.random.Generator) -> Tile:
-        bands, valid = holed(tile.bands, rng)
-        return Tile(tile.cells, bands, tile.share * self._share_of_cells(valid))
+        tiles = [*(tile for _, tile in chosen), *shifted(share(LEAST_GOOD_TILES) - len(chosen))]
+        good = Cells.joined([*map(described, tiles)])
+        none = good.pick(np.arange(0))
+        defects, with_holes = [none], [none]
+        for tile in shifted(share(SPOILED_TILES)):
+            bands, covered = spoiled(tile.bands, rng)
+            cells = described(tile._replace(bands=bands))
+            defects.append(cells.pick(self._share_of_cells(covered)[tile.valid] > LEAST_COVER))
+        for tile in shifted(share(HOLED_TILES)):
+            bands, valid = holed(tile.bands, rng)
+            remains = tile._replace(bands=bands, share=tile.share * self._share_of_cells(valid))
+            with_holes.append(described(remains))
+        return Examples(good, Cells.joined(defects), Cells.joined(with_holes))
 
     def _share_of_cells(self, pixels: np.ndarray) -> np.ndarray:
         return by_cell(pixels[None], self.recipe.patch).mean(axis=0)[0]

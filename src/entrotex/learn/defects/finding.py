@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.regions import whole
-from entrotex.learn.defects.heat import Box, Defect, HeatMap, defects_in, score_of
+from entrotex.learn.defects.heat import HeatMap, score_of
+from entrotex.learn.defects.outlines import Box, Defect, defects_in
 
 DIGITS = 4
 
@@ -25,7 +26,8 @@ class Finding:
     reason : str or None
         What the error is.
     defects : list of Defect
-        The `box`, the `area` in pixels and the `peak` heat of each, the worst first.
+        The `box`, the `area` in pixels and the `peak` heat of each, the worst first. In a
+        stack, also its `slice`.
     """
 
     score: float
@@ -37,11 +39,16 @@ class Finding:
 
     @classmethod
     def of(cls, heat: np.ndarray, shape: tuple[int, ...], excluded: np.ndarray | None) -> "Finding":
-        """From the heat of an image's cells, on which the threshold is 1."""
-        score, heat_map = score_of(heat), HeatMap.of(heat, shape)
-        if score <= 1:
-            return cls(score, "ok", None, [], heat_map, excluded)
-        return cls(score, "defect", None, defects_in(heat, shape), heat_map, excluded)
+        """From the heat of an image's cells, (slice, row, column), on which the threshold is 1."""
+        scores = [*map(score_of, heat)]
+        defects = [
+            defect._replace(slice=int(index) + 1 if len(shape) == 3 else None)
+            for index in np.flatnonzero(np.greater(scores, 1))
+            for defect in defects_in(heat[index], shape[-2:])
+        ]
+        defects.sort(key=lambda defect: -defect.peak)
+        status = "defect" if max(scores) > 1 else "ok"
+        return cls(max(scores), status, None, defects, HeatMap.of(heat, shape), excluded)
 
     @classmethod
     def failed(cls, error: object) -> "Finding":
@@ -52,6 +59,13 @@ class Finding:
         """Each defect's (top, left, bottom, right), in pixels."""
         return [defect.box for defect in self.defects]
 
+    @property
+    def worst_slice(self) -> int:
+        """The index of the slice that stands for a stack, and 0 for a plane."""
+        if self.defects:
+            return (self.defects[0].slice or 1) - 1
+        return 0 if self.heat is None else int(self.heat.cells.max(axis=(1, 2)).argmax())
+
     @cached_property
     def heat_map(self) -> np.ndarray | None:
         """On the image's pixels and the score's scale. Excluded pixels are NaN."""
@@ -60,9 +74,13 @@ class Finding:
         return self.heat.pixels(whole(self.heat.shape), self.excluded)
 
     def as_row(self) -> dict[str, Any]:
-        """`boxes` holds "top left bottom right area" for each defect, with semicolons between."""
+        """`boxes` holds "top left bottom right area" for each defect, with semicolons between.
+
+        In a stack, the slice follows.
+        """
         is_known = self.status != "error"
-        boxes = (" ".join(map(str, (*defect.box, defect.area))) for defect in self.defects)
+        numbers = ((*each.box, each.area, *filter(None, [each.slice])) for each in self.defects)
+        boxes = (" ".join(map(str, each)) for each in numbers)
         return {
             "score": round(self.score, DIGITS) if is_known else None,
             "status": self.status,

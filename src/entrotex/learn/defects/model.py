@@ -7,18 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.image import Image
 from entrotex.errors import InputError, concerning
-from entrotex.learn.defects.descriptions import Recipe
 from entrotex.learn.defects.finding import Finding
+from entrotex.learn.defects.recipes import Recipe
 from entrotex.learn.defects.scale import Scale
-from entrotex.learn.defects.search import Search, for_each_image, open_plane
+from entrotex.learn.defects.search import Search, for_each_image
 from entrotex.learn.defects.threshold import FALSE_ALARMS, Calibration, check_rate
 from entrotex.learn.defects.tiles import NARROWEST_CELL, WIDEST_OVERVIEW_CELL
 from entrotex.learn.extraction.pipeline import Extraction
+from entrotex.learn.extractors.dense.stacks import open_stack, traits_of
+from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.networks.weights import weights_hash
 from entrotex.progress import SILENT, Monitor
+
+MOST_MAGNITUDE = 1e9
+TRIAL_SIDE = 28  # Pixels
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Model:
         """
         check_rate(false_alarms)
         task = partial(self._finding, false_alarms, streaming)
-        return for_each_image(task, samples, monitor, "Searching")
+        return for_each_image(task, samples, None, monitor)
 
     def _finding(
         self,
@@ -52,11 +58,11 @@ class Model:
     ) -> Finding:
         try:
             with concerning(sample.name):
-                image = open_plane(sample)
-                conversion = self.profile.conversion_for(image)
+                image = open_stack(sample, self.profile.band_count)
+                conversion = self.profile.conversion(traits_of(image))
                 if conversion.mismatch:
                     raise InputError(conversion.mismatch)
-                heat = self.search(image, conversion, None, workers, monitor)
+                heat = self.search(image, conversion, workers, monitor)
                 excluded = None if streaming else image.read()[1]
         except InputError as error:
             return Finding.failed(error)
@@ -75,21 +81,38 @@ class Model:
     def from_state(cls, state: dict[str, Any], recipe: Recipe) -> "Model":
         """Parts that do not fit together fail here, and not in the middle of a user's run."""
         Extraction((), _weights(recipe), recipe.network).check_weights(state["weights"])
-        scales = [Scale.from_state(each) for each in state["scales"]]
-        calibration = Calibration(**state["calibration"])
-        trials = [
-            each.heat([depth.mean[None] for depth in each.memories], np.ones(1)) for each in scales
-        ]
-        fits = all(
-            NARROWEST_CELL <= each.cell <= WIDEST_OVERVIEW_CELL
-            and len(each.memories) == len(recipe.depths)
-            for each in scales
-        )
-        if not (
-            fits and np.isfinite(np.hstack(trials) / calibration.threshold(FALSE_ALARMS)).all()
-        ):
-            raise ValueError("the scales do not fit the recipe")
-        return cls(Profile.from_state(state["profile"]), Search(recipe, scales), calibration)
+        if not _is_tame(state["scales"]) or not _is_tame(state["calibration"]):
+            raise ValueError("its numbers are out of range")
+        scales = [Scale.from_state(each, recipe) for each in state["scales"]]
+        profile, calibration = Profile.from_state(state["profile"]), state["calibration"]
+        model = cls(profile, Search(recipe, scales), Calibration(**calibration))
+        model._try_out()
+        return model
+
+    def _try_out(self) -> None:
+        if not all(NARROWEST_CELL <= s.cell <= WIDEST_OVERVIEW_CELL for s in self.search.scales):
+            raise ValueError("its cells have no possible size")
+        count = self.profile.band_count
+        blank = np.zeros((TRIAL_SIDE, TRIAL_SIDE, count), np.uint8)
+        with np.errstate(divide="raise", invalid="raise", over="raise"):
+            heat = self.search(Image.of(blank, channel_axis=-1), Conversion((*range(count),)), 1)
+            self.calibration.threshold_for(heat, FALSE_ALARMS)
+            self.calibration.promise(FALSE_ALARMS)
+
+
+def reopened(profile: Profile, sample: Sample, finding: Finding) -> Image:
+    """The image that a finding is about."""
+    image = open_stack(sample, profile.band_count)
+    if finding.heat is None or finding.heat.shape != image.shape:
+        raise InputError(f"{sample.name} changed while it was being read; try again")
+    return image
+
+
+def _is_tame(state: Any) -> bool:
+    """Whether all numbers in it are finite and moderate."""
+    if isinstance(state, dict | list | tuple):
+        return all(map(_is_tame, state.values() if isinstance(state, dict) else state))
+    return bool(np.all(np.abs(np.asarray(state, float)) < MOST_MAGNITUDE))
 
 
 def _weights(recipe: Recipe) -> dict[str, str]:

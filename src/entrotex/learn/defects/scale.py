@@ -1,69 +1,61 @@
-"""The search at one size of cell: from a tile's features to the heat of its cells."""
+"""The search at one size of cell: from described cells to their heat."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex.learn.defects.memory import Memory, distances
+from entrotex.learn.defects.cells import Cells
+from entrotex.learn.defects.panel import Panel, Strangers
+from entrotex.learn.defects.recipes import Recipe
 
-RARE_PERCENTILE = 99
+# No one image among several can move this percentile far, and so cool its own worst cells.
+WARM_PERCENTILE = 95
 LEAST_SPAN = 0.02  # Copies of one drawn pattern have none.
 
 
-class Landmarks(NamedTuple):
-    """The `typical` and the `rare` values of good cells, which become 0 and 1."""
+class Blend(NamedTuple):
+    """Heat, as a weighted sum of cues. It is 0 for a typical good cell, and 1 for a warm one."""
 
-    typical: np.ndarray
-    rare: np.ndarray
+    weights: np.ndarray
+    offset: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Landmarks":
-        typical, rare = np.percentile(values, (50, RARE_PERCENTILE), axis=0).astype(np.float32)
-        return cls(np.asarray(typical), np.asarray(np.maximum(rare, typical + LEAST_SPAN)))
+    def of(cls, good_cues: np.ndarray, importances: list[float]) -> "Blend":
+        """`good_cues` is (cell, cue). Their spans put the cues on one scale."""
+        weights = np.divide(importances, sum(importances)) / _span(good_cues)
+        weights = (weights / _span(good_cues @ weights)).astype(np.float32)
+        return cls(weights, float(np.median(good_cues @ weights)))
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.typical) / (self.rare - self.typical)
+    def __call__(self, cues: np.ndarray) -> np.ndarray:
+        return cues @ self.weights - self.offset
 
 
-def weighed(relative_distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A mean over the depths that is geometric for large values, so that no one depth rules it."""
-    return np.sinh(np.arcsinh(relative_distances) @ weights)
+def _span(values: np.ndarray) -> np.ndarray:
+    typical, warm = np.percentile(values, (50, WARM_PERCENTILE), axis=0)
+    return np.maximum(warm - typical, LEAST_SPAN)
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Cells of `cell` pixels, with a memory and a weight for each depth.
+    """Cells of `cell` pixels, the `panel` that judges them, and the `blend` of its cues.
 
     Beside excluded pixels, good cells are hotter by the factor 1 + `seam_heat`.
     """
 
     cell: float
-    memories: list[Memory]
-    distance_landmarks: Landmarks
-    weights: np.ndarray
-    heat_landmarks: Landmarks
+    panel: Panel | Strangers
+    blend: Blend
     seam_heat: float = 0.0
 
-    def heat(
-        self, features: list[np.ndarray], seams: np.ndarray, owners: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Cells that have `owners` are judged as if those had never been learned."""
-        relative = self.distance_landmarks(distances(self.memories, features, owners))
-        return self.heat_landmarks(weighed(relative, self.weights)) / (1 + self.seam_heat * seams)
+    def heat(self, cells: Cells) -> np.ndarray:
+        return self.blend(self.panel(cells)) / (1 + self.seam_heat * cells.seams)
 
     def state(self) -> dict[str, Any]:
-        memories = [each._replace(bank=each.bank.astype(np.float16)) for each in self.memories]
-        return vars(self) | {"memories": memories}
+        assert isinstance(self.panel, Panel)
+        return vars(self) | {"panel": self.panel.state()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Scale":
-        stored = [Memory(*arrays) for arrays in state["memories"]]
-        return cls(
-            state["cell"],
-            [each._replace(bank=each.bank.astype(np.float32)) for each in stored],
-            Landmarks(*state["distance_landmarks"]),
-            state["weights"],
-            Landmarks(*state["heat_landmarks"]),
-            state["seam_heat"],
-        )
+    def from_state(cls, state: dict[str, Any], recipe: Recipe) -> "Scale":
+        panel = Panel.from_state(state["panel"], recipe)
+        return cls(state["cell"], panel, Blend(*state["blend"]), state["seam_heat"])

@@ -3,8 +3,6 @@
 import numpy as np
 from scipy import ndimage
 
-from entrotex.learn.defects.heat import TOUCHING
-
 # Pixels are counted in bins of arcsinh(heat), so that any number of them take the same memory.
 BINS, REACH = 2**16, 8.0
 PRO_LIMIT = 0.3  # The false positive rate up to which AUPRO is taken, as its authors do.
@@ -19,7 +17,7 @@ class PixelScores:
     def add(self, heat: np.ndarray, is_defect: np.ndarray) -> None:
         """Pixels whose heat is NaN are left out."""
         valid = ~np.isnan(heat)
-        regions = ndimage.label(is_defect, TOUCHING)[0][valid]
+        regions = ndimage.label(is_defect, np.ones((3,) * heat.ndim))[0][valid]
         hotness = np.arcsinh(heat[valid]) / REACH
         bins = ((1 - hotness) * (BINS / 2)).clip(0, BINS - 1).astype(np.intp)  # The hottest first
         inside = regions > 0

@@ -1,5 +1,6 @@
 """Search an image of any size, tile by tile, on threads or on a cluster."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,17 +10,17 @@ import numpy as np
 
 from entrotex.arrays.blocks import Block, map_blocks
 from entrotex.arrays.image import Image
-from entrotex.arrays.regions import relative_to
+from entrotex.arrays.regions import relative_to, whole
 from entrotex.errors import InputError
-from entrotex.learn.defects.descriptions import Recipe
-from entrotex.learn.defects.examples import owners_of
+from entrotex.learn.defects.cells import Cells
 from entrotex.learn.defects.heat import joined
+from entrotex.learn.defects.recipes import Recipe
 from entrotex.learn.defects.scale import Scale
 from entrotex.learn.defects.tiles import CellGrid
 from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.extractors.dense.stacks import plane_of, slice_count
 from entrotex.learn.heads.threads import serial_if_small
 from entrotex.learn.inputs.conversion import Conversion
-from entrotex.learn.inputs.samples import Sample
 from entrotex.parallel import map_anywhere, worker_count
 from entrotex.progress import SILENT, Monitor
 
@@ -28,21 +29,17 @@ Result = TypeVar("Result")
 MOST_CELLS = 10**8  # Their heat is held in memory.
 
 
-def open_plane(sample: Sample) -> Image:
-    """To search one slice of a stack would be to pass the defects in all others."""
-    image = sample.open_whole()
-    if image.frame_axes or len(image.shape) != 2:
-        raise InputError(f"{sample.name} is a stack; give each of its slices as an image")
-    return image
-
-
 def for_each_image(
-    task: Callable[..., Result], items: Sequence[Any], monitor: Monitor, description: str
+    task: Callable[..., Result],
+    items: Sequence[Any],
+    workers: int | None,
+    monitor: Monitor,
+    description: str = "Searching",
 ) -> Iterator[Result]:
     """`task(item, workers, monitor)`: many images side by side, or else a few images' tiles."""
-    if len(items) < worker_count():
-        return (task(item, None, monitor) for item in items)
-    results = map_anywhere(partial(task, workers=1, monitor=SILENT), items)
+    if len(items) < max(worker_count(workers), 2):
+        return (task(item, workers, monitor) for item in items)
+    results = map_anywhere(partial(task, workers=1, monitor=SILENT), items, workers)
     return monitor.track(description, results, len(items))
 
 
@@ -55,21 +52,28 @@ class Search:
         self,
         image: Image,
         conversion: Conversion,
-        owner: int | None = None,
         workers: int | None = None,
         monitor: Monitor = SILENT,
     ) -> np.ndarray:
-        """The heat of the finest cells; if it has an `owner`, as if that had never been learned."""
-        heats = []
+        """The heat of the finest cells, (slice, row, column). A plane has one slice."""
+        if math.prod(image.shape) > (most := MOST_CELLS * self.scales[0].cell ** 2):
+            raise InputError(f"it has over {most:.3g} pixels; cut it up")
+        task = partial(self._slice_heat, conversion)
+        heat = np.stack([*for_each_image(task, slices_of(image), workers, monitor)])
+        if np.isnan(heat).all():
+            raise InputError("it has too few pixels that are not masked, transparent or NaN")
+        return heat
+
+    def _slice_heat(
+        self, conversion: Conversion, piece: Image, workers: int | None, monitor: Monitor
+    ) -> np.ndarray:
+        plane, heats = plane_of(piece, 0), []
         for scale in self.scales:
-            grid = CellGrid(image.shape, scale.cell)
-            if np.prod(grid.shape) > MOST_CELLS:
-                raise InputError(f"it has over {MOST_CELLS * scale.cell**2:.3g} pixels; cut it up")
+            grid = CellGrid(plane.shape, scale.cell)
             heats.append(heat := np.empty(grid.shape, np.float32))
-            task = partial(_block_heat, self.recipe, scale, grid, conversion, owner)
             blocks = map_blocks(
-                task,
-                image,
+                partial(_block_heat, self.recipe, scale, grid, conversion),
+                plane,
                 grid.block,
                 grid.halo,
                 workers=workers,
@@ -78,9 +82,15 @@ class Search:
             )
             for region, part in blocks:
                 heat[grid.cells_in(region)] = part
-        if np.isnan(heats[0]).all():
-            raise InputError("it has too few pixels that are not masked, transparent or NaN")
         return joined(heats)
+
+
+def slices_of(image: Image) -> list[Image]:
+    """A stack's slices, each as a stack of one that is not yet read; or else the plane."""
+    if len(image.shape) == 2:
+        return [image]
+    _, *plane = whole(image.shape)
+    return [image.crop((slice(at, at + 1), *plane)) for at in range(slice_count(image))]
 
 
 def _block_heat(
@@ -88,15 +98,12 @@ def _block_heat(
     scale: Scale,
     grid: CellGrid,
     conversion: Conversion,
-    owner: int | None,
     block: Block,
 ) -> np.ndarray | float:
     scene = Scene(block.image, conversion, grid.pixels, block.extent)
     if (tile := grid.tile(scene, block.region, recipe.patch)) is None:
         return np.nan
-    features = [depth[tile.valid] for depth in recipe(tile.bands)]
-    owners = None if owner is None else owners_of(grid, tile.cells, owner)[tile.valid]
     heat = np.full(tile.valid.shape, np.nan, np.float32)
-    with serial_if_small(len(features[0])):
-        heat[tile.valid] = scale.heat(features, tile.seams, owners)
+    with serial_if_small(heat.size):
+        heat[tile.valid] = scale.heat(Cells.of(recipe, tile))
     return heat[relative_to(grid.cells_in(block.region), tile.cells)]

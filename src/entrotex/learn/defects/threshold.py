@@ -1,4 +1,8 @@
-"""The threshold, from good images that were each scored as if they had never been learned."""
+"""The threshold, from good images that were each scored as if they had never been learned.
+
+Heat is measured against the good cells' own spread, so good images score much alike on all
+surfaces. The `USUAL` figures say how, and stand in where the images are too few to say it.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,15 +15,18 @@ import numpy as np
 from entrotex.errors import InputError
 
 FALSE_ALARMS = 0.05
-# An outlier lies this many robust deviations above the median, and this many times as high.
-OUTLIER_DEVIATIONS, OUTLIER_RATIO = 4.0, 1.8
-DEVIATION_PER_MAD = 1.4826
-LEAST_FOR_OUTLIERS = 4
+USUAL_SCORE, USUAL_DEVIATION = 1.8, 0.6
+USUAL_WIDTH = 0.4  # The rise in score that makes an alarm e times as rare
+LONE_WIDTH = 1.0  # Added to that, over the number of groups: few do not show how parts differ.
 GUMBEL_WIDTH_PER_DEVIATION = math.sqrt(6) / math.pi
-MUCH_LARGER, MOST_WARMING = 1.5, 0.5
-EXTRAPOLATION_MARGIN = 0.4  # Real surfaces have rare spots that a small sample does not show.
+MOST_WARMTH = 1.5
+LEAST_THRESHOLD = 0.5  # Where good images are all alike, rounding noise must not be a defect.
 ROUNDING = 1e-9
-LEAST_LEVEL = 0.5  # Where good images are all alike, rounding noise must not be a defect.
+
+# A suspect lies this many robust deviations above the median, and this many times as high.
+SUSPECT_DEVIATIONS, SUSPECT_RATIO = 3.5, 1.8
+DEVIATION_PER_MAD = 1.4826
+LEAST_FOR_SUSPECTS = 4
 
 
 def check_rate(false_alarms: float) -> None:
@@ -29,15 +36,13 @@ def check_rate(false_alarms: float) -> None:
         )
 
 
-def outliers(scores: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """Which scores are far above the others. Each group has one say in what is usual."""
-    usual = scores if groups is None else _one_of_each(scores, groups)
-    if len(usual) < LEAST_FOR_OUTLIERS:
-        return np.zeros(len(scores), bool)
-    median = np.median(usual)
-    deviation = DEVIATION_PER_MAD * np.median(np.abs(usual - median))
-    fence = max(median + OUTLIER_DEVIATIONS * deviation, OUTLIER_RATIO * median, LEAST_LEVEL)
-    return scores > fence
+def fence(scores: np.ndarray, deviations: float = SUSPECT_DEVIATIONS) -> float:
+    """The score above which one is far above these."""
+    if len(scores) < LEAST_FOR_SUSPECTS:
+        return math.inf
+    median = np.median(scores)
+    deviation = max(DEVIATION_PER_MAD * np.median(np.abs(scores - median)), USUAL_DEVIATION)
+    return float(max(median + deviations * deviation, SUSPECT_RATIO * median))
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,9 @@ class Calibration:
     cells: np.ndarray
     tail: float
 
-    @property
+    @cached_property
     def group_count(self) -> int:
-        return int(self.groups.max()) + 1
+        return len(np.unique(self.groups))
 
     @property
     def least_rate(self) -> float:
@@ -63,8 +68,9 @@ class Calibration:
 
     @cached_property
     def suspects(self) -> np.ndarray:
-        """Which of the images look defective."""
-        return outliers(self._levels, self.groups)
+        """Which of the images look defective. Each group has one say, if the groups are enough."""
+        has_groups = self.group_count >= LEAST_FOR_SUSPECTS
+        return self._levels > fence(self._levels[self._firsts] if has_groups else self._levels)
 
     def threshold(self, false_alarms: float, cells: Any = None) -> Any:
         """The score that so large a share of new good images exceed, if they have so many `cells`.
@@ -74,20 +80,20 @@ class Calibration:
         """
         level = min(self._quantile(false_alarms), self._levels[~self.suspects].max())
         level += self._width * math.log(max(self.least_rate / false_alarms, 1))
-        return np.maximum(level + (0 if cells is None else self._allowance(cells)), LEAST_LEVEL)
+        if false_alarms + ROUNDING < 2 * self.least_rate:  # It rests on one image, and so on luck.
+            level = max(level, USUAL_SCORE - USUAL_WIDTH * math.log(false_alarms))
+        return np.maximum(level + (0 if cells is None else self._allowance(cells)), LEAST_THRESHOLD)
 
     def threshold_for(self, heat: np.ndarray, false_alarms: float) -> float:
         """For one image's cells.
 
-        An image that is much larger than any good one is also cut into other tiles than they
-        were, which warms it evenly. That is forgiven, up to a point.
+        An image that is far larger than any good one shows more of the surface's variety than
+        they did, which warms it all over. That is forgiven, up to a point.
         """
         cells = int(np.isfinite(heat).sum())
-        threshold = float(self.threshold(false_alarms, cells))
-        if cells <= MUCH_LARGER * self.cells.max():
-            return threshold
-        margin = self._width * EXTRAPOLATION_MARGIN * math.log(cells / self.cells.max())
-        return threshold + margin + float(np.clip(np.nanmedian(heat), 0, MOST_WARMING))
+        excess = np.clip(math.log(cells / self.cells.max()), 0, 1)
+        warmth = excess and excess * np.clip(np.nanmedian(heat), 0, MOST_WARMTH)
+        return float(self.threshold(false_alarms, cells) + warmth)
 
     def relative_scores(self, false_alarms: float) -> np.ndarray:
         """On the scale on which the threshold is 1."""
@@ -107,8 +113,13 @@ class Calibration:
         return self._levels[worst_first[max(allowed - 1, 0)]]
 
     def _allowance(self, cells: Any) -> Any:
-        """More surface has a worse worst spot. This gives each size the same false alarms."""
-        return self._width * np.log(np.maximum(cells, self.cells.min()) / np.median(self.cells))
+        """More surface has a worse worst spot. This gives each size the same false alarms.
+
+        Past the good images' sizes come rare spots, of which their own tails show nothing.
+        """
+        seen = np.clip(cells, self.cells.min(), self.cells.max())
+        unseen = np.maximum(cells / seen, 1)
+        return self.tail * np.log(seen / np.median(self.cells)) + USUAL_WIDTH * np.log(unseen)
 
     @cached_property
     def _levels(self) -> np.ndarray:
@@ -117,15 +128,17 @@ class Calibration:
 
     @cached_property
     def _width(self) -> float:
-        """The rise in score that makes an alarm e times as rare."""
-        scores = _one_of_each(self.scores, self.groups)
-        return max(self.tail, GUMBEL_WIDTH_PER_DEVIATION * scores[~outliers(scores)].std())
+        trusted = self._levels[self._firsts][~self.suspects[self._firsts]]
+        own = GUMBEL_WIDTH_PER_DEVIATION * trusted.std() if len(trusted) else 0
+        return max(own, USUAL_WIDTH + LONE_WIDTH / self.group_count)
+
+    @cached_property
+    def _firsts(self) -> np.ndarray:
+        """One image of each group."""
+        return np.unique(self.groups, return_index=True)[1]
 
     @cached_property
     def _weights(self) -> np.ndarray:
         """A group counts once, however many images it has."""
-        return 1 / np.bincount(self.groups)[self.groups]
-
-
-def _one_of_each(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return scores[np.unique(groups, return_index=True)[1]]
+        _, groups, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+        return 1 / sizes[groups]

@@ -34,12 +34,14 @@ def cell_sizes(typical_shape: tuple[int, int]) -> list[float]:
 class Tile(NamedTuple):
     """Some `cells` of a grid: their `bands`, (row, column, band), and each one's valid `share`.
 
-    Excluded pixels are filled with the mirror image of valid ones.
+    Excluded pixels are filled with the mirror image of valid ones. `quarters` says in which
+    quarter of the image, from 0 to 3, each cell lies.
     """
 
     cells: Region
     bands: np.ndarray
     share: np.ndarray
+    quarters: np.ndarray
 
     @property
     def valid(self) -> np.ndarray:
@@ -83,11 +85,6 @@ class CellGrid:
             for span, side in zip(block, self._sides, strict=True)
         )
 
-    def quarters(self, cells: Region) -> np.ndarray:
-        """The quarter of the image, from 0 to 3, in which each of these cells lies."""
-        (rows, columns), (height, width) = np.ogrid[cells], self.shape
-        return 2 * (2 * rows >= height) + (2 * columns >= width)
-
     def tile(
         self, scene: Scene, block: Region, patch: int, inset: np.ndarray | None = None
     ) -> Tile | None:
@@ -115,7 +112,11 @@ class CellGrid:
         shape = tuple(patch * count for count in share.shape)
         planes = np.moveaxis(scene.window(window).bands, -1, 0)
         bands = [resized(plane, shape, Image.Resampling.BICUBIC, edges) for plane in planes]
-        return Tile(cells, np.stack(bands, axis=-1), share)
+        return Tile(cells, np.stack(bands, axis=-1), share, self._quarters(cells))
+
+    def _quarters(self, cells: Region) -> np.ndarray:
+        (rows, columns), (height, width) = np.ogrid[cells], self.shape
+        return 2 * (2 * rows >= height) + (2 * columns >= width)
 
     @property
     def _sides(self) -> np.ndarray:

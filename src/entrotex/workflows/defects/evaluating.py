@@ -11,14 +11,14 @@ from entrotex.arrays.regions import whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.masks import open_mask
-from entrotex.io.output import whole_file
+from entrotex.io.output import write_page
 from entrotex.io.tables import write_table
 from entrotex.io.tables.writing import check_table_target
 from entrotex.learn.defects.detector import DefectDetector
 from entrotex.learn.defects.finding import Finding
 from entrotex.learn.defects.scores import PixelScores
-from entrotex.learn.defects.search import open_plane
 from entrotex.learn.defects.threshold import FALSE_ALARMS
+from entrotex.learn.extractors.dense.stacks import open_stack
 from entrotex.learn.inputs.conversion import Range
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
@@ -77,21 +77,20 @@ def evaluate(
         rows.append({"path": test.sample.name, "kind": test.kind} | finding.as_row())
         page.add(test.sample, finding, _mistake(test, finding))
 
-    scores = {"training_images": len(samples), **_scores(rows, pixels)}
+    scores = {"training_images": len(detector.training_names_), **_scores(rows, pixels)}
     scores["promised_false_alarms"] = detector.promised_false_alarms_
     figures = {TITLES[key]: f"{scores[key]:.1%}" for key in TITLES if scores[key] is not None}
     if predictions:
         write_table(rows, predictions)
     if report:
-        with whole_file(report) as draft:
-            draft.write_text(page.html(f"Defects in {root.resolve().name}", figures), "utf-8")
-    return Summary([*_lines(scores, figures), *promise_and_suspects(detector, samples)], scores)
+        write_page(page.html(f"Defects in {root.resolve().name}", figures), report)
+    return Summary([*_lines(scores, figures), *promise_and_suspects(detector)], scores)
 
 
 def _defective_pixels(test: TestImage, shape: tuple[int, ...]) -> np.ndarray:
     if test.truth is None:
         return np.zeros(shape, bool)
-    return in_memory(open_mask(test.truth, open_plane(test.sample), test.sample.image)) != 0
+    return in_memory(open_mask(test.truth, open_stack(test.sample), test.sample.image)) != 0
 
 
 def _mistake(test: TestImage, finding: Finding) -> str:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from entrotex.errors import InputError
 from entrotex.io.pairing import Companions
 from entrotex.io.sources import Source
-from entrotex.learn.evaluation.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample
-from entrotex.workflows.learning import samples_at
+from entrotex.workflows.learning import groups_in_paths, samples_at
 
 GOOD, TRAIN, TEST, TRUTH = "good", "train", "test", "ground_truth"
 
@@ -40,13 +39,7 @@ def good_images(
     samples = samples_at(folders, masks)
     if groups is None:
         return samples, None
-    names = [_below(Path(sample.name), folders) for sample in samples]
-    return samples, GroupPattern(groups).of_all(names)
-
-
-def _below(path: Path, folders: Sequence[Path]) -> str:
-    tails = (path.relative_to(folder).as_posix() for folder in folders if folder in path.parents)
-    return next(tails, path.name)
+    return samples, groups_in_paths(groups, [sample.name for sample in samples], folders)
 
 
 def root_of(sources: Sequence[Path]) -> Path:

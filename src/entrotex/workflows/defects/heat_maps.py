@@ -6,13 +6,14 @@ from pathlib import Path
 import PIL.Image
 
 from entrotex.arrays.blocks import block_shape
-from entrotex.errors import InputError
 from entrotex.io.output import check_target, whole_file
 from entrotex.io.stores import Layout
 from entrotex.learn.defects.finding import Finding
-from entrotex.learn.defects.search import open_plane
+from entrotex.learn.defects.model import reopened
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
+from entrotex.report.defects_page import marked, worst_plane
+from entrotex.report.overlay import preview
 from entrotex.workflows.streaming import write_layers
 from entrotex.workflows.targets import targets_in
 
@@ -22,17 +23,13 @@ SETTINGS = {"threshold": 1}
 
 def write_heat_map(profile: Profile, sample: Sample, finding: Finding, target: Path) -> None:
     check_target(target, sample.files, "map")
-    image, heat = open_plane(sample), finding.heat
-    if heat is None or heat.shape != image.shape:
-        raise InputError(f"{sample.name} changed while it was being read; try again")
     if target.suffix.lower() != ".png":
+        image, heat = reopened(profile, sample, finding), finding.heat
+        assert heat is not None
         layout = Layout(image, [*heat.names], SETTINGS, heat.cells.dtype, block_shape(image.shape))
         write_layers(heat, layout, target, sample.files)
         return
-    from entrotex.report.defects_page import marked
-    from entrotex.report.overlay import preview
-
-    pixels = marked(preview(image, profile.conversion_for(image), PICTURE_SIDE), finding)
+    pixels = marked(preview(*worst_plane(profile, sample, finding), PICTURE_SIDE), finding)
     with whole_file(target, sample.files) as draft:
         PIL.Image.fromarray(pixels).save(draft, "PNG")
 

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from entrotex.errors import attempt
-from entrotex.io.output import check_target, whole_file
+from entrotex.io.output import check_target, make_folder, write_page
 from entrotex.io.stores import store_format
-from entrotex.learn.defects.descriptions import find_recipe
 from entrotex.learn.defects.finding import Finding
 from entrotex.learn.defects.model import Model
+from entrotex.learn.defects.recipes import find_recipe
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.model_file import SavedModel, loading
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 from entrotex.report.defects_page import DefectsPage
 from entrotex.workflows.defects.heat_maps import MapFolder, write_heat_map
-from entrotex.workflows.learning import make_folder
 
 
 def predict(
@@ -56,8 +55,7 @@ def predict(
             row = {"path": sample.name} | finding.as_row()
             yield row | {"map": finding.heat and str(target)} if target else row
     if report:
-        with whole_file(report) as draft:
-            draft.write_text(page.html(f"Defects, by {saved.path.name}"), encoding="utf-8")
+        write_page(page.html(f"Defects, by {saved.path.name}"), report)
 
 
 def _mapped(model: Model, sample: Sample, finding: Finding, target: Path) -> Finding:

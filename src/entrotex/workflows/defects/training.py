@@ -8,9 +8,9 @@ from entrotex.io.output import check_target
 from entrotex.learn.defects.detector import DefectDetector
 from entrotex.learn.defects.threshold import FALSE_ALARMS
 from entrotex.learn.inputs.conversion import Range
-from entrotex.learn.inputs.samples import Sample
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
+from entrotex.wording import counted
 from entrotex.workflows.defects.folders import good_folder, good_images
 
 MOST_SUSPECTS = 20
@@ -35,20 +35,20 @@ def train(
         recipe, false_alarms, value_range=value_range, band=band, network=network
     )
     detector.fit(samples, groups=named, monitor=monitor).save(output)
-    yield f"Saved {output}: {_count(len(samples), 'good image')}."
+    yield f"Saved {output}: {counted(len(detector.training_names_), 'good image')}."
     for source in sources:
         if (folder := good_folder(source)) != source:
             yield f"Of {source}, only {folder} was used."
     yield f"Input: {detector.model_.profile.describe()}."
-    yield from promise_and_suspects(detector, samples)
+    yield from promise_and_suspects(detector)
 
 
-def promise_and_suspects(detector: DefectDetector, samples: Sequence[Sample]) -> Iterator[str]:
+def promise_and_suspects(detector: DefectDetector) -> Iterator[str]:
     calibration, asked = detector.model_.calibration, detector.false_alarms
-    groups = calibration.group_count
-    witnesses = _count(groups, "image" if groups == len(samples) else "group")
-    if groups < len(samples):
-        yield f"Copies, and the images of one group, count once: that leaves {witnesses}."
+    groups, names = calibration.group_count, detector.training_names_
+    witnesses = counted(groups, "image" if groups == len(names) else "group")
+    if groups < len(names):
+        yield f"Copies, and the images of one group or scan, count once: that leaves {witnesses}."
     if calibration.least_rate > asked:
         yield (
             f"False alarms: the threshold aims at {100 * asked:g}%, but {witnesses} can promise "
@@ -60,7 +60,7 @@ def promise_and_suspects(detector: DefectDetector, samples: Sequence[Sample]) ->
     suspects, scores = detector.suspects_, detector.training_scores_
     if len(suspects):
         yield "These look defective; check them:"
-    yield from (f"  {samples[i].name} scores {scores[i]:.2f}" for i in suspects[:MOST_SUSPECTS])
+    yield from (f"  {names[i]} scores {scores[i]:.2f}" for i in suspects[:MOST_SUSPECTS])
     if len(suspects) > MOST_SUSPECTS:
         yield f"  and {len(suspects) - MOST_SUSPECTS} more"
     if (promised := detector.promised_false_alarms_) > max(asked, calibration.least_rate):
@@ -68,7 +68,3 @@ def promise_and_suspects(detector: DefectDetector, samples: Sequence[Sample]) ->
             f"The threshold lies below them. If they are good, expect up to {promised:.1%} false "
             "alarms, or add more images like them."
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
