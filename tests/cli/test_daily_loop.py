@@ -40,7 +40,10 @@ def rows(text):
 def test_a_corrected_table_joins_the_first_folder(cli):
     Path("new/empty.png").touch()
     Path("out").mkdir()
-    cli("predict a.model new -o out/answers.csv --top 2", status=1)
+    cli(
+        "predict a.model new -o out/answers.csv --top 2 --min-probability 0 --max-novelty 9",
+        status=1,
+    )
     table = Path("out/answers.csv")
     table.write_text(table.read_text().replace(".png,gravel,", ".png,pebbles,"))
     with pytest.warns(UserWarning, match="has no label"):
@@ -48,6 +51,15 @@ def test_a_corrected_table_joins_the_first_folder(cli):
     assert "24 images in 4 classes" in printed
     assert "Input: grey, 8-bit pixels, about 64 x 64." in printed
     assert et.load("b.model").classes_.tolist() == ["brick", "grass", "gravel", "pebbles"]
+
+
+def test_a_doubted_answer_is_not_learned_until_it_is_corrected(cli):
+    cli("predict a.model new -o answers.csv --max-novelty 0")
+    table = Path("answers.csv")
+    table.write_text(table.read_text().replace(".png,gravel,", ".png,pebbles,"))
+    with pytest.warns(UserWarning, match="left out 8 rows that the model doubted"):
+        printed = cli("train known answers.csv -o b.model --recipe entropy").out
+    assert "16 images in 4 classes" in printed
 
 
 def test_train_lists_what_to_label_next(cli):

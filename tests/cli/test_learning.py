@@ -23,7 +23,7 @@ def test_train_then_predict(cli):
     Path("new/brick/cut.png").write_bytes(Path("new/brick/row0_0.png").read_bytes()[:300])
     printed = cli("predict a.model new", status=1)
     header, bad, *good = csv.reader(printed.out.splitlines())
-    assert header == ["path", "label", "probability", "status", "reason", "novelty"]
+    assert header == ["path", "label", "probability", "status", "reason", "novelty", "predicted"]
     assert bad[:4] == [str(Path("new/brick/cut.png")), "", "", "error"]
     assert "cut.png" in printed.err
     assert [row[1] for row in good] == ["brick", "grass", "gravel"]

@@ -319,9 +319,16 @@ def test_a_cohort_keeps_its_columns_and_loses_only_the_row_that_is_wrong(tmp_pat
     assert (second.mask, second.region) == (mask, None)
 
 
-def test_unfamiliar_answers_are_not_learned_in_silence(tmp_path):
-    for name in "ab":
+def test_a_doubted_answer_is_learned_only_once_it_is_corrected(tmp_path):
+    for name in "abcd":
         picture(tmp_path / f"{name}.png", noise(4, 4))
-    (tmp_path / "t.csv").write_text("path,label,status\na.png,oak,ok\nb.png,elm,unfamiliar\n")
-    with pytest.warns(UserWarning, match="1 unfamiliar row, such as row 3"):
+    header, guesses = (
+        "path,label,status,predicted\n",
+        "b.png,ash,unfamiliar,ash\nc.png,ash,unsure,ash\n",
+    )
+    (tmp_path / "t.csv").write_text(header + guesses)
+    with pytest.raises(InputError, match="no row that is ok or corrected"):
+        read_collection(tmp_path / "t.csv")
+    (tmp_path / "t.csv").write_text(f"{header}a.png,oak,ok,oak\n{guesses}d.png,elm,unsure,ash\n")
+    with pytest.warns(UserWarning, match="left out 2 rows that the model doubted, such as row 3"):
         assert read_collection(tmp_path / "t.csv").labels == ["oak", "elm"]

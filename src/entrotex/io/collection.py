@@ -20,6 +20,7 @@ HEADINGS = {
     "label": ("class", "category"),
     "group": (),
     "status": (),
+    "predicted": (),
 }
 # So few different numbers are taken for classes, however rarely each occurs.
 FEW_NUMBERS = 5
@@ -167,20 +168,28 @@ def _from_table(table: Path) -> Collection:
 
 
 def _answered(records: list[Record]) -> list[Record]:
-    """Of the table that `predict` writes, in which an image that it could not read has no label."""
-    answered = [record for record in records if record.cells["label"]]
-    if not answered:
-        raise InputError(f"{records[0].table} has no row with a label")
+    """The rows of `predict`'s table whose labels can be trusted."""
+    labelled = [record for record in records if record.cells["label"]]
+    trusted = [record for record in labelled if not _is_a_guess(record.cells)]
+    advice = "correct its label, or confirm it by setting its status to ok"
+    if not trusted:
+        cause = f"that is ok or corrected; to use one, {advice}" if labelled else "with a label"
+        raise InputError(f"{records[0].table} has no row {cause}")
     if blank := [record for record in records if not record.cells["label"]]:
         warnings.warn(f"{blank[0]} has no label; {len(blank)} such are left out", stacklevel=1)
-    # Nothing shows whether a person has corrected them.
-    if guessed := [record for record in answered if record.cells["status"] == "unfamiliar"]:
+    if guesses := [record for record in labelled if _is_a_guess(record.cells)]:
         warnings.warn(
-            f"{guessed[0].table} has {counted(len(guessed), 'unfamiliar row')}, such as row "
-            f"{guessed[0].row}, whose labels are learned; delete those that you have not checked",
+            f"{guesses[0].table}: left out {counted(len(guesses), 'row')} that the model doubted, "
+            f"such as row {guesses[0].row}; to use one, {advice}",
             stacklevel=1,
         )
-    return answered
+    return trusted
+
+
+def _is_a_guess(cells: dict[str, str]) -> bool:
+    """Whether the model doubted its answer, and nothing shows that a person has corrected it."""
+    is_unchanged = cells.get("predicted", cells["label"]) == cells["label"]
+    return is_unchanged and cells["status"] in ("unsure", "unfamiliar")
 
 
 def _typed_names(records: list[Record], column: str) -> list[str]:

@@ -1,29 +1,22 @@
 """Name images with a saved classifier: as rows, and as sorted copies, maps or a page."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.io.output import whole_file
+from entrotex.io.output import make_folder, write_page
 from entrotex.learn.classify.model import Model
-from entrotex.learn.classify.prediction import DIGITS, CutOffs, Prediction
+from entrotex.learn.classify.prediction import CutOffs, Prediction
 from entrotex.learn.classify.storage import restore_model
 from entrotex.learn.evaluation.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.model_file import SavedModel, loading
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
+from entrotex.workflows.classify.rows import Answered, Row, group_rows, image_rows
 from entrotex.workflows.classify.sorting import sorted_copy
-from entrotex.workflows.learning import make_folder
 
 MOST_EXPLAINED = 200
-
-Row = dict[str, Any]
-Answered = Iterable[tuple[Sample, Prediction]]
 
 
 def predict(
@@ -90,9 +83,9 @@ def predict(
                 yield sample, answer
 
     if pattern:
-        yield from _group_rows(model, answered(), pattern, cut_offs, top)
+        yield from group_rows(answered(), model.classes, top, pattern, cut_offs)
     else:
-        yield from ({"path": each.name} | _row(model, answer, top) for each, answer in answered())
+        yield from image_rows(answered(), model.classes, top)
     if report or explain:
         _write_pages(model, shown, report, explain, monitor)
 
@@ -102,30 +95,6 @@ def _unless_unmapped(map_row: Row, answer: Prediction) -> Prediction:
     return Prediction.failed(InputError(map_row["reason"])) if is_lost else answer
 
 
-def _row(model: Model, answer: Prediction, top: int) -> Row:
-    row, order = answer.as_row(), np.argsort(-answer.probabilities, kind="stable").tolist()
-    for rank in range(1, min(top, len(model.classes))):
-        probability = round(float(answer.probabilities[order[rank]]), DIGITS) if order else None
-        row[f"label_{rank + 1}"] = model.classes[order[rank]] if order else None
-        row[f"probability_{rank + 1}"] = probability
-    return row
-
-
-def _group_rows(
-    model: Model, answered: Answered, pattern: GroupPattern, cut_offs: CutOffs, top: int
-) -> Iterator[Row]:
-    """An image that cannot be read has a row of its own, under its path."""
-    members = defaultdict(list)
-    for sample, answer in answered:
-        if answer.status == "error":
-            yield {"group": sample.name} | _row(model, answer, top) | {"images": 0}
-        else:
-            members[pattern.of(Path(sample.name).as_posix())].append(answer)
-    for group, answers in members.items():
-        verdict = cut_offs.of_group(model.classes, answers)
-        yield {"group": group} | _row(model, verdict, top) | {"images": len(answers)}
-
-
 def _write_pages(
     model: Model, shown: Answered, report: Path | None, explain: Path | None, monitor: Monitor
 ) -> None:
@@ -133,5 +102,4 @@ def _write_pages(
 
     for target, page in ((report, answers_page), (explain, explanation_page)):
         if target:
-            with whole_file(target) as draft:
-                draft.write_text(page(model, list(shown), monitor), encoding="utf-8")
+            write_page(page(model, list(shown), monitor), target)

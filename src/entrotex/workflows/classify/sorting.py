@@ -6,9 +6,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from entrotex.io.output import make_folder
 from entrotex.learn.classify.prediction import Prediction
 from entrotex.learn.inputs.samples import Sample
-from entrotex.workflows.learning import make_folder
 
 MOST_NAME_LENGTH = 60
 # What some file system forbids in a name, or takes for another folder.
