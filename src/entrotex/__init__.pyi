@@ -11,6 +11,7 @@ from .learn.defects.detector import DefectDetector as DefectDetector
 from .learn.defects.finding import Finding as Finding
 from .learn.features import TextureFeatures as TextureFeatures
 from .learn.heads.kernel_mix import KernelMix as KernelMix
+from .learn.inputs.samples import as_samples as as_samples
 from .learn.segment.segmenter import Segmentation as Segmentation
 from .learn.segment.segmenter import TextureSegmenter as TextureSegmenter
 from .learn.tasks import load as load

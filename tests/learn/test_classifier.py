@@ -176,6 +176,10 @@ def test_routed_masks_are_used_in_testing_too():
     with sklearn.config_context(enable_metadata_routing=True):
         model = et.TextureClassifier("entropy").set_fit_request(masks=True)
         assert cross_val_score(model, images, labels, cv=2, params={"masks": masks}).min() == 1
+        named = {"cv": 2, "scoring": "balanced_accuracy", "error_score": "raise"}
+        with pytest.raises(et.InputError, match="as_samples"):
+            cross_val_score(model, images, labels, params={"masks": masks}, **named)
+    assert cross_val_score(model, et.as_samples(images, masks), labels, **named).min() == 1
     with pytest.warns(UserWarning, match="trained with masks"):
         assert model.fit(images, labels, masks=masks).score(images, labels) < 0.5
 

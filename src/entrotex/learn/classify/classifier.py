@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
@@ -114,7 +115,7 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
         """
         samples = as_samples(X, masks)
         self.fit_study(self.study(samples, y, groups, Unlabelled.of(unlabelled), monitor))
-        self._was_given_masks = any(sample.mask is not None for sample in samples)
+        self._was_given_masks = _have_masks(samples)
         return self
 
     def study(
@@ -151,10 +152,11 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
     def assess(self, X: Any, *, masks: Any = None, monitor: Monitor = SILENT) -> list[Prediction]:
         """Each image's label, probability, status and reason. A bad file costs only its own."""
         check_is_fitted(self)
-        if self._was_given_masks and masks is None:
-            warnings.warn("the model was trained with masks, and is now given none", stacklevel=2)
+        samples = as_samples(X, masks)
+        if self._was_given_masks and masks is None and not _have_masks(samples):
+            _note_missing_masks()
         cut_offs = CutOffs(self.min_probability, self.max_novelty)
-        return list(self.model_.assess(as_samples(X, masks), cut_offs, monitor))
+        return list(self.model_.assess(samples, cut_offs, monitor))
 
     def predict_proba(self, X: Any, *, masks: Any = None) -> np.ndarray:
         """Each image's probability of each class."""
@@ -197,3 +199,17 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
                 tuple(Augmentation(**each) for each in recipe["augmentations"]),
                 recipe["takes_bands"],
             )
+
+
+def _have_masks(samples: Sequence[Sample]) -> bool:
+    return any(sample.mask is not None for sample in samples)
+
+
+def _note_missing_masks() -> None:
+    """scikit-learn's named scorers route nothing to `predict`, so their scores would be wrong."""
+    message = "the model was trained with masks, and is now given none"
+    if get_config()["enable_metadata_routing"]:
+        raise InputError(
+            f"{message}; let them travel with the images: entrotex.as_samples(X, masks)"
+        )
+    warnings.warn(message, stacklevel=3)
