@@ -132,6 +132,17 @@ def test_a_long_strip_is_judged_in_parts(model, turned):
     np.testing.assert_array_equal(model.predict_proba([odd]), [other.probabilities])
 
 
+def test_many_odd_parts_of_one_class_are_named_once(model):
+    images, labels = tiles(8, start=30)
+    bricks, grasses = (
+        [i for i, each in zip(images, labels, strict=True) if each == name]
+        for name in ("brick", "grass")
+    )
+    (answer,) = model.assess([np.hstack(bricks + grasses[:5])])
+    assert answer.reason.count("look like grass") == 1
+    assert "4 more differ" in answer.reason
+
+
 def test_a_strange_part_is_placed_in_the_uncropped_image(model):
     image = np.pad(strip(["grass"] * 8).astype(float), ((5, 0), (100, 0)), constant_values=np.nan)
     image[5:, 228:292] = 255

@@ -87,6 +87,15 @@ def test_a_mislabelled_image_is_the_first_suspect(tmp_path):
     assert check.interval[0] < check.accuracy < check.interval[1]
 
 
+@pytest.mark.parametrize(("specimens", "accused"), [(2, False), (3, True)])
+def test_one_specimen_is_too_little_to_accuse_another_by(specimens, accused):
+    images, labels = tiles(6)
+    study = Study(QUICK, as_samples(images), labels, np.arange(18) % specimens)
+    wrong = CutOffs().answer(study.classes, np.eye(3)[(study.y[0] + 1) % 3], 0, 1)
+    check = Evaluation.of(study, Design("kfold"), [(Split(np.arange(1, 18), [0]), [wrong])])
+    assert bool(len(suspects(check))) == accused
+
+
 def test_scores_by_hand():
     study = Study(QUICK, as_samples(tiles(2)[0]), list("aaaabc"), list("pqqqrs"))
     probabilities = np.array([[0.9, 0.1, 0], [0.9, 0.1, 0], [0.3, 0.7, 0], [0.3, 0.7, 0]])

@@ -30,6 +30,14 @@ def test_a_colour_model_learns_from_grey_images():
     assert len(model.model_.head.pool_classes_) == len(pool)
 
 
+def test_what_a_pool_taught_is_saved(tmp_path):
+    (images, labels), (pool, _), (fresh, _) = tiles(2), tiles(6, start=2), tiles(2, start=30)
+    model = et.TextureClassifier("entropy").fit(images, labels, unlabelled=pool)
+    assert model.model_.head.confusion_ is not None
+    model.save(tmp_path / "a.model")
+    assert et.load(tmp_path / "a.model").assess(fresh) == model.assess(fresh)
+
+
 def test_a_recipe_that_cannot_use_a_pool_says_so():
     with pytest.raises(et.InputError, match="cannot learn from `unlabelled`"):
         et.TextureClassifier("gaussian-glcm").fit(*tiles(2), unlabelled=tiles(1)[0])

@@ -27,13 +27,19 @@ def evaluation_figures(evaluation: Evaluation) -> dict[str, Figure]:
     }
 
 
-def evaluation_page(evaluation: Evaluation, title: str, figures: dict[str, Figure]) -> str:
+def evaluation_page(
+    evaluation: Evaluation,
+    title: str,
+    figures: dict[str, Figure],
+    without_unlabelled: float | None = None,
+) -> str:
     wrong = evaluation.tests[evaluation.tests["guess"] != evaluation.tests["truth"]]
     return render_page(
         "evaluation.html",
         title,
         result=evaluation,
         figures=figures,
+        without_unlabelled=without_unlabelled,
         mistaken=len(np.unique(wrong["sample"])),
         mistakes=list(_mistakes(evaluation, wrong)),
     )
@@ -45,7 +51,7 @@ def _curve(evaluations: dict[float, Evaluation]) -> Figure:
     accuracy, spread = np.transpose([(each.accuracy, each.std) for each in evaluations.values()])
     axes.errorbar(list(evaluations), accuracy, spread, marker="o", capsize=3)
     axes.set(xscale="log", xlabel="Training images per class", ylabel="Accuracy")
-    axes.set_xticks(list(evaluations), [f"{count:.3g}" for count in evaluations])
+    axes.set_xticks(list(evaluations), [f"{count:.0f}" for count in evaluations])
     axes.set_ylim(top=min(axes.get_ylim()[1], 1.01))
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -58,8 +64,8 @@ def _reliability(evaluation: Evaluation) -> Figure:
     axes = figure.subplots()
     probability, accuracy, count = evaluation.reliability
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-    axes.scatter(probability, accuracy, s=15 + 300 * count / count.max(), alpha=0.7, clip_on=False)
-    axes.set(xlabel="Stated probability", ylabel="How often right", xlim=(0, 1), ylim=(0, 1))
+    axes.scatter(probability, accuracy, s=15 + 300 * count / count.max(), alpha=0.7)
+    axes.set(xlabel="Stated probability", ylabel="How often right")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from entrotex.errors import InputError
-from entrotex.io.output import make_folder as make_folder
 from entrotex.learn.evaluation.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample, images_in, paired_samples
 

@@ -15,11 +15,13 @@ from entrotex.learn.classify.sources import Sources, open_study
 from entrotex.learn.evaluation.design import Design
 from entrotex.learn.evaluation.protocols import REPEATS, Split, first_of_each_class
 from entrotex.learn.evaluation.study import Study
+from entrotex.learn.heads.labels import kinds
 from entrotex.learn.recipes import Recipe
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 
 CURVE_SPLITS = 3
+LEAST_TO_ACCUSE = 3  # Specimens of a class. One alone says nothing of how its members vary.
 
 
 def evaluate(
@@ -112,7 +114,9 @@ def without_unlabelled(evaluation: Evaluation) -> Evaluation:
 def suspects(check: Evaluation) -> np.ndarray:
     """The tests whose answer is "ok" and yet not their label, the clearest first."""
     tests = check.tests
-    doubted = tests[(tests["status"] == "ok") & (tests["guess"] != tests["truth"])]
+    is_known = kinds(check.study.specimens, within=check.study.y) >= LEAST_TO_ACCUSE
+    is_contradicted = (tests["status"] == "ok") & (tests["guess"] != tests["truth"])
+    doubted = tests[is_contradicted & is_known[tests["truth"]]]
     return doubted[np.argsort(-doubted["probability"])]
 
 

@@ -82,11 +82,11 @@ class Model:
             yield from map(self._explained, answers, [each.traits for each in waiting])
             waiting.clear()
 
-    def _explained(self, answer: Prediction, traits: Traits) -> Prediction:
-        """With what is known of the image besides its features."""
+    def _explained(self, answer: Prediction, traits: Traits, by_look: bool = True) -> Prediction:
+        """With what is known of the image besides its features: its kind, and its look."""
         if mismatch := self.profile.conversion(traits).mismatch:
             return replace(answer, status="unfamiliar", reason=mismatch)
-        if answer.status != "ok" and (difference := self.profile.difference(traits)):
+        if by_look and answer.status != "ok" and (difference := self.profile.difference(traits)):
             return replace(answer, reason=f"{answer.reason}; {difference}")
         return answer
 
@@ -103,7 +103,9 @@ class Model:
         except InputError as error:
             return Prediction.failed(error)
         whole = verdict_of_parts(self.classes, answers, regions, snapshot.corner, cut_offs)
-        return self._explained(whole, replace(snapshot.traits, shape=list(self.profile.shape)))
+        # The look of the whole cannot explain why its parts differ from each other.
+        traits = replace(snapshot.traits, shape=list(self.profile.shape))
+        return self._explained(whole, traits, by_look=whole.novelty > cut_offs.max_novelty)
 
 
 def part_features(

@@ -58,15 +58,23 @@ def verdict_of_parts(
     odd = [index for index in np.argsort(support).tolist() if strange[index] or other[index]]
     if not odd:
         return whole
-    places = [
-        f"{_place(regions[index], corner)} "
-        + ("are like no class" if strange[index] else f"look like {answers[index].label}")
-        for index in odd[:MOST_PLACES_NAMED]
-    ]
-    if len(odd) > MOST_PLACES_NAMED:
-        places.append(f"{len(odd) - MOST_PLACES_NAMED} more differ")
+    findings = {
+        index: "are like no class" if strange[index] else f"look like {answers[index].label}"
+        for index in odd
+    }
+    named = odd if len(odd) <= MOST_PLACES_NAMED else _first_of_each(findings)[:MOST_PLACES_NAMED]
+    places = [f"{_place(regions[index], corner)} {findings[index]}" for index in named]
+    if len(odd) > len(named):
+        places.append(f"{len(odd) - len(named):,} more differ")
     reason = f"{subject} its {len(answers)} parts disagree: {'; '.join(places)}"
     return whole.doubted("unsure" if other.any() else "unfamiliar", reason)
+
+
+def _first_of_each(findings: dict[int, str]) -> list[int]:
+    firsts: dict[str, int] = {}
+    for index, finding in findings.items():
+        firsts.setdefault(finding, index)
+    return list(firsts.values())
 
 
 def _starts(last: int, count: int) -> list[int]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from entrotex.arrays.value_range import Range
-from entrotex.io.output import whole_file
+from entrotex.io.output import make_folder, whole_file, write_page
 from entrotex.io.tables import write_table
 from entrotex.io.tables.writing import check_table_target
 from entrotex.learn.classify import evaluation
@@ -14,8 +15,9 @@ from entrotex.learn.classify.scores import Evaluation
 from entrotex.learn.evaluation.protocols import REPEATS
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
+from entrotex.wording import counted
 from entrotex.workflows.classify.training import untested_note
-from entrotex.workflows.learning import Summary, make_folder
+from entrotex.workflows.learning import Summary
 
 WORST_GROUPS = 5
 
@@ -64,33 +66,34 @@ def evaluate(
         network=network,
         monitor=monitor,
     )
-    scores = result.as_dict()
+    scores, alone = result.as_dict(), None
     if unlabelled:
-        scores["accuracy_without_unlabelled"] = evaluation.without_unlabelled(result).accuracy
+        alone = scores["accuracy_without_unlabelled"] = evaluation.without_unlabelled(
+            result
+        ).accuracy
     if predictions:
         write_table(result.predictions, predictions)
     if report or figures:
-        names = ", ".join(source.absolute().name for source in sources)
-        _draw(result, f"{names}, {recipe} recipe", report, figures)
-    return Summary(list(_lines(result, scores.get("accuracy_without_unlabelled"))), scores)
+        from entrotex.report.evaluation_page import evaluation_figures, evaluation_page
+
+        drawn = evaluation_figures(result)
+        if report:
+            title = f"{', '.join(source.absolute().name for source in sources)}, {recipe} recipe"
+            write_page(evaluation_page(result, title, drawn, alone), report)
+        if figures:
+            _save_figures(drawn, figures)
+    return Summary(list(_lines(result, alone)), scores)
 
 
-def _draw(result: Evaluation, title: str, report: Path | None, folder: Path | None) -> None:
-    from entrotex.report.evaluation_page import evaluation_figures, evaluation_page
-
-    figures = evaluation_figures(result)
-    if report:
-        with whole_file(report) as draft:
-            draft.write_text(evaluation_page(result, title, figures), encoding="utf-8")
-    if folder:
-        for name, figure in figures.items():
-            with whole_file(folder / f"{name}.svg") as draft:
-                figure.savefig(draft, metadata={"Creator": "entrotex", "Date": None})
+def _save_figures(figures: dict[str, Any], folder: Path) -> None:
+    for name, figure in figures.items():
+        with whole_file(folder / f"{name}.svg") as draft:
+            figure.savefig(draft, metadata={"Creator": "entrotex", "Date": None})
 
 
 def _lines(result: Evaluation, without_unlabelled: float | None) -> Iterator[str]:
     images = len(result.study.y)
-    yield f"{images} images, {len(result.classes)} classes, {len(result.splits)} splits"
+    yield f"{images} images, {len(result.classes)} classes, {counted(len(result.splits), 'split')}"
     yield from (f"{heading}: {words}" for heading, words in result.method.items())
     yield ""
     yield f"Accuracy           {_percent(result.accuracy)} ± {result.std:.1%}"
