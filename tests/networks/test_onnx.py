@@ -9,7 +9,7 @@ from textures import CONVNEXT, DINO, need_weights
 import entrotex as et
 from entrotex.networks.loading import fingerprint, load_network
 from entrotex.networks.onnx import ONNX_NETWORKS, arithmetic, parts
-from entrotex.networks.onnx.covariance import covariance
+from entrotex.networks.onnx.covariance import covariance, square_root
 from entrotex.networks.onnx.graph import Arithmetic
 from entrotex.networks.onnx.int8 import int8_weights
 from entrotex.networks.pooling import mean_and_variance, position_weights
@@ -107,3 +107,13 @@ def test_pooling_equals_a_weighted_average(seed, rows, columns, masked):
     found = mean_and_variance(tokens, weights)
     np.testing.assert_allclose(found, [mean, matrix.diagonal()], atol=1e-4)
     np.testing.assert_allclose(covariance(tokens, weights, found[0]), matrix, atol=1e-4)
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([0, 1, 5, 400]), st.sampled_from([1e-6, 1, 1e6]))
+def test_the_square_root_of_covariances_of_any_rank_and_size(seed, rank, scale):
+    rows = np.random.default_rng(seed).normal(0, scale, (rank, 24))
+    covariances = rows.T @ rows
+    values, vectors = np.linalg.eigh(covariances)
+    expected = vectors * np.sqrt(values.clip(0)) @ vectors.T
+    found = square_root(covariances.astype(np.float32))
+    assert np.linalg.norm(found - expected) <= 1e-3 * np.linalg.norm(expected)

@@ -61,8 +61,8 @@ def tsallis_cnn(
 RECIPES = {
     "deep": Recipe(
         (
-            DeepStatistics("vit_small_patch14_dinov2.lvd142m", thins=True),
-            GrainStatistics("convnext_tiny.fb_in22k"),
+            DeepStatistics("vit_small_patch14_dinov2.lvd142m", thins=True, log_spreads=True),
+            GrainStatistics("convnext_tiny.fb_in22k", evened=True),
         ),
         KernelMix(),
         ALTERED,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 EDGE_POWER = 4  # All but leaves out the positions that straddle a mask's edge.
+LEAST_SPREAD = 1e-3  # Keeps the logarithms and the correlations of a flat picture finite.
 
 
 def position_weights(
@@ -32,6 +33,11 @@ def mean_and_variance(tokens: Any, weights: Any, einsum: Callable = np.einsum) -
     squares = tokens - mean[..., None, :]
     squares *= squares
     return mean, weighted_mean(squares, weights, einsum)
+
+
+def log_spread(spread: np.ndarray) -> np.ndarray:
+    """Contrast multiplies spreads, so their logarithms suit a linear head better."""
+    return np.log(spread + LEAST_SPREAD)
 
 
 def _cell_means(values: np.ndarray, count: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from entrotex.learn.extractors.framing import Frame, close_ups, whole_frame
 from entrotex.learn.inputs.picture import Picture
 from entrotex.networks.loading import load_network
 from entrotex.networks.network import Network
+from entrotex.networks.pooling import log_spread
 
 CLOSE_UP_SIDE = 112
 MOST_SHRINK = 2  # Beyond this, the whole frame has lost the fine grain.
@@ -26,12 +27,13 @@ class DeepStatistics(NetworkExtractor):
     instead, and the middle layers close-ups at a scale halfway between.
 
     If it `thins`, a transformer's late layers run on every other patch. By then each token knows
-    its neighbours, so this costs no accuracy; before the middle layers, it costs a point.
+    its neighbours, so this costs next to nothing; before the middle layers, it costs a point.
     """
 
     least_side: int = 224
     most_side: int = 336
     thins: bool = False
+    log_spreads: bool = False
 
     def __post_init__(self) -> None:
         if not 32 <= self.least_side <= self.most_side <= 1024:
@@ -74,8 +76,17 @@ class DeepStatistics(NetworkExtractor):
                 for index, statistics in zip(indices, layer, strict=True):
                     seen[index][depth].append(statistics)
         return np.array(
-            [np.concatenate([_merged(network, d, by[d]) for d in sorted(by)]) for by in seen]
+            [np.concatenate([self._merged(network, d, by[d]) for d in sorted(by)]) for by in seen]
         )
+
+    def _merged(self, network: Network, depth: int, frames: list[np.ndarray]) -> np.ndarray:
+        """One layer's statistics over all the frames that it saw."""
+        mean, second = np.add.reduce(frames) / len(frames)
+        if _summarises(network, depth):
+            return np.concatenate([mean, second])
+        between = sum((frame_mean - mean) ** 2 for frame_mean, _ in frames) / len(frames)
+        spread = np.sqrt(second + between)
+        return np.concatenate([mean, log_spread(spread) if self.log_spreads else spread])
 
     def _plan(self, network: Network, picture: Picture) -> list[tuple[range, list[Frame]]]:
         """Which layers see which frames."""
@@ -102,12 +113,3 @@ def _stages(network: Network) -> dict[str, range]:
 
 def _summarises(network: Network, depth: int) -> bool:
     return network.has_class_token and depth == len(network.widths) - 1
-
-
-def _merged(network: Network, depth: int, frames: list[np.ndarray]) -> np.ndarray:
-    """One layer's statistics over all the frames that it saw."""
-    mean, second = np.add.reduce(frames) / len(frames)
-    if not _summarises(network, depth):
-        between = sum((frame_mean - mean) ** 2 for frame_mean, _ in frames) / len(frames)
-        second = np.sqrt(second + between)
-    return np.concatenate([mean, second])

@@ -11,19 +11,30 @@ from entrotex.learn.extractors.framing import close_ups
 from entrotex.learn.inputs.picture import Picture
 from entrotex.networks.loading import load_network
 from entrotex.networks.network import Network
-from entrotex.networks.onnx.covariance import covariance
-from entrotex.networks.pooling import mean_and_variance, position_weights, weighted_mean
+from entrotex.networks.onnx.covariance import covariance, square_root
+from entrotex.networks.pooling import (
+    LEAST_SPREAD,
+    log_spread,
+    mean_and_variance,
+    position_weights,
+    weighted_mean,
+)
 
 STAGES = (0, 1)
 FRAME = (80, 80)
 SHRINK = 0.8  # A slight magnification, since the first layer has a stride of four pixels.
 LARGE_SIDE = 400  # From here on, a picture gets three by three close-ups, not two by two.
-LEAST_SPREAD = 1e-3  # Keeps the correlations of a flat picture finite.
 
 
 @dataclass(frozen=True)
 class GrainStatistics(NetworkExtractor):
-    """Statistics of a convolutional network's first two stages, on close-ups at one scale."""
+    """Statistics of a convolutional network's first two stages, on close-ups at one scale.
+
+    If they are `evened`, the spreads are logarithms, and the matrix square root of the covariances
+    stands for the correlations. A few strong patterns then drown the weaker ones less.
+    """
+
+    evened: bool = False
 
     def load(self) -> Network:
         return load_network(self.backbone, self.settings)
@@ -50,19 +61,21 @@ class GrainStatistics(NetworkExtractor):
         pixels, valid = map(np.stack, zip(*chain.from_iterable(framed), strict=True))
         ends = np.cumsum([len(frames) for frames in framed])[:-1]
         parts = (np.split(each, ends) for each in (valid, *self.load().grids(pixels, STAGES)))
-        return np.array([*map(_row, *parts)])
+        return np.array([*map(self._row, *parts)])
 
-
-def _row(valid: np.ndarray, *stages: np.ndarray) -> np.ndarray:
-    """Over all of a picture's close-ups: each stage's moments, then the first's correlations."""
-    first, second = (_joined(grids, valid) for grids in stages)
-    first_mean = weighted_mean(*first)
-    covariances = covariance(*first, first_mean)
-    second_mean, second_variance = mean_and_variance(*second)
-    spread = np.sqrt(covariances.diagonal())
-    correlations = covariances / np.outer(spread + LEAST_SPREAD, spread + LEAST_SPREAD)
-    pairs = correlations[~np.tri(len(spread), dtype=bool)]
-    return np.concatenate([first_mean, spread, second_mean, np.sqrt(second_variance), pairs])
+    def _row(self, valid: np.ndarray, *stages: np.ndarray) -> np.ndarray:
+        """Over all of a picture's close-ups: each stage's moments, then the first's pairs."""
+        first, second = (_joined(grids, valid) for grids in stages)
+        first_mean = weighted_mean(*first)
+        covariances = covariance(*first, first_mean)
+        second_mean, second_variance = mean_and_variance(*second)
+        spreads = [np.sqrt(covariances.diagonal()), np.sqrt(second_variance)]
+        if self.evened:
+            pairs, spreads = square_root(covariances), [*map(log_spread, spreads)]
+        else:
+            pairs = covariances / np.outer(spreads[0] + LEAST_SPREAD, spreads[0] + LEAST_SPREAD)
+        above_diagonal = pairs[~np.tri(len(pairs), dtype=bool)]
+        return np.concatenate([first_mean, spreads[0], second_mean, spreads[1], above_diagonal])
 
 
 def _joined(grids: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
