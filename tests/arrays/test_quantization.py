@@ -141,16 +141,34 @@ def test_undeclared_nodata_does_not_set_the_range(fill, dtype, wrap):
     assert (found.low, found.high) == (scene[20:].min(), scene[20:].max())
 
 
-def test_a_region_of_undeclared_nodata_does_not_set_the_others_range():
+def test_several_kinds_of_undeclared_nodata_do_not_set_the_range():
+    scene = np.random.default_rng(0).integers(100, 900, (48, 48)).astype("f4")
+    scene[:5], scene[5:10], scene[10:15], scene[15:20] = -9999, -32768, np.finfo("f4").min, 1e20
+    found = Quantization.find(scene)
+    assert (found.low, found.high) == (scene[20:].min(), scene[20:].max())
+
+
+def test_undeclared_nodata_does_not_hide_a_hot_pixel():
+    clean = np.random.default_rng(0).random((48, 48))
+    scene = np.vstack([np.full((20, 48), -9999), clean])
+    scene[0, 0] = 50
+    assert Quantization.find(scene) == Quantization(256, clean.min(), clean.max())
+
+
+@pytest.mark.parametrize("others", [[], [500], [500] * 40, [500, 501]])
+def test_a_region_of_undeclared_nodata_does_not_set_the_others_range(others):
     scene = np.random.default_rng(0).integers(100, 900, (48, 48))
     labels = np.arange(1, 4).repeat(16 * 48).reshape(48, 48)
     clean = et.region_features(scene, labels * (labels > 1), features="contrast")
-    spoiled = et.region_features(np.where(labels > 1, scene, -9999), labels, features="contrast")
-    assert_array_equal(spoiled["contrast"], [0, *clean["contrast"]])
+    scene[:16], scene[0, : len(others)] = -9999, others
+    spoiled = et.region_features(scene, labels, features="contrast")
+    assert_array_equal(spoiled["contrast"][1:], clean["contrast"])
 
 
 def test_a_usual_nodata_value_among_its_like_is_data():
     assert Quantization.find(np.arange(-999, 1000).repeat(50)).low == -999
+    air = np.array([-999, -992, -991]).repeat(50)
+    assert Quantization.find(air).low == -999
 
 
 def test_sparse_marks_on_a_flat_ground_are_no_outliers():

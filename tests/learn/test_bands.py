@@ -103,6 +103,16 @@ def test_other_bands_are_never_ok():
     assert {each.status for each in mixed.assess(greys + colours)} == {"ok"}
 
 
+def test_an_image_or_a_band_of_undeclared_nodata_is_blank():
+    rng = np.random.default_rng(0)
+    images = [rng.normal(100, spread, (32, 32, 4)) for spread in (5, 5, 5, 20, 20, 20)]
+    model = et.TextureClassifier("entropy").fit(images, list("aaabbb"))
+    images[0][..., 1] = -9999
+    answers = model.assess([np.full((32, 32, 4), -9999.0), images[0]])
+    assert [each.status for each in answers] == ["unfamiliar"] * 2
+    assert np.min(model.fit(images, list("aaabbb")).value_range_) >= 0
+
+
 def test_named_bands_are_found_in_any_order():
     values, names = noise(8, 8, 4), ("blue", "green", "red", "near infrared")
     profile = Profile.of(as_samples([Image(values, bands=names)]))

@@ -15,22 +15,27 @@ Fold = Callable[[Callable[[np.ndarray, np.ndarray | None], Any], Callable[[Any, 
 
 # A value is extreme if it lies this many widths of the bulk beyond the bulk, as in Tukey's rule.
 FENCE = 1.5
-MOST_EXTREME_PIXELS = 1 << 16
+# Outside the bulk, at each end, is one pixel in so many, up to a limit; in a small image, more.
+ONE_IN, MOST_EXTREME_PIXELS = 1000, 1 << 16
+ONE_IN_SMALL, MOST_IN_SMALL = 200, 32
 # The bulk of a few pixels is narrow by chance, so their fence stands further off.
 SMALL_REGION, SMALL_REGION_FENCE = 50, 10
 LEAST_PIXELS_WITH_A_BULK = 16
 # What programs write where there is no data, often without declaring it.
 WHOLE_FILLS = (-999, -9999, -99999, -32767, -32768, -(2**31))
-FLOAT_FILLS = (1e20, 1e30, 9.96921e36, 3.40282e38, 1.79769e308)  # rounded, and of either sign
+FLOAT_FILLS = (1e20, 1e30, 9.96921e36, 3.40282e38, 1.79769e308)  # of either sign
+_FILL_ROUNDING = 1e-4
+NEAR_A_FILL = 100  # With other values this close, one is a measurement too, as −999 is in a CT.
+_SORTED_PER_TAIL = 64  # Up to so many times a tail's length, sorting is the quickest way to it.
 _DIGIT = 16  # The bits of a percentile that one pass over the image settles.
 
 
 def few_of(pixels: int) -> int:
-    """How many at each end are not of the bulk: one in a thousand, and more in a small image."""
+    """How many at each end are not of the bulk."""
     if pixels < SMALL_REGION:
         return int(pixels >= LEAST_PIXELS_WITH_A_BULK)
-    in_small_image = min((pixels + 150) // 200, 32)
-    return min(max(pixels // 1000, in_small_image), MOST_EXTREME_PIXELS)
+    in_small_image = min((pixels - SMALL_REGION) // ONE_IN_SMALL + 1, MOST_IN_SMALL)
+    return min(max(pixels // ONE_IN, in_small_image), MOST_EXTREME_PIXELS)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Tails:
     @classmethod
     def of(cls, length: int, values: np.ndarray, excluded: np.ndarray | None) -> "Tails":
         values = values.ravel() if excluded is None else values[~excluded]
-        if values.size <= 64 * length or length == 1:
+        if values.size <= _SORTED_PER_TAIL * length or length == 1:
             ordered = np.sort(values) if length > 1 or not values.size else _ends(values)
             return cls(values.size, ordered[:length], ordered[::-1][:length])
         # Laid out as a table, the lowest values are in the columns with the lowest minima.
@@ -79,26 +84,23 @@ def extremes(fold: Fold) -> Range | None:
 def range_without_outliers(fold: Fold, pixels: int) -> Range | None:
     """The extremes of at most so many `pixels`, less a few that lie far from all the others.
 
-    Any number of them are left out if they have a value that stands for no data.
+    Any number of them are left out if they have a value that stands for no data. If all do, or
+    none is valid, there is no range.
     """
     span = _range_of_bulk(fold, pixels)
     if span is None or not (fills := [end for end in span if _is_fill(end)]):
         return span
-    rest = _range_of_bulk(partial(_without, fold, fills), pixels)
+    rest = range_without_outliers(partial(_without, fold, fills), pixels)
     if rest is None:
         return None
-    reach = FENCE * (rest[1] - rest[0]) or math.inf
-    low, high = span
-    return (
-        low if low >= rest[0] - reach else rest[0],
-        high if high <= rest[1] + reach else rest[1],
-    )
+    reach = max(FENCE * (rest[1] - rest[0]), NEAR_A_FILL)
+    measured = [fill for fill in fills if rest[0] - reach <= fill <= rest[1] + reach]
+    return min([rest[0], *measured]), max([rest[1], *measured])
 
 
 def _is_fill(value: float) -> bool:
-    return value in WHOLE_FILLS or any(
-        math.isclose(abs(value), f, rel_tol=1e-4) for f in FLOAT_FILLS
-    )
+    matches = (math.isclose(abs(value), fill, rel_tol=_FILL_ROUNDING) for fill in FLOAT_FILLS)
+    return value in WHOLE_FILLS or any(matches)
 
 
 def _without(fold: Fold, fills: list[float], summarize: Callable, combine: Callable) -> Any:

@@ -97,8 +97,9 @@ def _sample(image: Image) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def _span(band: np.ndarray) -> list[float]:
+    """A band of nothing but undeclared nodata counts as blank."""
     span = range_without_outliers(lambda summarize, _: summarize(band, None), len(band))
-    return [float(end) for end in span or ()]
+    return [float(end) for end in span or (0, 0)]
 
 
 def _white(bands: np.ndarray) -> float | None:
