@@ -20,7 +20,13 @@ def test_version_and_overview(cli):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("mapp", "mapp"), ("map a.png", "--output"), ("map a -o b --levels x", "--levels")],
+    [
+        ("mapp", "mapp"),
+        ("map a.png", "--output"),
+        ("map a -o b --levels x", "--levels"),
+        ("map a -o", "'entrotex map --help'"),
+        ("reproduce", "tsallis-cnn, gaussian-glcm"),
+    ],
 )
 def test_a_bad_option_gets_one_line(cli, line, cause):
     (message,) = cli(line, status=2).err.splitlines()
@@ -44,6 +50,30 @@ def test_a_closed_pipe_is_silent(tmp_path, arguments):
     done = subprocess.run(ENTROTEX + arguments, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.stderr == b""
+
+
+@posix
+@pytest.mark.parametrize(("closed", "image", "status"), [(1, "a.png", 0), (2, "missing.png", 1)])
+def test_a_closed_stream_sends_nothing_to_the_other(tmp_path, closed, image, status):
+    picture(tmp_path / "a.png", noise(9, 9))
+    command = [*ENTROTEX, "map", image, "-o", "b.tif"]
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, preexec_fn=lambda: os.close(closed)
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (status, b"", b"")
+
+
+def test_a_message_of_gdals_that_is_not_utf8_adds_no_line(tmp_path):
+    geotiff(tmp_path / "a.tif", noise(9, 9))
+    (tmp_path / "a.vrt").write_text(
+        '<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand band="1"><SimpleSource>'
+        '<SourceFilename relativeToVRT="1">a.tif</SourceFilename><é x="0"/>'
+        "</SimpleSource></VRTRasterBand></VRTDataset>",
+        encoding="utf-8",
+    )
+    done = subprocess.run([*ENTROTEX, "features", "a.vrt"], cwd=tmp_path, capture_output=True)
+    (line,) = done.stderr.splitlines()
+    assert line.startswith(b"entrotex: a.vrt is damaged")
 
 
 @posix

@@ -17,7 +17,11 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         terminal.offer(name for option in self.options for name in option.opts)
         # Click would silently keep only the last.
-        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        try:
+            given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        except click.UsageError as error:
+            error.ctx = ctx  # So that the message points to this command's help.
+            raise
         for option in self.options:
             if given[option] > 1 and not (option.multiple or option.is_flag):
                 raise InputError(

@@ -34,7 +34,10 @@ if TYPE_CHECKING:
     "[default: 2, or 3 for features]",
 )
 @Section.WINDOW.option(
-    "--border", default="shrink", metavar="NAME", help="At the edge: shrink, symmetric or wrap."
+    "--border",
+    default="shrink",
+    metavar="NAME",
+    help="At the edge: shrink, symmetric, reflect, edge or wrap.",
 )
 @Section.FEATURES.option(
     "--measure",

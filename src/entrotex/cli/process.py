@@ -35,6 +35,12 @@ def _prepare() -> None:
     # What libraries log or warn of is for programmers. Whatever stops the work is raised.
     logging.disable()
     warnings.showwarning = _show_own_warning
+    # So are errors in their callbacks, such as rasterio's when GDAL's message is not UTF-8.
+    sys.unraisablehook, sys.excepthook = lambda _: None, _show_crash
+    # A scheduler may start us with a stream closed.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
@@ -45,6 +51,11 @@ def _show_own_warning(message: Any, category: type, filename: str, *_: Any, **__
         warn(message)
 
 
+def _show_crash(kind: Any, error: Any, traceback: Any) -> None:
+    if traceback is not None:  # An error in a callback has none.
+        sys.__excepthook__(kind, error, traceback)
+
+
 def status_of(app: click.Group, arguments: list[str] | None = None) -> int:
     """Run a command, and say in one line what stopped it."""
     try:
@@ -53,7 +64,7 @@ def status_of(app: click.Group, arguments: list[str] | None = None) -> int:
         return status or 0
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "entrotex"
-        warn(f"{error.format_message()} See '{command} --help'.")
+        warn(f"{' '.join(error.format_message().split())} See '{command} --help'.")
         return 2
     except InputError as error:
         warn(error)
@@ -61,7 +72,8 @@ def status_of(app: click.Group, arguments: list[str] | None = None) -> int:
         warn("out of memory; close other programs, or use fewer workers or a smaller input")
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            warn(f"{error.filename}: {error.strerror}" if error.filename else error)
+            cause = error.strerror or error
+            warn(f"{error.filename}: {cause}" if error.filename else cause)
         if error.errno:
             # Python would fail once more at exit, flushing to the closed pipe or the full disk.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -62,7 +62,7 @@ def exit_with(faults: Sequence[InputError]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Monitor]:
     """A monitor that draws a bar on stderr, if a person is watching."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield SILENT
         return
 
