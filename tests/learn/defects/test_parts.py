@@ -91,6 +91,12 @@ def test_boxes_and_areas_are_those_of_the_hot_cells():
     assert other.area == pytest.approx(20 * 60, rel=0.1)
 
 
+def test_a_defect_with_two_peaks_gets_one_box_and_a_warm_cell_beside_it_none():
+    heat = np.zeros((12, 30), np.float32)
+    heat[4:7, 3:12], heat[4:7, [3, 11]], heat[9, 25] = 1.5, 5, 1.6
+    assert [each.box for each in defects_in(heat, heat.shape)] == [(4, 3, 7, 12)]
+
+
 @pytest.mark.parametrize("slices", [(), (5,)])
 def test_a_heat_map_is_the_same_in_blocks(slices):
     cells = np.random.default_rng(0).random((*(slices or [1]), 7, 23), np.float32)

@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from entrotex.arrays.regions import regions, whole
 from entrotex.learn.defects.cells import Cells
@@ -41,7 +42,7 @@ class Sampler:
     images: int
 
     def __call__(
-        self, scene: Scene, owner: int | None, turn: int, rng: np.random.Generator
+        self, scene: Scene, owner: int | None, turn: int, rng: Generator
     ) -> Examples | None:
         """`turn` counts the images from 0. None if this one has no valid cell."""
         grid, patch = CellGrid(scene.shape, self.cell), self.recipe.patch
@@ -59,22 +60,25 @@ class Sampler:
             for block, tile in islice(cycle(chosen), max(count, 0)):
                 yield grid.tile(scene, block, patch, rng.uniform(0, MOST_INSET, (2, 2))) or tile
 
-        def described(tile: Tile) -> Cells:
-            return Cells.of(self.recipe, tile, owner).compact()
-
         tiles = [*(tile for _, tile in chosen), *shifted(share(LEAST_GOOD_TILES) - len(chosen))]
-        good = Cells.joined([*map(described, tiles)])
+        good = Cells.joined([self._described(tile, owner) for tile in tiles])
+        defects = [self._defects(tile, owner, rng) for tile in shifted(share(SPOILED_TILES))]
+        with_holes = [self._holed(tile, owner, rng) for tile in shifted(share(HOLED_TILES))]
         none = good.pick(np.arange(0))
-        defects, with_holes = [none], [none]
-        for tile in shifted(share(SPOILED_TILES)):
-            bands, covered = spoiled(tile.bands, rng)
-            cells = described(tile._replace(bands=bands))
-            defects.append(cells.pick(self._share_of_cells(covered)[tile.valid] > LEAST_COVER))
-        for tile in shifted(share(HOLED_TILES)):
-            bands, valid = holed(tile.bands, rng)
-            remains = tile._replace(bands=bands, share=tile.share * self._share_of_cells(valid))
-            with_holes.append(described(remains))
-        return Examples(good, Cells.joined(defects), Cells.joined(with_holes))
+        return Examples(good, Cells.joined([none, *defects]), Cells.joined([none, *with_holes]))
+
+    def _described(self, tile: Tile, owner: int | None) -> Cells:
+        return Cells.of(self.recipe, tile, owner).compact()
+
+    def _defects(self, tile: Tile, owner: int | None, rng: Generator) -> Cells:
+        bands, covered = spoiled(tile.bands, rng)
+        is_defect = self._share_of_cells(covered)[tile.valid] > LEAST_COVER
+        return self._described(tile._replace(bands=bands), owner).pick(is_defect)
+
+    def _holed(self, tile: Tile, owner: int | None, rng: Generator) -> Cells:
+        bands, valid = holed(tile.bands, rng)
+        share = tile.share * self._share_of_cells(valid)
+        return self._described(tile._replace(bands=bands, share=share), owner)
 
     def _share_of_cells(self, pixels: np.ndarray) -> np.ndarray:
         return by_cell(pixels[None], self.recipe.patch).mean(axis=0)[0]

@@ -14,17 +14,14 @@ from entrotex.learn.defects.recipes import Recipe
 from entrotex.learn.defects.scale import Scale
 from entrotex.learn.defects.search import Search, for_each_image
 from entrotex.learn.defects.threshold import FALSE_ALARMS, Calibration, check_rate
-from entrotex.learn.defects.tiles import NARROWEST_CELL, WIDEST_OVERVIEW_CELL
 from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.dense.stacks import open_stack, traits_of
-from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.networks.weights import weights_hash
 from entrotex.progress import SILENT, Monitor
 
 MOST_MAGNITUDE = 1e9
-TRIAL_SIDE = 28  # Pixels
 
 
 @dataclass(frozen=True)
@@ -84,20 +81,10 @@ class Model:
         if not _is_tame(state["scales"]) or not _is_tame(state["calibration"]):
             raise ValueError("its numbers are out of range")
         scales = [Scale.from_state(each, recipe) for each in state["scales"]]
-        profile, calibration = Profile.from_state(state["profile"]), state["calibration"]
-        model = cls(profile, Search(recipe, scales), Calibration(**calibration))
-        model._try_out()
-        return model
-
-    def _try_out(self) -> None:
-        if not all(NARROWEST_CELL <= s.cell <= WIDEST_OVERVIEW_CELL for s in self.search.scales):
-            raise ValueError("its cells have no possible size")
-        count = self.profile.band_count
-        blank = np.zeros((TRIAL_SIDE, TRIAL_SIDE, count), np.uint8)
-        with np.errstate(divide="raise", invalid="raise", over="raise"):
-            heat = self.search(Image.of(blank, channel_axis=-1), Conversion((*range(count),)), 1)
-            self.calibration.threshold_for(heat, FALSE_ALARMS)
-            self.calibration.promise(FALSE_ALARMS)
+        calibration = Calibration(**state["calibration"])
+        if not (scales and calibration.promise(FALSE_ALARMS) > 0):
+            raise ValueError("it has no scale or no threshold")
+        return cls(Profile.from_state(state["profile"]), Search(recipe, scales), calibration)
 
 
 def reopened(profile: Profile, sample: Sample, finding: Finding) -> Image:

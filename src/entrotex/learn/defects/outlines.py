@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from entrotex.arrays.regions import corner_of
+from entrotex.learn.defects.heat import score_of
 from entrotex.learn.defects.tiles import resized
 
 # A defect ends where the heat falls to this share of the peak in a window of so many cells.
 OUTLINE_SHARE, OUTLINE_WINDOW = 0.5, 9
-LEAST_PROMINENCE = 1.2  # Times its outline's heat. A lesser patch counts only if it is the worst.
 GLOW = 0.05  # A defect warms its whole tile by up to this share of its heat.
 OUTLINE_STEPS = 5  # To a cell's side. An odd number has one at the centre, and so keeps the peak.
 TOUCHING = np.ones((3, 3), bool)
@@ -36,23 +36,24 @@ class Defect(NamedTuple):
 
 
 def defects_in(heat: np.ndarray, shape: tuple[int, ...]) -> list[Defect]:
-    """Each patch of hot cells in a plane of this shape."""
+    """Each patch of hot cells, in a plane of this shape, that is the worst or would alarm alone."""
     known = np.nan_to_num(heat)
-    nearby_peaks = ndimage.maximum_filter(known, OUTLINE_WINDOW)
-    above_outline = heat / np.maximum(OUTLINE_SHARE * nearby_peaks, 1 + GLOW * (known.max() - 1))
-    patches, _ = ndimage.label(above_outline > 1, TOUCHING)
-    least_prominence = min(LEAST_PROMINENCE, np.nanmax(above_outline))
+    least_heat = 1 + GLOW * (known.max() - 1)
+    outline = np.maximum(OUTLINE_SHARE * ndimage.maximum_filter(known, OUTLINE_WINDOW), least_heat)
+    patches, _ = ndimage.label(known > least_heat, TOUCHING)
     cell, defects = np.divide(shape, heat.shape), []
     for number, cells in enumerate(ndimage.find_objects(patches), 1):
         around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in cells)
-        own = patches[around] == number
-        if above_outline[around][own].max() < least_prominence:
+        own, above_outline = patches[around] == number, heat[around] / outline[around]
+        peak = heat[around][own].max()
+        alarms = score_of(heat[around]) > least_heat and above_outline[own].max() > 1
+        if not (alarms or peak == known.max()):
             continue
-        inside = _outlined(np.where(own, above_outline[around], above_outline[around].clip(max=1)))
+        inside = _outlined(np.where(own, above_outline, above_outline.clip(max=1)))
         ends = np.array([np.flatnonzero(inside.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0)]).T
         box = ((corner_of(around) + ends / OUTLINE_STEPS) * cell).round().astype(int)
         area = math.ceil(inside.sum() * cell.prod() / OUTLINE_STEPS**2)
-        defects.append(Defect(Box(*box.ravel().tolist()), area, float(heat[around][own].max())))
+        defects.append(Defect(Box(*box.ravel().tolist()), area, float(peak)))
     return defects
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from entrotex.learn.defects.cells import Cells
 from entrotex.learn.defects.panel import Panel, Strangers
 from entrotex.learn.defects.recipes import Recipe
+from entrotex.learn.defects.tiles import NARROWEST_CELL, WIDEST_OVERVIEW_CELL
 
 # No one image among several can move this percentile far, and so cool its own worst cells.
 WARM_PERCENTILE = 95
@@ -58,4 +59,10 @@ class Scale:
     @classmethod
     def from_state(cls, state: dict[str, Any], recipe: Recipe) -> "Scale":
         panel = Panel.from_state(state["panel"], recipe)
-        return cls(state["cell"], panel, Blend(*state["blend"]), state["seam_heat"])
+        scale = cls(state["cell"], panel, Blend(*state["blend"]), state["seam_heat"])
+        typical = {name: each.mean[None] for name, each in panel.standards.items()}
+        with np.errstate(divide="raise", invalid="raise"):
+            heat = scale.heat(Cells(typical, seams=np.ones(1), owners=np.zeros(1, int)))
+        if heat.shape != (1,) or not NARROWEST_CELL <= scale.cell <= WIDEST_OVERVIEW_CELL:
+            raise ValueError("the scale cannot judge a typical cell")
+        return scale

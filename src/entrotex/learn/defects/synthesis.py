@@ -1,4 +1,4 @@
-"""Made-up defects, which show at which depths a flaw stands out from a surface's own variety."""
+"""Made-up defects, which show in what direction a flaw leaves a surface's own variety."""
 
 from collections.abc import Callable
 
