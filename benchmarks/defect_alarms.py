@@ -2,11 +2,11 @@
 
 python -m benchmarks.defect_alarms RECIPE SURFACE...
 
-A SURFACE is a quoted pattern for the good images of one surface, or one scan to cut into squares.
+A SURFACE is a quoted FOLDER/PATTERN for its good images, or one scan to cut into squares.
 """
 
-import glob
 import sys
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -18,7 +18,7 @@ SQUARES_PER_SIDE, MOST_TESTED = 6, 20
 
 
 def good_images(surface):
-    paths = sorted(glob.glob(surface))
+    paths = sorted(Path(surface).parent.glob(Path(surface).name))
     if len(paths) > 1:
         return paths
     scan = np.asarray(Image.open(paths[0]).convert("L"))

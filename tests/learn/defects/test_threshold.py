@@ -55,6 +55,13 @@ def test_outliers_are_suspects_and_do_not_set_the_threshold():
     assert spoilt.threshold(0.05) < 3.4 and spoilt.promise(0.05) == pytest.approx(3 / 17)
 
 
+def test_many_images_with_a_long_tail_keep_a_strict_promise():
+    rng = np.random.default_rng(0)
+    known, new = calibration(rng.gumbel(1.5, 0.6, 2000)), rng.gumbel(1.5, 0.6, 100_000)
+    assert known.suspects.mean() > 0.005 and known.promise(0.002) == 0.002
+    assert (new > known.threshold(0.002)).mean() < 0.004
+
+
 def test_a_good_image_that_is_merely_the_worst_is_no_suspect():
     assert not calibration([*np.linspace(1.6, 1.9, 15), 3.5]).suspects.any()
 

@@ -26,6 +26,8 @@ ROUNDING = 1e-9
 # A suspect lies this many robust deviations above the median, and this many times as high.
 SUSPECT_DEVIATIONS, SUSPECT_RATIO = 3.5, 1.8
 DEVIATION_PER_MAD = 1.4826
+# Among e times as many groups as a few, the worst good one lies this many deviations higher.
+FEW_GROUPS, DEVIATIONS_PER_RARITY = 16, 1.0
 LEAST_FOR_SUSPECTS = 4
 
 
@@ -36,7 +38,7 @@ def check_rate(false_alarms: float) -> None:
         )
 
 
-def fence(scores: np.ndarray, deviations: float = SUSPECT_DEVIATIONS) -> float:
+def fence(scores: np.ndarray, deviations: float) -> float:
     """The score above which one is far above these."""
     if len(scores) < LEAST_FOR_SUSPECTS:
         return math.inf
@@ -68,17 +70,16 @@ class Calibration:
 
     @cached_property
     def suspects(self) -> np.ndarray:
-        """Which of the images look defective. Each group has one say, if the groups are enough."""
-        has_groups = self.group_count >= LEAST_FOR_SUSPECTS
-        return self._levels > fence(self._levels[self._firsts] if has_groups else self._levels)
+        """Which of the images look defective."""
+        return self._beyond(SUSPECT_DEVIATIONS)
 
     def threshold(self, false_alarms: float, cells: Any = None) -> Any:
         """The score that so large a share of new good images exceed, if they have so many `cells`.
 
         Where the groups are enough it is a conformal quantile, which assumes no distribution.
-        Beyond them, the tail is taken to be exponential. Suspects count as the worst other image.
+        Beyond them, the tail is taken to be exponential. Outliers count as the worst other image.
         """
-        level = min(self._quantile(false_alarms), self._levels[~self.suspects].max())
+        level = min(self._quantile(false_alarms), self._levels[~self._outliers].max())
         level += self._width * math.log(max(self.least_rate / false_alarms, 1))
         if false_alarms + ROUNDING < 2 * self.least_rate:  # It rests on one image, and so on luck.
             level = max(level, USUAL_SCORE - USUAL_WIDTH * math.log(false_alarms))
@@ -121,6 +122,18 @@ class Calibration:
         unseen = np.maximum(cells / seen, 1)
         return self.tail * np.log(seen / np.median(self.cells)) + USUAL_WIDTH * np.log(unseen)
 
+    def _beyond(self, deviations: float) -> np.ndarray:
+        """Each group has one say in where the fence is, if the groups are enough."""
+        has_groups = self.group_count >= LEAST_FOR_SUSPECTS
+        voices = self._levels[self._firsts] if has_groups else self._levels
+        return self._levels > fence(voices, deviations)
+
+    @cached_property
+    def _outliers(self) -> np.ndarray:
+        """The suspects that are worse than even the worst of so many good images should be."""
+        rarity = math.log(max(self.group_count / FEW_GROUPS, 1))
+        return self._beyond(SUSPECT_DEVIATIONS + DEVIATIONS_PER_RARITY * rarity)
+
     @cached_property
     def _levels(self) -> np.ndarray:
         """The scores, as if every image had the typical size."""
@@ -128,7 +141,7 @@ class Calibration:
 
     @cached_property
     def _width(self) -> float:
-        trusted = self._levels[self._firsts][~self.suspects[self._firsts]]
+        trusted = self._levels[self._firsts][~self._outliers[self._firsts]]
         own = GUMBEL_WIDTH_PER_DEVIATION * trusted.std() if len(trusted) else 0
         return max(own, USUAL_WIDTH + LONE_WIDTH / self.group_count)
 
