@@ -108,10 +108,10 @@ class KernelMix(FittedMix, TrainableHead):
         """Of a large pool, all classes offer equal parts."""
         claims = super().predict_proba(pool).argmax(axis=1)
         offered = evenly(claims, POOL_ROWS)
-        stand_for = np.bincount(claims)[claims[offered]] / _counts(claims[offered])
-        kept, kernel = neighbours.candidates(
-            lesson.kernel_with(pool[offered]), lesson.choice.labels
-        )
+        own = claims[offered]
+        stand_for = np.bincount(claims)[own] / np.bincount(own)[own]
+        kernel = lesson.kernel_with(pool[offered])
+        kept, kernel = neighbours.candidates(kernel, lesson.choice.labels)
         if not len(kept):
             return
         places, pool, stand_for = offered[kept], pool[offered[kept]], stand_for[kept]
@@ -161,13 +161,9 @@ class KernelMix(FittedMix, TrainableHead):
     def _keep(
         self, solution: Solution, plain: Labels, handicap: np.ndarray, prior: priors.Prior
     ) -> HeldOut:
+        """Set the coefficients and their calibration. Returns what that was fitted to."""
         self.coef_ = solution.coefficients[:-1] * self._scale[:, None]
         self.intercept_ = solution.coefficients[-1] + plain.chance
         held_out = HeldOut(solution.held_out, plain, handicap)
         self.gains_, self.offsets_ = held_out.calibration(prior)
         return held_out
-
-
-def _counts(values: np.ndarray) -> np.ndarray:
-    """How often each value occurs."""
-    return np.bincount(values)[values]
