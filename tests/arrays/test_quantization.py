@@ -130,6 +130,13 @@ def test_a_hot_pixel_does_not_set_the_range(side, hot):
     assert hot in Quantization.find(spoiled, percentiles=(0, 100)).keywords()["value_range"]
 
 
+def test_a_hot_pixel_counts_as_the_brightest_sound_one():
+    spoiled = np.random.default_rng(0).integers(100, 900, (16, 16), dtype="u2")
+    spoiled[8, 8] = 65_535
+    clipped = spoiled.clip(max=spoiled[spoiled < 900].max())
+    assert et.glcm_features(spoiled) == et.glcm_features(clipped)
+
+
 @pytest.mark.parametrize(
     ("fill", "dtype"), [(-9999, "i2"), (-32768, "f4"), (np.finfo("f4").min, "f4"), (1e20, "f8")]
 )
