@@ -18,6 +18,9 @@ SIGNED = ("whole", "level", "curvature", "edge x", "edge y", "line x", "line y")
 STRENGTHS = ("dips", "peaks", "edges", "lines", "forks", "pits", "spots", "contrast")
 RESPONSES = (*SIGNED, *STRENGTHS)
 SLOPES = 3
+# The RESPONSES' rows in the scratch space.
+_WHOLE, _LEVEL, _CURVATURE, _EDGE_X, _EDGE_Y, _LINE_X, _LINE_Y = range(len(SIGNED))
+_DIPS, _PEAKS, _EDGES, _LINES, _FORKS, _PITS, _SPOTS, _CONTRAST = range(len(SIGNED), len(RESPONSES))
 
 _RUN = 256  # Pixels at a time: all that is known of them then stays in the fastest cache.
 _COLOUR = len(RESPONSES) * _RUN
@@ -100,24 +103,25 @@ def _respond(work: np.ndarray, origin: float) -> None:
         edge = math.sqrt(edge_x * edge_x + edge_y * edge_y)
         line = math.sqrt(line_x * line_x + line_y * line_y)
         bend, blob = math.sqrt(abs(curvature)), math.sqrt(max(abs(curvature) - line, zero))
-        work[_at(0, x)] = float32(whole)
-        work[_at(1, x)] = work[_at(_POINTS + 8, x)] - origin if whole else zero
-        work[_at(2, x)] = curvature
-        work[_at(3, x)], work[_at(4, x)] = edge_x, edge_y
-        work[_at(5, x)], work[_at(6, x)] = line_x, line_y
-        work[_at(7, x)] = bend if curvature > zero else zero
-        work[_at(8, x)] = zero if curvature > zero else bend
-        work[_at(9, x)], work[_at(10, x)] = math.sqrt(edge), math.sqrt(line)
-        work[_at(11, x)] = math.sqrt(math.sqrt(fork_x * fork_x + fork_y * fork_y))
-        work[_at(12, x)] = blob if curvature > zero else zero
-        work[_at(13, x)] = zero if curvature > zero else blob
-        work[_at(14, x)] = math.sqrt(abs(curvature) + edge + line)
+        work[_at(_WHOLE, x)] = float32(whole)
+        work[_at(_LEVEL, x)] = work[_at(_POINTS + 8, x)] - origin if whole else zero
+        work[_at(_CURVATURE, x)] = curvature
+        work[_at(_EDGE_X, x)], work[_at(_EDGE_Y, x)] = edge_x, edge_y
+        work[_at(_LINE_X, x)], work[_at(_LINE_Y, x)] = line_x, line_y
+        work[_at(_DIPS, x)] = bend if curvature > zero else zero
+        work[_at(_PEAKS, x)] = zero if curvature > zero else bend
+        work[_at(_EDGES, x)], work[_at(_LINES, x)] = math.sqrt(edge), math.sqrt(line)
+        work[_at(_FORKS, x)] = math.sqrt(math.sqrt(fork_x * fork_x + fork_y * fork_y))
+        work[_at(_PITS, x)] = blob if curvature > zero else zero
+        work[_at(_SPOTS, x)] = zero if curvature > zero else blob
+        work[_at(_CONTRAST, x)] = math.sqrt(abs(curvature) + edge + line)
 
 
 @helper
 def _classify(work: np.ndarray, patterns: np.ndarray, contrasts: np.ndarray) -> None:
     for x in range(uint64(len(patterns))):
-        curvature, edge, line = work[_at(2, x)], work[_at(9, x)] ** 2, work[_at(10, x)] ** 2
+        curvature = work[_at(_CURVATURE, x)]
+        edge, line = work[_at(_EDGES, x)] ** 2, work[_at(_LINES, x)] ** 2
         shape = 0
         for limit in _SHAPE_EDGES:
             shape += curvature > float32(limit) * line

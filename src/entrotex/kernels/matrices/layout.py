@@ -21,9 +21,8 @@ from entrotex.kernels.matrices.lanes import (
     where,
 )
 
-OUTLINE_ONLY = (
-    -2
-)  # In place of a level: the voxel belongs to the region's shape, but does not count.
+# In place of a level: the voxel belongs to the region's shape, but does not count.
+OUTLINE_ONLY = -2
 LOOK_AHEAD = 3  # How many steps a run is followed between tests, even past its part's end.
 _PREFETCHED = 2048  # entries ahead
 _NO_LEVEL = 1 << 30

@@ -20,7 +20,10 @@ _BLOCKS_AT_ONCE = 64
 def sum_dependences(
     layout: Layout, offsets: np.ndarray, steps: np.ndarray, work: SizeTally, out: np.ndarray
 ) -> None:
-    """Count voxels by level and by equal neighbours. `out` is (row, part, 1)."""
+    """Count voxels by level and by equal neighbours. `out` is (row, part, 1).
+
+    `offsets` lead to the neighbours, and `steps` is room for them in the flat array.
+    """
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
         neighbours = steps[: flat_steps(part, offsets, steps)]
@@ -68,7 +71,10 @@ def new_tones(levels: int, neighbours: int) -> Tones:
 def sum_tones(
     layout: Layout, offsets: np.ndarray, fewest_neighbours: int, work: Tones, out: np.ndarray
 ) -> None:
-    """`out` is (row, part, 1), with the rows of `texture.ngtdm.matrices.ToneMatrices`."""
+    """`out` is (row, part, 1), with the rows of `texture.ngtdm.matrices.ToneMatrices`.
+
+    `offsets` lead to the neighbours, of which a voxel needs the `fewest_neighbours` to count.
+    """
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
         steps = work.steps[: flat_steps(part, offsets, work.steps)]

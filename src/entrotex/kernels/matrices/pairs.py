@@ -20,8 +20,8 @@ from entrotex.kernels.matrices.layout import (
 )
 from entrotex.kernels.matrices.tally import WORDS, Shape, Tally, drain
 
-# The quantities of a pair: i, j, i + j, |i − j|, and the pair itself. Levels count from 0.
-FIRST, SECOND, SUM, DIFFERENCE, JOINT = range(5)
+# The quantities of a pair: i, j, i + j and |i − j|. Levels count from 0.
+FIRST, SECOND, SUM, DIFFERENCE = range(4)
 MEAN, MEAN_SQUARE, VARIANCE, THIRD_MOMENT, FOURTH_MOMENT = range(5)
 MARGINALS, MOMENTS = 4, 5
 
@@ -113,7 +113,10 @@ def sum_pairs(
     tables: Tables,
     out: PairSums,
 ) -> None:
-    """`offsets` is (direction, offset, axis), and `weights` is (weight, |i − j|)."""
+    """`offsets` is (direction, offset, axis), and `weights` is (weight, |i − j|).
+
+    `tally` and `scratch` are room for one matrix at a time, and `tables` are for `describe`.
+    """
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
         levels, lowest = part.highest - part.lowest + 1, part.lowest - 1

@@ -24,7 +24,7 @@ from entrotex.kernels.matrices.layout import Extents, fetch_ahead
 
 _BLOCKS_AT_ONCE = 128
 _FAR = 1 << 30
-_PLACES, _STEPS, _JOINTS, _MET = range(4)
+_PLACES, _STEPS, _JOINTS, _APART = range(4)
 
 
 class Pieces(NamedTuple):
@@ -35,7 +35,7 @@ class Pieces(NamedTuple):
     levels: np.ndarray
     sizes: np.ndarray  # in the end, a root has its whole zone's and the others have 0
     nearest: np.ndarray  # the least distance, likewise
-    queues: np.ndarray  # voxels and the step to the one that each joins; joints and whom they meet
+    queues: np.ndarray  # voxels and the step to the one that each joins; joints and their `apart`
 
 
 def new_pieces(extents: Extents) -> Pieces:
@@ -87,7 +87,7 @@ def _compare(
     """Set up the new pieces, fill the queues, and return their lengths.
 
     A joint has a further equal neighbour that touches none of its others, and may lie in a piece
-    that is not yet united with theirs.
+    that is not yet united with theirs. `apart` has a bit for each such neighbour.
     """
     voxels = joints = 0
     for start in blocks:
@@ -95,20 +95,20 @@ def _compare(
         fetch_ahead(levels, at)
         level = load_block(levels, at)
         valid, zeros, lanes = level > 0, level * 0, lane_numbers(level)
-        seen = met = first_step = zeros
+        seen = apart = first_step = zeros
         for neighbour in range(len(steps)):
             step, bit = steps[neighbour], 1 << neighbour
             equal = valid & (load_block(levels, at + step) == level)
             first_step = where(equal & (seen == 0), zeros + step, first_step)
-            met = where(equal & ((seen & touching[neighbour]) == 0), met | bit, met)
+            apart = where(equal & ((seen & touching[neighbour]) == 0), apart | bit, apart)
             seen = where(equal, seen | bit, seen)
-        met = met & (met - 1)  # less the first
+        apart = apart & (apart - 1)  # less the first
         store_block(pieces.queues[_PLACES], voxels, packed(lanes + at, valid))
         store_block(pieces.queues[_STEPS], voxels, packed(first_step, valid))
         voxels += count_set(valid)
-        store_block(pieces.queues[_JOINTS], joints, packed(lanes + at, met != 0))
-        store_block(pieces.queues[_MET], joints, packed(met, met != 0))
-        joints += count_set(met != 0)
+        store_block(pieces.queues[_JOINTS], joints, packed(lanes + at, apart != 0))
+        store_block(pieces.queues[_APART], joints, packed(apart, apart != 0))
+        joints += count_set(apart != 0)
         store_block(pieces.roots, count, lanes + count)
         store_block(pieces.levels, count, packed(level, valid & (seen == 0)))
         store_block(pieces.sizes, count, zeros)
@@ -135,13 +135,13 @@ def _join(pieces: Pieces, voxels: int, distances: np.ndarray, count: int) -> int
 @helper
 def _unite(pieces: Pieces, joints: int, steps: np.ndarray) -> None:
     for joint in range(uint64(joints)):
-        at, met = pieces.queues[_JOINTS, joint], np.int64(pieces.queues[_MET, joint])
-        while met:
-            neighbour = bit_length(met) - 1
+        at, apart = pieces.queues[_JOINTS, joint], np.int64(pieces.queues[_APART, joint])
+        while apart:
+            neighbour = bit_length(apart) - 1
             one = _root(pieces.roots, pieces.of_voxels[uint64(at)])
             other = _root(pieces.roots, pieces.of_voxels[uint64(at + steps[uint64(neighbour)])])
             pieces.roots[uint64(max(one, other))] = min(one, other)
-            met ^= 1 << neighbour
+            apart ^= 1 << neighbour
 
 
 @helper

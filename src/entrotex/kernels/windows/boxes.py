@@ -35,6 +35,7 @@ def box_statistics(
 ) -> None:
     """Write or add to `out` the statistics of each window.
 
+    `tile` holds levels, and `offsets` is (offset, axis). `out` is (layer, slice, row, column).
     `wanted` has a row for each layer of `out`: the statistic, and three numbers of tables.
     """
     row = _new_row(window, offsets, tables.words, out)
@@ -71,6 +72,7 @@ def _statistics(
     row: _Row,
     out: np.ndarray,
 ) -> None:
+    """The arguments are those of `box_statistics`, and `row` is scratch."""
     _, slices, rows, _ = out.shape
     for z in range(slices):
         for y in range(_restart(row), rows):
@@ -90,6 +92,7 @@ def _sums(
     row: _Row,
     out: np.ndarray,
 ) -> None:
+    """As `box_sums`, with the `words` and `forms` of `Packed`. `row` is scratch."""
     _, slices, rows, columns = out.shape
     for z in range(slices):
         for y in range(_restart(row), rows):
