@@ -16,6 +16,8 @@ from entrotex.learn.extractors.band_statistics import BandStatistics
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import as_samples
+from entrotex.learn.inputs.snapshot import Snapshot
+from entrotex.learn.inputs.traits import Traits
 
 
 def tile(rng, kind, count=10, band=3, side=32):
@@ -113,24 +115,32 @@ def test_an_image_or_a_band_of_undeclared_nodata_is_blank():
     assert np.min(model.fit(images, list("aaabbb")).value_range_) >= 0
 
 
+def profile_of(image):
+    return Profile.learn([Snapshot(*as_samples([image]))])
+
+
 def test_named_bands_are_found_in_any_order():
     values, names = noise(8, 8, 4), ("blue", "green", "red", "near infrared")
-    profile = Profile.of(as_samples([Image(values, bands=names)]))
+    profile = profile_of(Image(values, bands=names))
     turned = Image(values[..., ::-1], bands=names[::-1])
-    np.testing.assert_array_equal(profile.conversion_for(turned).picture(turned).bands, values)
+    np.testing.assert_array_equal(
+        profile.conversion(Traits.of(turned)).picture(turned).bands, values
+    )
 
 
 def test_bands_in_different_units_each_get_their_own_range():
     values = noise(16, 16, 3, dtype=float) * (1, 1e-4, 100)
-    profile, image = Profile.of(as_samples([values])), Image.of(values, channel_axis=-1)
+    profile, image = profile_of(values), Image.of(values, channel_axis=-1)
     assert profile.is_multispectral
-    assert np.ptp(profile.conversion_for(image).picture(image).pixels, axis=(0, 1)).min() > 170
+    assert (
+        np.ptp(profile.conversion(Traits.of(image)).picture(image).pixels, axis=(0, 1)).min() > 170
+    )
 
 
 @given(st.sampled_from([1, 2, 3, 7]), st.sampled_from(["u1", "i2", "f4"]), st.integers(0, 11))
 def test_a_block_of_an_image_gives_that_block_of_its_picture(count, dtype, start):
     image = Image.of(noise(12, 20, count, dtype=dtype), noise(12, 20) > 40, channel_axis=-1)
-    conversion, block = Profile.of(as_samples([image])).conversion_for(image), np.s_[start:, 3:9]
+    conversion, block = profile_of(image).conversion(Traits.of(image)), np.s_[start:, 3:9]
     whole, part = conversion.picture(image), conversion.picture(image.crop(block))
     np.testing.assert_array_equal(part.pixels, whole.pixels[block])
     np.testing.assert_array_equal(part.bands, whole.bands[block])

@@ -50,7 +50,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def corner(image, factor=1, value_range=None, view=PLAIN, mask=None):
-    profile = Profile.of(as_samples([FIVES]), value_range)
+    profile = Profile.learn([Snapshot(*as_samples([FIVES]))], value_range)
     extraction = Extraction.of([Corner(factor)])
     return extraction.matrix(as_samples([image], [mask]), profile, [view]).item()
 

@@ -21,7 +21,9 @@ GREY = photograph("grass")[:20, :30]
 def picture(image, value_range=None, mask=None):
     """As a model of 8-bit grey sees it, which must take it for the same."""
     (snapshot,) = survey(as_samples([image], [mask]), SILENT)
-    conversion = Profile.of(as_samples([GREY]), value_range).conversion(snapshot.traits)
+    conversion = Profile.learn(survey(as_samples([GREY]), SILENT), value_range).conversion(
+        snapshot.traits
+    )
     assert conversion.mismatch is None
     return conversion.picture(snapshot.image)
 

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 BLOCK_VALUES = 2**20  # About how many values one block of an output holds.
 # Blocks of a plane and of a volume are multiples of these, and so of the tiles of a GeoTIFF.
 PLANE_BLOCK, VOLUME_BLOCK = (256, 256), (16, 64, 64)
+FEW_LAYERS = 8  # Their blocks are twice as deep and tall.
 HALOS_PER_BLOCK = 4
 # Each thread holds a block and its temporaries. Unless asked for more, stay within 1 GB.
 MOST_DEFAULT_THREADS = 8
@@ -62,7 +63,7 @@ def block_shape(
     """Blocks that need little memory for so many layers, and are mostly not halo."""
     units = PLANE_BLOCK if len(shape) == 2 else VOLUME_BLOCK
     *leading, last = units
-    if layers <= 8:
+    if layers <= FEW_LAYERS:
         leading = [2 * side for side in leading]
     widening = max(BLOCK_VALUES // (math.prod(leading) * last * layers), 1)
     sides = [*leading, last * widening]

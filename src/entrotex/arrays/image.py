@@ -19,6 +19,7 @@ from entrotex.errors import InputError
 Summary = TypeVar("Summary")
 
 FOLDED_PIXELS = 1 << 21
+COMBINED_AT_ONCE = 8  # Summaries, by one of Dask's tasks.
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,5 +244,6 @@ class Image:
         blocks = (array.to_delayed().ravel() for array in self.arrays())
         tasks = [delayed(fold_block)(*block) for block in zip(*blocks, strict=True)]
         while len(tasks) > 1:
-            tasks = [delayed(reduce)(combine, tasks[i : i + 8]) for i in range(0, len(tasks), 8)]
+            starts = range(0, len(tasks), COMBINED_AT_ONCE)
+            tasks = [delayed(reduce)(combine, tasks[at : at + COMBINED_AT_ONCE]) for at in starts]
         return tasks[0].compute()

@@ -14,6 +14,11 @@ def whole(shape: tuple[int, ...]) -> Region:
     return tuple(slice(0, size) for size in shape)
 
 
+def as_volume(array: np.ndarray) -> np.ndarray:
+    """An image is one slice."""
+    return array if array.ndim == 3 else array[None]
+
+
 def shape_of(region: Region) -> tuple[int, ...]:
     return tuple(side.stop - side.start for side in region)
 

@@ -14,6 +14,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import Quantization
 from entrotex.arrays.regions import (
     Region,
+    as_volume,
     bounding_box,
     corner_of,
     regions,
@@ -27,7 +28,11 @@ from entrotex.errors import InputError
 from entrotex.parallel import map_threads, worker_count
 
 BORDERS = ("shrink", "symmetric", "reflect", "edge", "wrap")
-_TILE = 1 << 18  # pixels, for up to four maps
+_TILE, _MAPS_PER_TILE = 1 << 18, 4  # So many pixels, for so many maps, stay in the cache.
+_LEAST_SIDE, _TALL_ENOUGH = 128, 1024  # pixels
+_WINDOWS_TALL, _WINDOWS_TALL_IN_VOLUME = 16, 4
+_COLUMN_STEP = 32  # The kernels' widest vector.
+_MOST_TILES_PER_TASK = 4
 
 # Takes a 3-D tile of levels or values, halo included, and fills its part of each map.
 Statistics = Callable[[np.ndarray, list[np.ndarray]], None]
@@ -143,12 +148,12 @@ def _fill(
         tile = with_halo(read, shape, region, window.radii, window.border)
         inside = relative_to(region, core)
         with np.errstate(all="ignore"):  # 0 / 0 is the NaN that is meant
-            _map_tile(statistics, _as_volume(tile), [_as_volume(each[inside]) for each in maps])
+            _map_tile(statistics, as_volume(tile), [as_volume(each[inside]) for each in maps])
 
     keep_freed_memory()
     tiles = list(regions(core, _tile_shape(core, window, len(maps))))
     # A few tiles per task, because each result wakes this thread, which then holds up the others.
-    run = min(math.ceil(len(tiles) / (2 * workers)), 4)
+    run = min(math.ceil(len(tiles) / (2 * workers)), _MOST_TILES_PER_TASK)
     tasks = [tiles[start : start + run] for start in range(0, len(tiles), run)]
     list(map_threads(lambda task: list(map(fill_tile, task)), tasks, min(workers, len(tasks))))
 
@@ -185,20 +190,19 @@ def keep_freed_memory() -> None:
     np.empty(24 << 20, np.uint8)
 
 
-def _as_volume(array: np.ndarray) -> np.ndarray:
-    return array if array.ndim == 3 else array[None]
-
-
 def _tile_shape(core: Region, window: Window, maps: int) -> tuple[int, ...]:
     """Small enough for the cache, but many windows tall: they slide down, and first fill up."""
     *slices, rows, columns = shape_of(core)
     depth, height, width = window.shape
-    size = _TILE // math.ceil(maps / 4)
+    pixels = _TILE // math.ceil(maps / _MAPS_PER_TILE)
     if slices and slices[0] > 1:
-        return max(size // (min(rows, 128) * min(columns, 128)), depth), max(128, 4 * height), 128
-    bands = round(rows / max(128, min(16 * height, 1024), size // columns))
-    rows = math.ceil(rows / max(bands, 1))
-    return *slices, rows, 32 * max(size // 32 // rows, width // 16, 1)
+        per_slice = min(rows, _LEAST_SIDE) * min(columns, _LEAST_SIDE)
+        tall = max(_LEAST_SIDE, _WINDOWS_TALL_IN_VOLUME * height)
+        return max(pixels // per_slice, depth), tall, _LEAST_SIDE
+    tall = max(_LEAST_SIDE, min(_WINDOWS_TALL * height, _TALL_ENOUGH), pixels // columns)
+    rows = math.ceil(rows / max(round(rows / tall), 1))  # All are equally tall.
+    steps = max(pixels // _COLUMN_STEP // rows, 2 * width // _COLUMN_STEP, 1)
+    return *slices, rows, steps * _COLUMN_STEP
 
 
 def _lazy_values(image: Image) -> Any:

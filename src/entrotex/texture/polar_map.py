@@ -17,8 +17,8 @@ from entrotex.texture.glcm.regions import features_by_offset
 # Each angle's (row, column) step. The four opposite angles only transpose the matrices.
 ANGLES = (0, 45, 90, 135)
 STEPS = ((0, 1), (-1, 1), (-1, 0), (-1, -1))
-# Up to this size, the kernels for 256 levels need little memory and cannot overflow.
-MOST_FAST_PIXELS = 1 << 22
+# Up to these, the polar kernels need little memory and cannot overflow.
+MOST_FAST_LEVELS, MOST_FAST_PIXELS = 256, 1 << 22
 
 
 def polar_map(
@@ -81,7 +81,7 @@ def polar_maps(
     bins = Quantization.of(plane, binning)
     grey, offsets = bins.apply_whole(plane), polar_offsets(range(1, max_distance + 1))
 
-    if bins.levels <= 256 and grey.size <= MOST_FAST_PIXELS:
+    if bins.levels <= MOST_FAST_LEVELS and grey.size <= MOST_FAST_PIXELS:
         found = {"correlation": _correlations(grey, offsets)} if "correlation" in measures else {}
         if entropies:
             matrices = Histograms(*count_spectra(grey, offsets).astype(float))

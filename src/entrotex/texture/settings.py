@@ -119,7 +119,7 @@ class TextureSettings:
     def reach(self) -> int:
         """Parts of a region that lie further apart than this do not see each other."""
         steps = (abs(step) for offset in self.offsets or () for step in offset)
-        return max(self.distance + 1, 1, *steps)
+        return max([self.distance + 1, *steps])
 
     def record(self) -> dict[str, Any]:
         """The settings that have a value, for an output's metadata."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.quantization import EXCLUDED, Quantization
+from entrotex.arrays.regions import as_volume
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.arrays.validity import values_or_nan
-from entrotex.texture.counting.regions import OWNER, SHAPE, Regions, as_volume
+from entrotex.texture.counting.regions import OWNER, SHAPE, Regions
 from entrotex.texture.offsets import require_fit
 from entrotex.texture.plan import Plan
 from entrotex.texture.preparation.cutting import Cutout

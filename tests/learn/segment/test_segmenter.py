@@ -14,6 +14,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.regions import whole
 from entrotex.learn.extractors.dense.grid import rows_at
 from entrotex.learn.extractors.dense.scene import Scene
+from entrotex.learn.inputs.traits import Traits
 from entrotex.learn.model_file import read_model, write_model
 from entrotex.learn.segment.class_map import ClassMap
 from entrotex.learn.segment.features import Features
@@ -59,7 +60,9 @@ def test_one_stroke_for_each_of_two_classes_is_enough_and_their_values_stay(reci
 
 def test_the_fast_layers_give_what_the_perceptron_does(recipe):
     trained, image = fitted(recipe).model_, Image(IMAGE[:139, :301])
-    features = Features(Scene.of(image, trained.profile.conversion_for(image)), trained.contexts, 1)
+    features = Features(
+        Scene.of(image, trained.profile.conversion(Traits.of(image))), trained.contexts, 1
+    )
     at, region = np.indices(image.shape).reshape(2, -1)[:, ::7], whole(image.shape)
     pairs = zip(features.context(region), trained.model.projections, strict=True)
     X = np.hstack([rows_at(features.detail(region).grids, *at), *(g.at(*at) @ p for g, p in pairs)])

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.binning import checked_range
-from entrotex.arrays.image import Image
 from entrotex.arrays.value_range import Range
 from entrotex.learn.inputs import appearance
 from entrotex.learn.inputs.bands import COLOUR, GREY, Bands
@@ -15,9 +14,7 @@ from entrotex.learn.inputs.conversion import Conversion
 from entrotex.learn.inputs.depth import Depth
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.snapshot import Snapshot
-from entrotex.learn.inputs.survey import survey
 from entrotex.learn.inputs.traits import Traits
-from entrotex.progress import SILENT, Monitor
 
 OVERSIZE = 1.75  # Times the longest side of any training image.
 ANY_SIZE = 2**31  # The size that a model knows if it has not kept one.
@@ -32,17 +29,6 @@ class Profile:
     shape: tuple[int, int]
     longest: int
     looks: appearance.Limits
-
-    @classmethod
-    def of(
-        cls,
-        samples: Sequence[Sample],
-        value_range: Range | None = None,
-        band: Any = None,
-        monitor: Monitor | None = None,
-    ) -> "Profile":
-        checked_range(value_range)  # Before the long part.
-        return cls.learn(survey(samples, monitor or SILENT), value_range, band)
 
     @classmethod
     def learn(
@@ -96,11 +82,8 @@ class Profile:
         """The side of a square with as many pixels as a typical training image."""
         return float(np.sqrt(np.prod(self.shape)))
 
-    def conversion_for(self, image: Image) -> Conversion:
-        """For an image of any size, and every block of it. An error calls the image "it"."""
-        return self.conversion(Traits.of(image))
-
     def conversion(self, traits: Traits) -> Conversion:
+        """For an image of any size, and every block of it. An error calls the image "it"."""
         bands, other_bands = self.bands.find(traits)
         ranges, other_depth = self.depth.find(traits, bands)
         mismatch = "; ".join(filter(None, (other_bands, other_depth)))

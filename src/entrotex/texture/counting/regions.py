@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.regions import as_volume
 from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
 from entrotex.kernels.matrices.lanes import LANES
@@ -22,11 +23,6 @@ CORNER, SHAPE, OWNER = slice(0, 3), slice(3, 6), 6
 NO_OWNERS = np.empty((0, 0, 0), np.int32)
 SMALL_BOX = 2047  # voxels. A batch holds only smaller boxes, or only larger ones.
 _DEPTH = SHAPE.start
-
-
-def as_volume(array: np.ndarray) -> np.ndarray:
-    """An image is one slice."""
-    return array if array.ndim == 3 else array[None]
 
 
 def whole_box(shape: tuple[int, ...]) -> np.ndarray:

@@ -68,6 +68,7 @@ DIFFERENCE_WEIGHTS: dict[str, Weight] = {
     "inverse_variance": lambda k, levels: (k > 0) / np.maximum(k, 1) ** 2,
 }
 _SHANNON = Measure("shannon")
+_ROUNDING_BITS = 1e-13  # Less information is a rounding error, which a square root would magnify.
 
 
 @shared
@@ -89,7 +90,7 @@ def correlation(m: Pairs) -> np.ndarray:
 
 def _mutual_information(m: Pairs) -> np.ndarray:
     bits = _bits(m, "first") + _bits(m, "second") - _bits(m, "joint")
-    return bits * (bits > 1e-13)  # a square root would magnify rounding errors
+    return bits * (bits > _ROUNDING_BITS)
 
 
 def _information_correlation_1(m: Pairs) -> np.ndarray:

@@ -46,20 +46,20 @@ def _write_averages(
     results: list[np.ndarray],
 ) -> None:
     """Write the mean of each feature over a window's matrices that have pairs."""
-    # The box kernel adds the plain ones to their totals itself.
-    plain = {i: each for i, each in enumerate(features) if is_one_statistic(each, symmetric)}
-    others = {i: each for i, each in enumerate(features) if i not in plain}
-    plain_totals = (np.empty if groups else np.zeros)((len(plain), *windows_in(tile, box)))
+    # The box kernel adds some features to their totals itself, in one pass.
+    one_pass = {i: each for i, each in enumerate(features) if is_one_statistic(each, symmetric)}
+    others = {i: each for i, each in enumerate(features) if i not in one_pass}
+    one_pass_totals = (np.empty if groups else np.zeros)((len(one_pass), *windows_in(tile, box)))
     totals: dict[int, Any] = dict.fromkeys(others, 0.0)
-    totals.update(zip(plain, plain_totals, strict=True))
+    totals.update(zip(one_pass, one_pass_totals, strict=True))
     matrices: Any = 0.0
     always_valid = _valid_in_every_window(tile, box)
     for done, group in enumerate(groups):
         pairs = WindowPairs(tile, box, group, levels, symmetric)
         empty = None if any(fits(offset, always_valid) for offset in group) else pairs.empty()
         matrices += 1.0 if empty is None else ~empty
-        if plain:
-            pairs.add_features(tuple(plain.values()), plain_totals, first=not done)
+        if one_pass:
+            pairs.add_features(tuple(one_pass.values()), one_pass_totals, first=not done)
         for index, feature in others.items():
             values = feature(pairs) if empty is None else np.where(empty, 0, feature(pairs))
             # Two features may have one array, so the first is not added to in place.

@@ -9,15 +9,16 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.packing import packed
-from entrotex.arrays.regions import Region, whole
+from entrotex.arrays.regions import Region, as_volume, whole
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.kernels.matrices.owners import count_by_owner, find_boxes, sort_by_owner
-from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, as_volume, whole_box
+from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, whole_box
 
 _NOT_WORTH_CROPPING = 1 << 15  # pixels
 _EMPTIEST_BOX = 16  # A region with more of its box than this for each pixel is scattered.
-_MOST_PLAIN_LABELS = 1 << 16  # Higher labels are renumbered, so that they can index an array.
+# Labels above both of these bounds are renumbered, so that they can index an array.
+_MOST_PLAIN_LABELS, _PIXELS_PER_LABEL = 1 << 16, 16
 
 
 class Voxels(NamedTuple):
@@ -170,7 +171,7 @@ def checked_labels(labels: Any, image: Image) -> np.ndarray:
 def _numbered(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Small numbers in the labels' order, and the label of each number."""
     highest = int(labels.max())
-    if labels.min() >= 0 and highest < max(_MOST_PLAIN_LABELS, labels.size // 16):
+    if labels.min() >= 0 and highest < max(_MOST_PLAIN_LABELS, labels.size // _PIXELS_PER_LABEL):
         return np.ascontiguousarray(labels, np.int32), np.arange(highest + 1)
     names, numbers = np.unique(labels, return_inverse=True)
     return numbers.astype(np.int32, order="C"), names

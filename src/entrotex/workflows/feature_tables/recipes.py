@@ -24,12 +24,11 @@ def recipe_table(
     masks: Path | None = None,
     band: Sequence[int] | None = None,
     value_range: Range | None = None,
-    backbone: str | None = None,
     network: NetworkSettings | None = None,
     monitor: Monitor = SILENT,
 ) -> tuple[list[str], Iterator[dict[str, Any] | InputError]]:
     """The columns; and for each image its row, which is `TextureFeatures`'s, or why it has none."""
-    found, given = find_recipe(recipe, backbone), checked_range(value_range)
+    found, given = find_recipe(recipe), checked_range(value_range)
     outcomes = list(try_survey(samples_at(paths, masks), monitor))
     faults = [each for each in outcomes if isinstance(each, InputError)]
     if not (images := [each for each in outcomes if isinstance(each, Snapshot)]):
