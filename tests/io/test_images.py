@@ -12,6 +12,7 @@ import rasterio
 import tifffile
 from made_files import dicom, geotiff, nifti, noise, palette_picture, picture
 from PIL import Image, ImageOps
+from PIL.PngImagePlugin import PngInfo
 from rasterio.enums import ColorInterp
 
 from entrotex.errors import InputError
@@ -61,6 +62,17 @@ def test_orientation_is_applied(tmp_path, suffix, orientation):
     path = picture(tmp_path / f"a.{suffix}", noise(8, 12, 3), exif=exif)
     with Image.open(path) as image:
         assert_same(read_image(path), np.asarray(ImageOps.exif_transpose(image)))
+
+
+@pytest.mark.parametrize("title", ["leaf", "CANDIDATE", "x" * 20_000], ids=len)
+def test_a_pngs_text_hides_neither_its_orientation_nor_its_clear_colour(tmp_path, title):
+    pixels, text, exif = np.arange(6, dtype="u1").reshape(2, 3), PngInfo(), Image.Exif()
+    text.add_text("Title", title)
+    exif[274] = 6
+    Image.fromarray(pixels).save(tmp_path / "turned.png", pnginfo=text, exif=exif)
+    Image.fromarray(pixels).save(tmp_path / "clear.png", pnginfo=text, transparency=4)
+    assert read_image(tmp_path / "turned.png").tolist() == np.rot90(pixels, -1).tolist()
+    assert read_image(tmp_path / "clear.png").tolist() == [[0, 1, 2], [3, None, 5]]
 
 
 def test_heic_from_a_phone_held_upright(tmp_path):

@@ -26,6 +26,7 @@ from entrotex.io.formats.sidecars import is_placed_beside
 _GIS_FORMATS = ("PNG", "JPEG", "BMP", "GIF")
 _PLUGINS = {b"\x89P": "Png", b"\xff\xd8": "Jpeg", b"GI": "Gif", b"BM": "Bmp", b"RI": "WebP"}
 _HEADER_BYTES = 1 << 14
+_PNG_SIGNATURE_BYTES, _CHUNK_FRAME_BYTES = 8, 12  # The frame is a length, a kind and a checksum.
 _PLAIN_PNG = re.compile(rb"(?s)\x89PNG.{8}IHDR(?P<columns>.{4})(?P<rows>.{4})[\x08\x10][\x00\x02]")
 _NOT_PLAIN = re.compile(rb"tRNS|eXIf|exif")
 
@@ -58,8 +59,12 @@ def _shape_of_plain_png(start: bytes) -> tuple[int, int] | None:
     """Of one that is just grey or RGB pixels. Pillow takes as long to open a small PNG as libpng
     does to decode it."""
     header = _PLAIN_PNG.match(start)
-    chunks, has_pixels, _ = start.partition(b"IDAT")
-    if not (header and has_pixels) or _NOT_PLAIN.search(chunks):
+    if not header:
+        return None
+    at = _PNG_SIGNATURE_BYTES
+    while (kind := start[at + 4 : at + 8]) and kind != b"IDAT":
+        at += _CHUNK_FRAME_BYTES + int.from_bytes(start[at : at + 4])
+    if not kind or _NOT_PLAIN.search(start, 0, at):
         return None
     return int.from_bytes(header["rows"]), int.from_bytes(header["columns"])
 
