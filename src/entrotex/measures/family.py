@@ -35,14 +35,6 @@ class Distributions(Protocol):
         """1 − Σ p exp(−p^power), accurate however small it is."""
 
 
-def _shannon(p: Distributions, q: float, out: Out = None) -> np.ndarray:
-    return p.tsallis(1)
-
-
-def _tsallis(p: Distributions, q: float, out: Out = None) -> np.ndarray:
-    return p.tsallis(q)
-
-
 def _renyi(p: Distributions, q: float, out: Out = None) -> np.ndarray:
     if q == 1:
         return p.tsallis(1)
@@ -63,16 +55,17 @@ def _gaussian_log(p: Distributions, q: float, out: Out = None) -> np.ndarray:
     return np.multiply(np.log(p.exponential_complement(2), out=out), -0.5, out=out)
 
 
-# Each takes the distributions, the order, and an array that it may use for its result, which spares
-# a map a copy. Those that have a base give nats.
+# Each takes the distributions and the order. Those that have a base give nats.
 MEASURES: dict[str, Callable[..., np.ndarray]] = {
-    "shannon": _shannon,
+    "shannon": lambda p, q: p.tsallis(1),
     "renyi": _renyi,
-    "tsallis": _tsallis,
+    "tsallis": lambda p, q: p.tsallis(q),
     "pal_pal": _pal_pal,
     "gaussian": _gaussian,
     "gaussian_log": _gaussian_log,
 }
+# These also take `out`, which spares a map a copy. A measure that a user adds need not.
+_TAKE_OUT = (_renyi, _pal_pal, _gaussian, _gaussian_log)
 _HAVE_A_BASE = ("shannon", "renyi")
 
 
@@ -98,7 +91,9 @@ class Measure:
     def __call__(self, distributions: Distributions, outcomes: int, out: Out = None) -> np.ndarray:
         """The entropy of each distribution. Only normalising needs the number of `outcomes`."""
         formula, q = MEASURES[self.name], float(self.q)
-        value = formula(distributions, q, out)
+        value = (
+            formula(distributions, q, out) if formula in _TAKE_OUT else formula(distributions, q)
+        )
         if self.normalize:
             extremes = Histograms(np.ones((2, 1)), np.array([[1], [outcomes]]))
             certain, uniform = formula(extremes, q)
