@@ -13,7 +13,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.regions import regions, relative_to, whole
 from entrotex.learn.defects.cues import Likeness, Novelty
 from entrotex.learn.defects.features import isolation
-from entrotex.learn.defects.heat import HeatMap
+from entrotex.learn.defects.heat import HeatMap, plane_score
 from entrotex.learn.defects.outlines import defects_in
 from entrotex.learn.defects.scores import PixelScores
 from entrotex.learn.defects.synthesis import spoiled
@@ -95,6 +95,13 @@ def test_a_defect_with_two_peaks_gets_one_box_and_a_warm_cell_beside_it_none():
     heat = np.zeros((12, 30), np.float32)
     heat[4:7, 3:12], heat[4:7, [3, 11]], heat[9, 25] = 1.5, 5, 1.6
     assert [each.box for each in defects_in(heat, heat.shape)] == [(4, 3, 7, 12)]
+
+
+def test_specks_add_up_only_if_they_are_near_each_other():
+    far, near = np.zeros((2, 60, 200), np.float32)
+    far[30, ::30], near[30, 100:107], far[:9] = 2, 2, np.nan
+    assert plane_score(far) < 1 and plane_score(near) == 2
+    assert plane_score(far * np.nan) == -np.inf
 
 
 @pytest.mark.parametrize("slices", [(), (5,)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.regions import whole
-from entrotex.learn.defects.heat import HeatMap, score_of
+from entrotex.learn.defects.heat import HeatMap, plane_score
 from entrotex.learn.defects.outlines import Box, Defect, defects_in
 
 DIGITS = 4
@@ -40,7 +40,7 @@ class Finding:
     @classmethod
     def of(cls, heat: np.ndarray, shape: tuple[int, ...], excluded: np.ndarray | None) -> "Finding":
         """From the heat of an image's cells, (slice, row, column), on which the threshold is 1."""
-        scores = [*map(score_of, heat)]
+        scores = [*map(plane_score, heat)]
         defects = [
             defect._replace(slice=int(index) + 1 if len(shape) == 3 else None)
             for index in np.flatnonzero(np.greater(scores, 1))

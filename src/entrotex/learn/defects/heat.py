@@ -8,10 +8,11 @@ from scipy import ndimage
 
 from entrotex.arrays.blocks import Block
 from entrotex.arrays.regions import Region, shape_of
-from entrotex.learn.defects.tiles import resized
+from entrotex.learn.defects.tiles import LONGEST_SIDE_WHOLE, resized
 
 # A score is the mean heat of the worst few cells; or of a speck, if that stands far above the rest.
 WORST_CELLS, SPECK_CELLS, SPECK_WEIGHT = 6, 2, 0.85
+PARTS_SCORED, REACH = 32, 12  # So many of the hottest cells, with those so near each
 # A cell is more suspect among warm ones: broad, faint flaws add up this way. Widths are in cells.
 SURROUND, SURROUND_WEIGHT = 5, 1.5
 WARM = 1.0  # Hotter cells lend no more than this, or a strong defect would get a wide halo.
@@ -25,6 +26,16 @@ def score_of(heat: np.ndarray) -> float:
     if not len(worst):
         return -np.inf
     return float(max(worst.mean(), SPECK_WEIGHT * worst[-SPECK_CELLS:].mean()))
+
+
+def plane_score(heat: np.ndarray) -> float:
+    """The score of a large plane is that of its worst part: specks far apart do not add up."""
+    if max(heat.shape) <= LONGEST_SIDE_WHOLE:
+        return score_of(heat)
+    hottest = np.argpartition(-heat, PARTS_SCORED, axis=None)[:PARTS_SCORED]
+    centres = zip(*np.unravel_index(hottest, heat.shape), strict=True)
+    parts = (tuple(slice(max(at - REACH, 0), at + REACH + 1) for at in each) for each in centres)
+    return max(score_of(heat[part]) for part in parts)
 
 
 def tail_width(heat: np.ndarray) -> float:

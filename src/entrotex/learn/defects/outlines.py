@@ -36,12 +36,12 @@ class Defect(NamedTuple):
 
 
 def defects_in(heat: np.ndarray, shape: tuple[int, ...]) -> list[Defect]:
-    """Each patch of hot cells, in a plane of this shape, that is the worst or would alarm alone."""
+    """The patches of hot cells that would alarm alone, or else the worst. `shape` is in pixels."""
     known = np.nan_to_num(heat)
     least_heat = 1 + GLOW * (known.max() - 1)
     outline = np.maximum(OUTLINE_SHARE * ndimage.maximum_filter(known, OUTLINE_WINDOW), least_heat)
     patches, _ = ndimage.label(known > least_heat, TOUCHING)
-    cell, defects = np.divide(shape, heat.shape), []
+    cell, defects, alarming = np.divide(shape, heat.shape), [], []
     for number, cells in enumerate(ndimage.find_objects(patches), 1):
         around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in cells)
         own, above_outline = patches[around] == number, heat[around] / outline[around]
@@ -54,7 +54,8 @@ def defects_in(heat: np.ndarray, shape: tuple[int, ...]) -> list[Defect]:
         box = ((corner_of(around) + ends / OUTLINE_STEPS) * cell).round().astype(int)
         area = math.ceil(inside.sum() * cell.prod() / OUTLINE_STEPS**2)
         defects.append(Defect(Box(*box.ravel().tolist()), area, float(peak)))
-    return defects
+        alarming += defects[-1:] if alarms else []
+    return alarming or defects
 
 
 def _outlined(cells: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ FALSE_ALARMS = 0.05
 USUAL_SCORE, USUAL_DEVIATION = 1.8, 0.6
 USUAL_WIDTH = 0.4  # The rise in score that makes an alarm e times as rare
 LONE_WIDTH = 1.0  # Added to that, over the number of groups: few do not show how parts differ.
+UNSEEN_WIDTH = 0.5  # The rise for e times the area of the largest good image
 GUMBEL_WIDTH_PER_DEVIATION = math.sqrt(6) / math.pi
 MOST_WARMTH = 1.5
 LEAST_THRESHOLD = 0.5  # Where good images are all alike, rounding noise must not be a defect.
@@ -120,7 +121,7 @@ class Calibration:
         """
         seen = np.clip(cells, self.cells.min(), self.cells.max())
         unseen = np.maximum(cells / seen, 1)
-        return self.tail * np.log(seen / np.median(self.cells)) + USUAL_WIDTH * np.log(unseen)
+        return self.tail * np.log(seen / np.median(self.cells)) + UNSEEN_WIDTH * np.log(unseen)
 
     def _beyond(self, deviations: float) -> np.ndarray:
         """Each group has one say in where the fence is, if the groups are enough."""

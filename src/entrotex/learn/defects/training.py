@@ -11,7 +11,7 @@ from entrotex.errors import InputError, concerning
 from entrotex.learn.defects.examples import MOST_TILES, Examples, Sampler
 from entrotex.learn.defects.fitting import FOLDS, fit_scale
 from entrotex.learn.defects.good_images import GoodImage
-from entrotex.learn.defects.heat import score_of, tail_width
+from entrotex.learn.defects.heat import plane_score, tail_width
 from entrotex.learn.defects.model import Model
 from entrotex.learn.defects.recipes import Recipe
 from entrotex.learn.defects.search import Search, for_each_image
@@ -95,4 +95,4 @@ def _held_out(
     search, image = job
     with concerning(image.sample.name):
         heat = search(open_stack(image.sample), image.conversion, workers, monitor)
-    return score_of(heat), int(np.isfinite(heat).sum()), tail_width(heat)
+    return plane_score(heat[0]), int(np.isfinite(heat).sum()), tail_width(heat)
