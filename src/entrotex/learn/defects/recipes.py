@@ -78,7 +78,7 @@ class Entropy(Recipe):
         Cue(Novelty, "grain", 3.0),
         Cue(Novelty, "statistics", 0.5),
         Cue(Novelty, "contrasts", 0.5),
-        Cue(Novelty, "levels", 1.5),
+        Cue(Novelty, "levels", 0.4),
         Cue(Magnitude, "isolation", 1.0),
         Cue(Likeness, "grain", 0.5),
     )

@@ -25,7 +25,7 @@ LEAST_THRESHOLD = 0.5  # Where good images are all alike, rounding noise must no
 ROUNDING = 1e-9
 
 # A suspect lies this many robust deviations above the median, and this many times as high.
-SUSPECT_DEVIATIONS, SUSPECT_RATIO = 3.5, 1.8
+SUSPECT_DEVIATIONS, SUSPECT_RATIO = 3.0, 1.8
 DEVIATION_PER_MAD = 1.4826
 # Among e times as many groups as a few, the worst good one lies this many deviations higher.
 FEW_GROUPS, DEVIATIONS_PER_RARITY = 16, 1.0
@@ -72,15 +72,15 @@ class Calibration:
     @cached_property
     def suspects(self) -> np.ndarray:
         """Which of the images look defective."""
-        return self._beyond(SUSPECT_DEVIATIONS)
+        return self._levels > self._fence(SUSPECT_DEVIATIONS)
 
     def threshold(self, false_alarms: float, cells: Any = None) -> Any:
         """The score that so large a share of new good images exceed, if they have so many `cells`.
 
         Where the groups are enough it is a conformal quantile, which assumes no distribution.
-        Beyond them, the tail is taken to be exponential. Outliers count as the worst other image.
+        Beyond them, the tail is taken to be exponential. No image counts as worse than a ceiling.
         """
-        level = min(self._quantile(false_alarms), self._levels[~self._outliers].max())
+        level = min(self._quantile(false_alarms), self._ceiling)
         level += self._width * math.log(max(self.least_rate / false_alarms, 1))
         if false_alarms + ROUNDING < 2 * self.least_rate:  # It rests on one image, and so on luck.
             level = max(level, USUAL_SCORE - USUAL_WIDTH * math.log(false_alarms))
@@ -123,17 +123,20 @@ class Calibration:
         unseen = np.maximum(cells / seen, 1)
         return self.tail * np.log(seen / np.median(self.cells)) + UNSEEN_WIDTH * np.log(unseen)
 
-    def _beyond(self, deviations: float) -> np.ndarray:
+    def _fence(self, deviations: float) -> float:
         """Each group has one say in where the fence is, if the groups are enough."""
         has_groups = self.group_count >= LEAST_FOR_SUSPECTS
         voices = self._levels[self._firsts] if has_groups else self._levels
-        return self._levels > fence(voices, deviations)
+        return fence(voices, deviations)
 
     @cached_property
-    def _outliers(self) -> np.ndarray:
-        """The suspects that are worse than even the worst of so many good images should be."""
+    def _ceiling(self) -> float:
+        """Worse than even the worst of so many good images should be.
+
+        An image above it may be good all the same, so it counts as this, and is not dropped.
+        """
         rarity = math.log(max(self.group_count / FEW_GROUPS, 1))
-        return self._beyond(SUSPECT_DEVIATIONS + DEVIATIONS_PER_RARITY * rarity)
+        return self._fence(SUSPECT_DEVIATIONS + DEVIATIONS_PER_RARITY * rarity)
 
     @cached_property
     def _levels(self) -> np.ndarray:
@@ -142,7 +145,8 @@ class Calibration:
 
     @cached_property
     def _width(self) -> float:
-        trusted = self._levels[self._firsts][~self._outliers[self._firsts]]
+        levels = self._levels[self._firsts]
+        trusted = levels[levels <= self._ceiling]
         own = GUMBEL_WIDTH_PER_DEVIATION * trusted.std() if len(trusted) else 0
         return max(own, USUAL_WIDTH + LONE_WIDTH / self.group_count)
 
