@@ -126,7 +126,7 @@ def in_model_array(data, rng):
         if rng.random() < 0.2:
             return member[:10] + in_text(member[10:], rng)
         array = np.atleast_1d(np.load(io.BytesIO(member)))
-        forms = [array[:0], array[1:], array[..., 1:], array.T, array[None], array.ravel()[0]]
+        forms = [array[:0], array[1:], array[..., 1:], array.T, array[None], *array.ravel()[:1]]
         if array.dtype.kind in "iuf":
             with np.errstate(all="ignore"):
                 forms += [array * 0, -array, array * np.nan, array * 1e30, array.astype(np.int8)]

@@ -14,7 +14,7 @@ from benchmarks.rivals import HARALICK, HARALICK_BY_OTHER_RULES  # noqa: E402
 
 CHECKED = [case for case in CASES if case.rival.agrees and case.rival.is_installed]
 RECORDS = {"Evaluation", "Finding", "Monitor", "NetworkSettings", "Prediction", "Segmentation"}
-TIMED_WITHIN = {"KernelMix": "head", "load": "entrotex/predict"}
+TIMED_WITHIN = {"KernelMix": "head", "as_samples": "TextureClassifier", "load": "entrotex/predict"}
 
 
 def test_every_public_name_and_command_has_a_case():

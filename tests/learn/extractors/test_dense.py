@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from made_files import noise
 from scipy import ndimage
@@ -22,13 +22,13 @@ def scene_of(values, mask=None):
 
 
 @given(sides, sides, st.sampled_from([1, 2, 8, 32]))
+@example(8, 8, 8)
 def test_a_grid_is_interpolated_alike_at_points_and_everywhere(rows, columns, step):
     planes = noise(2, node_count(rows, step), node_count(columns, step), dtype=np.float32)
     grid, at = Grid(step, planes), np.indices((rows, columns))
     expected = np.array([ndimage.map_coordinates(each, at / step, order=1) for each in planes])
     np.testing.assert_allclose(grid.at(*at.reshape(2, -1)).T, expected.reshape(2, -1), atol=1e-3)
-    covered = np.s_[:, : rows - rows % step, : columns - columns % step]
-    np.testing.assert_allclose(grid.dense((rows, columns))[covered], expected[covered], atol=1e-3)
+    np.testing.assert_allclose(grid.dense((rows, columns)), expected, atol=1e-3)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Grid:
         if self.step == 1:
             return self.planes
         step = self.step // 2
-        finer = expanded(self.planes, tuple(-(-size // step) for size in shape))
+        finer = expanded(self.planes, tuple(node_count(size, step) for size in shape))
         return Grid(step, finer).dense(shape)
 
 
