@@ -136,6 +136,7 @@ def with_features(count, folder):
 
 
 def photos(count, folder):
+    model_of_photographs()  # Trained now, so that it is not timed
     pixels = mosaic(24_000_000, "RGB")
     return [save(np.roll(pixels, i), folder / f"{i}.jpg", quality=90) for i in range(count)]
 
