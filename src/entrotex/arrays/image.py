@@ -125,15 +125,19 @@ class Image:
         quantities = [self.quantities.get(name, name) for name in self.bands]
         return quantities.index(quantities[number - 1]) + 1
 
-    def grey(self) -> "Image":
-        """The one band, or the BT.601 grey of a colour image."""
-        if not self.bands:
-            return self
-        if not self.is_colour:
+    def check_grey(self, remedy: str) -> None:
+        """Refuse bands that are not colours: no one number stands for them."""
+        if self.bands and not self.is_colour:
             raise InputError(
                 f"the image has {self.band_count} bands, which are not just red, green and blue; "
-                "pass one of them"
+                f"{remedy}"
             )
+
+    def grey(self) -> "Image":
+        """The one band, or the BT.601 grey of a colour image."""
+        self.check_grey("pass one of them")
+        if not self.bands:
+            return self
         order = [self.bands.index(colour) + 1 for colour in RGB]
         values = self.values if self.bands == RGB else self.select(order).values
         return replace(self, values=across_bands(to_grey, values, 1), bands=())

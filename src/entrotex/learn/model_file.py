@@ -22,6 +22,7 @@ from entrotex.io.output import check_target, whole_file
 
 FORMAT_VERSION = 2
 MAX_BYTES, MAX_TEXT_BYTES = 2**31, 2**27
+MAX_MAGNITUDE = 1e9  # Far above any number that is learned. Larger ones would overflow.
 ARRAY = "$array"
 
 
@@ -95,6 +96,15 @@ def loading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # Damage can surface as any error of zipfile, NumPy or a head.
         raise InputError(f"{path} is damaged, or is not an entrotex model") from error
+
+
+def check_magnitudes(state: Any) -> None:
+    """Raise ValueError unless all the numbers in a part of a model's state are moderate."""
+    if isinstance(state, dict | list | tuple):
+        for part in state.values() if isinstance(state, dict) else state:
+            check_magnitudes(part)
+    elif not np.all(np.abs(np.asarray(state, float)) < MAX_MAGNITUDE):
+        raise ValueError("its numbers are out of range")
 
 
 def _check_size(text: int, arrays: int) -> None:

@@ -14,9 +14,8 @@ from entrotex.networks.processor import Processor
 class Tokens(NamedTuple):
     """One layer's output for one or more images, as float32 arrays of its processor."""
 
-    values: Any  # (image, position, channel)
+    values: Any  # (image, position, channel): at all of the grid's, or at the `chequered` ones
     grid: tuple[int, int]  # Its rows and columns
-    is_thinned: bool = False  # If so, the positions are those of `chequered`.
     class_token: Any = None  # (image, channel); only a transformer's last layer has it.
 
     @classmethod
@@ -24,6 +23,10 @@ class Tokens(NamedTuple):
         """From (image, row, column, channel)."""
         count, rows, columns, width = maps.shape
         return cls(maps.reshape(count, -1, width), (rows, columns))
+
+    @property
+    def is_thinned(self) -> bool:
+        return self.values.shape[1] < self.grid[0] * self.grid[1]
 
 
 def chequered(grid: tuple[int, int]) -> np.ndarray:

@@ -28,15 +28,11 @@ class Shown(NamedTuple):
 
 
 def overlaid(
-    pixels: np.ndarray,
-    legend: Legend,
-    classes: np.ndarray,
-    unfamiliar: np.ndarray | None = None,
-    opacity: int = OPACITY,
+    pixels: np.ndarray, legend: Legend, classes: np.ndarray, unfamiliar: np.ndarray | None = None
 ) -> np.ndarray:
     """RGB pixels tinted by their classes, of any size, and hatched where they are unfamiliar."""
     colours = palette(legend.by_value()[1], max(legend.values) + 1)[classes]
-    layer = np.dstack([colours, np.uint8(opacity) * (classes > 0)])
+    layer = np.dstack([colours, np.uint8(OPACITY) * (classes > 0)])
     if unfamiliar is not None:
         diagonals = np.indices(classes.shape).sum(axis=0)
         layer[(unfamiliar > 0) & (diagonals % HATCH_PERIOD == 0)] = HATCH

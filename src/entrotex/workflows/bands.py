@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 from entrotex.arrays.image import Image
-from entrotex.errors import InputError
 
 # Counted from 1. None stands for the only band, or for the grey of a colour image.
 Band = int | None
@@ -14,11 +13,7 @@ Bands = Sequence[int] | Literal["all"]
 def chosen_bands(image: Image, bands: Bands) -> list[Band]:
     """The bands that are asked for, checked against those that the image has."""
     if not bands:
-        if image.bands and not image.is_colour:
-            raise InputError(
-                f"the image has {image.band_count} bands, which are not just red, green and blue; "
-                "choose one with `band`"
-            )
+        image.check_grey("choose one with `band`")
         return [None]
     numbers = range(1, image.band_count + 1) if bands == "all" else list(dict.fromkeys(bands))
     image.check_bands(numbers)

@@ -60,7 +60,11 @@ def read(path: Path, request: Request) -> Image:
 
 def parts(path: Path) -> list[Path]:
     """The file that holds the pixels, if the header is apart from them."""
-    name = _field(read_header(path)[0], "data file", "")
+    return _data_files(path, read_header(path)[0])
+
+
+def _data_files(path: Path, header: dict[str, Any]) -> list[Path]:
+    name = _field(header, "data file", "")
     if name.startswith("LIST") or re.search(r"%\d*d", name):
         raise InputError(f"{path} keeps each slice in its own file; save it as one .nrrd file")
     return [check_part(path, path.parent / name)] if name else []
@@ -86,7 +90,7 @@ def _read_values(path: Path, header: dict[str, Any], end: int) -> np.ndarray:
     shape, encoding = header["sizes"][::-1].tolist(), header["encoding"].lower()
     check_size(path, shape)
     count, dtype, skip = math.prod(shape), _dtype(header), _field(header, "byte skip", 0)
-    (holder,) = parts(path) or [path]
+    (holder,) = _data_files(path, header) or [path]
     with holder.open("rb") as file:
         file.seek(end if holder == path else 0)
         list(islice(header_lines(path, file), _field(header, "line skip", 0)))

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError, concerning
 from entrotex.learn.defects.finding import Finding
@@ -18,10 +16,9 @@ from entrotex.learn.extraction.pipeline import Extraction
 from entrotex.learn.extractors.dense.stacks import open_stack, traits_of
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
+from entrotex.learn.model_file import check_magnitudes
 from entrotex.networks.weights import weights_hash
 from entrotex.progress import SILENT, Monitor
-
-MOST_MAGNITUDE = 1e9
 
 
 @dataclass(frozen=True)
@@ -78,8 +75,7 @@ class Model:
     def from_state(cls, state: dict[str, Any], recipe: Recipe) -> "Model":
         """Parts that do not fit together fail here, and not in the middle of a user's run."""
         Extraction((), _weights(recipe), recipe.network).check_weights(state["weights"])
-        if not _is_tame(state["scales"]) or not _is_tame(state["calibration"]):
-            raise ValueError("its numbers are out of range")
+        check_magnitudes([state["scales"], state["calibration"]])
         scales = [Scale.from_state(each, recipe) for each in state["scales"]]
         calibration = Calibration(**state["calibration"])
         if not (scales and calibration.promise(FALSE_ALARMS) > 0):
@@ -93,13 +89,6 @@ def reopened(profile: Profile, sample: Sample, finding: Finding) -> Image:
     if finding.heat is None or finding.heat.shape != image.shape:
         raise InputError(f"{sample.name} changed while it was being read; try again")
     return image
-
-
-def _is_tame(state: Any) -> bool:
-    """Whether all numbers in it are finite and moderate."""
-    if isinstance(state, dict | list | tuple):
-        return all(map(_is_tame, state.values() if isinstance(state, dict) else state))
-    return bool(np.all(np.abs(np.asarray(state, float)) < MOST_MAGNITUDE))
 
 
 def _weights(recipe: Recipe) -> dict[str, str]:

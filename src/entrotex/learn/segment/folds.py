@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 from scipy import ndimage
@@ -12,7 +14,7 @@ from entrotex.arrays.storage import OnDisk
 from entrotex.errors import InputError, concerning
 from entrotex.learn.extractors.dense.stacks import plane_of
 from entrotex.learn.inputs.survey import fingerprint
-from entrotex.learn.segment.training_set import Patch, TrainingSet
+from entrotex.learn.segment.training_set import TrainingSet
 
 MOST_FOLDS = 5
 TRAINING_ONLY = -1  # The fold of what is never held out
@@ -70,15 +72,16 @@ def _with_copies_joined(training: TrainingSet, numbers: np.ndarray) -> np.ndarra
     """From a number for each patch, others that the patches of copies share too."""
     from entrotex.learn.inputs.copies import ANY_CLASS, find_copies, joined
 
-    def of_patch(patch: Patch) -> np.ndarray:
-        with concerning(training.names[patch.image]):
-            plane = plane_of(training.open(patch.image)[0], patch.slice)
-            # A raster may not fit in memory.
-            is_on_disk = isinstance(plane.values, OnDisk)
-            return fingerprint(plane.crop(patch.block) if is_on_disk else plane)
-
-    fingerprints = np.array([*map(of_patch, training.patches)])
-    return joined(numbers, find_copies(fingerprints, np.full(len(numbers), ANY_CLASS)))
+    fingerprints = []
+    for (image, index), patches in groupby(training.patches, attrgetter("image", "slice")):
+        with concerning(training.names[image]):
+            plane = plane_of(training.open(image)[0], index)
+            blocks = [patch.block for patch in patches]
+            if isinstance(plane.values, OnDisk):  # A raster may not fit in memory.
+                fingerprints += [fingerprint(plane.crop(block)) for block in blocks]
+            else:
+                fingerprints += [fingerprint(plane)] * len(blocks)
+    return joined(numbers, find_copies(np.array(fingerprints), np.full(len(numbers), ANY_CLASS)))
 
 
 def _by_stroke(training: TrainingSet) -> Folds:

@@ -14,6 +14,7 @@ from entrotex.learn.extractors.dense.detail import COARSEST_STEP
 from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.heads.perceptron import Perceptron
 from entrotex.learn.heads.threads import serial_if_small
+from entrotex.learn.model_file import check_magnitudes
 from entrotex.learn.segment.features import Features
 from entrotex.learn.segment.novelty import UNFIT, Nearest, Novelty
 from entrotex.learn.segment.scaling import COMPONENTS
@@ -22,7 +23,6 @@ from entrotex.parallel import map_threads
 # Takes a region of a block, its logits as (class, row, column), and its novelty.
 Painter = Callable[[Region, np.ndarray, np.ndarray], None]
 
-LARGEST_WEIGHT = 1e9  # Far above any that is learned. Larger ones would overflow.
 CACHED_PATCH = (128, 1024)  # Its hidden units stay in the processor's cache.
 
 
@@ -120,6 +120,7 @@ def _all_checked(arrays: dict[str, Any]) -> dict[str, np.ndarray]:
 
 def _checked(values: Any) -> np.ndarray:
     array = np.asarray(values, np.float32, order="C")
-    if not np.abs(array).max() < LARGEST_WEIGHT:
-        raise ValueError("a weight is out of range")
+    if not array.size:
+        raise ValueError("an array is empty")
+    check_magnitudes(array)
     return array

@@ -47,14 +47,13 @@ class Dinov2(Network):
             raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
         grid = batch.shape[1] // PATCH, batch.shape[2] // PATCH
         images = [self._embedded(pixels, grid) for pixels in batch]
-        is_thinned = False
         for index in range(layers[-1] + 1):
             if index == thin_from:
-                images, is_thinned = [thinned(tokens, grid) for tokens in images], True
+                images = [thinned(tokens, grid) for tokens in images]
             # One image at a time, for its own int8 scales, while the weights are in the cache
             images = list(map(self._parts[f"block{index}"], images))
             if index in layers:
-                yield map(partial(self._normed, grid, is_thinned, index == BLOCKS - 1), images)
+                yield map(partial(self._normed, grid, index == BLOCKS - 1), images)
 
     def _embedded(self, pixels: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
         patches = self._parts["patches"](pixels[None].astype(np.float32))
@@ -62,11 +61,9 @@ class Dinov2(Network):
         tokens[0, 1:] += patches.reshape(-1, self.widths[0])
         return tokens
 
-    def _normed(
-        self, grid: tuple[int, int], is_thinned: bool, is_last: bool, tokens: np.ndarray
-    ) -> Tokens:
+    def _normed(self, grid: tuple[int, int], is_last: bool, tokens: np.ndarray) -> Tokens:
         normed = self._parts["norm"](tokens)
-        return Tokens(normed[:, 1:], grid, is_thinned, normed[:, 0] if is_last else None)
+        return Tokens(normed[:, 1:], grid, normed[:, 0] if is_last else None)
 
 
 def _positions(graph: Graph, grid: Value) -> Value:

@@ -32,19 +32,19 @@ class Transformer(Network):
     def run(
         self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
     ) -> Iterator[Iterable[Tokens]]:
-        module, is_thinned = self._model.module, False
+        module = self._model.module
         grid = batch.shape[1] // self.step, batch.shape[2] // self.step
         tokens = self._first_block(batch)
         for index in range(layers[-1] + 1):
             if index == thin_from:
-                tokens, is_thinned = thinned(tokens, grid), True
+                tokens = thinned(tokens, grid)
             if index > 0:
                 tokens = module.blocks[index](tokens)
             if index in layers:
                 normed = module.norm(tokens).float()
                 is_summary = self.has_class_token and index == len(self.widths) - 1
                 patches = normed[:, module.num_prefix_tokens :]
-                yield [Tokens(patches, grid, is_thinned, normed[:, 0] if is_summary else None)]
+                yield [Tokens(patches, grid, normed[:, 0] if is_summary else None)]
 
     def _first_block(self, batch: np.ndarray) -> torch.Tensor:
         """Its output, since timm has no public way to its input."""

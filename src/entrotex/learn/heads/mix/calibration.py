@@ -7,11 +7,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from entrotex.learn.heads.labels import can_be_judged
-from entrotex.learn.heads.mix.priors import Prior
+from entrotex.learn.heads.mix.priors import USUAL, Prior
 from entrotex.learn.heads.mix.ridge import Labels
 
-# Ridge scores run from about 0 to 1, so one gain is roughly right for any of them.
-USUAL = Prior(gain=12.0, precision=2.0)
 # Two settings are fitted: the log of the gain over the prior's, and the power of a class's rarity.
 POWER_PRECISION = 4.0
 LOG_GAIN_BOUNDS, POWER_BOUNDS = (-6, 3), (0, 1)

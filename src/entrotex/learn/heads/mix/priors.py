@@ -24,6 +24,10 @@ class Prior(NamedTuple):
     is_ceiling: bool = False
 
 
+# Ridge scores run from about 0 to 1, so one gain is roughly right for any of them.
+USUAL = Prior(gain=12.0, precision=2.0)
+
+
 def from_labels(specimens: np.ndarray, coefficients: np.ndarray) -> Prior:
     """The larger the `coefficients`, the further a score strays by chance."""
     sensitivity = max(np.square(coefficients).sum(axis=0).mean(), LEAST_SENSITIVITY)
