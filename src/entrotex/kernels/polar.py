@@ -10,7 +10,7 @@ import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import aligned_zeros, any_above, count_above, load, store
+from entrotex.kernels.vectors import aligned_zeros, count_set, load, mask_bits, store
 
 _RUN = 32  # pairs coded at once
 _CELLS = 64  # counters read at once
@@ -107,8 +107,8 @@ def _sift(cells: np.ndarray, end: int, count: int, kept: np.ndarray) -> tuple[in
         run = load(cells, at, _CELLS)
         store(cells, at, run * 0)
         store(kept, kept_end, run)
-        kept_end += _CELLS * any_above(run, count)
-        above += count_above(run, count)
+        kept_end += _CELLS * (mask_bits(run > count) != 0)
+        above += count_set(run > count)
     return kept_end, above
 
 

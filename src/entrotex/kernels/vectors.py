@@ -1,6 +1,7 @@
 """Fixed-length SIMD vectors for kernels. Numba has no such type, but LLVM fits them to any CPU.
 
-Vectors take +, − and *, and float ones /, with another vector or a number on the right.
+A vector goes on the left of an operator, and another vector or a number on its right. All take
++, − and *; floats take /, and integers &, | and <<. Comparing with ==, != or > gives a *mask*.
 """
 
 import operator
@@ -12,7 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from entrotex.kernels.instructions import address_of
+
 _CACHE_LINE = 64  # bytes
+_INDEX = ir.IntType(32)  # of a lane
 
 
 def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
@@ -32,22 +36,6 @@ class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-def address_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of array[index], which are the first two arguments."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]])
-
-
-def broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
-    """A number of the type `source` in every lane, or a vector as it is."""
-    if isinstance(source, Vector):
-        return value
-    zeros = context.get_value_type(vector)(None)
-    number = context.cast(builder, value, source, vector.dtype)
-    first = builder.insert_element(zeros, number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, zeros, ir.VectorType(ir.IntType(32), vector.lanes)(None))
 
 
 @intrinsic(prefer_literal=True)
@@ -74,14 +62,9 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def load_one(_: Any, array: Any, index: Any) -> Any:
-    """array[index], in a way that keeps LLVM from turning the loop into slow gathers."""
-
-    def emit(context: Any, builder: Any, *call: Any) -> Any:
-        address = address_of(context, builder, *call)
-        return builder.load_atomic(address, "unordered", align=array.dtype.bitwidth // 8)
-
-    return array.dtype(array, types.intp), emit
+def lane_numbers(_: Any, like: Any) -> Any:
+    """0, 1, 2 and so on, in a vector of the same type."""
+    return like(like), lambda context, *_: context.get_value_type(like)(list(range(like.lanes)))
 
 
 @intrinsic
@@ -96,94 +79,145 @@ def as_floats(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def add_lanes(_: Any, vector: Any) -> Any:
-    """The sum of a float64 vector, half onto half, so that every CPU rounds alike."""
+def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """As in NumPy. `chosen` is a vector, and `other` a vector or a number."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total, index = arguments[0], ir.IntType(32)
-        while half := total.type.count // 2:
-            picks = (ir.VectorType(index, half)(list(range(at, at + half))) for at in (0, half))
-            total = builder.fadd(*(builder.shuffle_vector(total, total, pick) for pick in picks))
-        return builder.extract_element(total, index(0))
+        others = _broadcast(context, builder, arguments[2], other, chosen)
+        return builder.select(*arguments[:2], others)
 
-    return types.float64(vector), emit
+    return chosen(mask, chosen, other), emit
 
 
 @intrinsic
 def maximum(_: Any, first: Any, second: Any) -> Any:
-    """The greater of two unsigned vectors, lane by lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.icmp_unsigned(">", *arguments), *arguments)
-
-    return first(first, second), emit
+    """The greater of two vectors, lane by lane."""
+    return first(first, second), _choosing(">", first)
 
 
 @intrinsic
-def add_where_equal(_: Any, vector: Any, first: Any, second: Any, amount: Any) -> Any:
-    """vector + amount · (first == second), for integers."""
+def minimum(_: Any, first: Any, second: Any) -> Any:
+    """The lesser of two vectors, lane by lane."""
+    return first(first, second), _choosing("<", first)
+
+
+@intrinsic(prefer_literal=True)
+def shifted(_: Any, vector: Any, by: Any, fill: Any) -> Any:
+    """Each lane moved up `by` a constant number of places, or down if that is negative."""
+    if not isinstance(by, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        more = builder.add(arguments[0], broadcast(context, builder, arguments[3], amount, vector))
-        return builder.select(builder.icmp_unsigned("==", *arguments[1:3]), more, arguments[0])
+        sources = [(lane - by.literal_value) % (2 * vector.lanes) for lane in range(vector.lanes)]
+        fills = _broadcast(context, builder, arguments[2], fill, vector)
+        return shuffled(builder, arguments[0], sources, fills)
 
-    return vector(vector, first, second, amount), emit
+    return vector(vector, by, fill), emit
 
 
 @intrinsic
-def any_above(_: Any, vector: Any, limit: Any) -> Any:
-    """Whether any lane of an unsigned vector exceeds a number."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = _bits_above(context, builder, signature, arguments)
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(vector, limit), emit
+def mask_bits(_: Any, mask: Any) -> Any:
+    """A number with a bit for each lane that is set. It is 0 if none is."""
+    return types.int64(mask), lambda context, builder, _, masks: _bits(builder, *masks)
 
 
 @intrinsic
-def count_above(_: Any, vector: Any, limit: Any) -> Any:
-    """How many lanes of an unsigned vector exceed a number."""
+def count_set(_: Any, mask: Any) -> Any:
+    """How many lanes of a mask are set."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = _bits_above(context, builder, signature, arguments)
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+        return builder.ctpop(_bits(builder, *arguments))
 
-    return types.int64(vector, limit), emit
+    return types.int64(mask), emit
 
 
 @intrinsic
-def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
-    """A bit for each lane of an unsigned vector that exceeds a number."""
+def add_lanes(_: Any, vector: Any) -> Any:
+    """The sum of a float vector, half onto half, so that every CPU rounds alike."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.zext(_bits_above(context, builder, signature, arguments), ir.IntType(64))
+        return _reduce(builder, arguments[0], builder.fadd)
 
-    return types.int64(vector, limit), emit
-
-
-def _bits_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    vector, limit = signature.args
-    limits = broadcast(context, builder, arguments[1], limit, vector)
-    above = builder.icmp_unsigned(">", arguments[0], limits)
-    return builder.bitcast(above, ir.IntType(vector.lanes))
+    return vector.dtype(vector), emit
 
 
-def _define(operation: Callable[[Any, Any], Any], name: str) -> None:
-    @type_callable(operation)
-    def typer(_: Any) -> Any:
-        return lambda left, right: left if isinstance(left, Vector) else None
+@intrinsic
+def highest(_: Any, vector: Any) -> Any:
+    """The greatest lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        greater = _choosing(">", vector)
+        return _reduce(builder, arguments[0], lambda *both: greater(context, builder, None, both))
+
+    return vector.dtype(vector), emit
+
+
+def shuffled(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
+    """LLVM's code for some `lanes` of a vector. Those of a `second` one are numbered on."""
+    picks = ir.VectorType(_INDEX, len(lanes))(list(lanes))
+    return builder.shuffle_vector(first, second or first, picks)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
+    """A number of the type `source` in every lane, or a vector as it is."""
+    if isinstance(source, Vector):
+        return value
+    number = context.cast(builder, value, source, vector.dtype)
+    zeros = context.get_value_type(vector)(None)
+    first = builder.insert_element(zeros, number, _INDEX(0))
+    return builder.shuffle_vector(first, zeros, ir.VectorType(_INDEX, vector.lanes)(None))
+
+
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while half := vector.type.count // 2:
+        vector = combine(*(shuffled(builder, vector, range(at, at + half)) for at in (0, half)))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+def _compare(builder: Any, sign: str, vector: Vector, operands: Any) -> Any:
+    if isinstance(vector.dtype, types.Float):
+        return builder.fcmp_ordered(sign, *operands)
+    return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(sign, *operands)
+
+
+def _choosing(sign: str, vector: Vector) -> Callable[..., Any]:
+    return lambda _, builder, __, both: builder.select(_compare(builder, sign, vector, both), *both)
+
+
+_ARITHMETIC = {
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.truediv: "div",
+    operator.and_: "and_",
+    operator.or_: "or_",
+    operator.lshift: "shl",
+}
+_COMPARISONS = {operator.eq: "==", operator.ne: "!=", operator.gt: ">"}
+
+
+def _define(operation: Any) -> None:
+    def result(left: Any, right: Any) -> Any:
+        if not isinstance(left, Vector):
+            return None
+        return Vector(types.boolean, left.lanes) if operation in _COMPARISONS else left
+
+    type_callable(operation)(lambda _: result)
 
     @lower_builtin(operation, Vector, Vector)
     @lower_builtin(operation, Vector, types.Number)
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, other = signature.args
-        instruction = "f" + name if isinstance(vector.dtype, types.Float) else name
-        right = broadcast(context, builder, arguments[1], other, vector)
-        return getattr(builder, instruction)(arguments[0], right)
+        operands = arguments[0], _broadcast(context, builder, arguments[1], other, vector)
+        if operation in _COMPARISONS:
+            return _compare(builder, _COMPARISONS[operation], vector, operands)
+        prefix = "f" if isinstance(vector.dtype, types.Float) else ""
+        return getattr(builder, prefix + _ARITHMETIC[operation])(*operands)
 
 
-_define(operator.add, "add")
-_define(operator.sub, "sub")
-_define(operator.mul, "mul")
-_define(operator.truediv, "div")
+for _operation in (*_ARITHMETIC, *_COMPARISONS):
+    _define(_operation)

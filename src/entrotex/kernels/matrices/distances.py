@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    lane_numbers,
-    load_block,
-    shifted,
-    store_block,
-    where,
-)
+from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
 from entrotex.kernels.matrices.layout import Part, fetch_ahead
+from entrotex.kernels.vectors import lane_numbers, minimum, shifted, where
 
 _FAR = 2**15 - 1  # Distances are int16. A region would need over 2³² voxels to be that deep.
 
@@ -38,40 +32,35 @@ def measure_distances(
         if rows_in_block > 1:
             store_block(distances, at, found)
         for _ in range(rows_in_block):
-            found = _nearer(found, _beside(distances, at, -rows, -slices) + 1)
-            found = _nearer(_spread_up(found), lanes + (distances[at - 1] + 1))
+            found = minimum(found, _beside(distances, at, -rows, -slices) + 1)
+            found = minimum(_spread_up(found), lanes + (distances[at - 1] + 1))
             store_block(distances, at, found)
     for start in blocks[::-1]:
         at = start - origin
         found = load_block(distances, at)
         for _ in range(rows_in_block):
-            found = _nearer(found, _beside(distances, at, rows, slices) + 1)
-            found = _nearer(_spread_down(found), lanes * -1 + (distances[at + LANES] + LANES))
+            found = minimum(found, _beside(distances, at, rows, slices) + 1)
+            found = minimum(_spread_down(found), lanes * -1 + (distances[at + LANES] + LANES))
             store_block(distances, at, found)
 
 
 @helper
-def _nearer(one: Any, other: Any) -> Any:
-    return where(one > other, other, one)
-
-
-@helper
 def _beside(distances: np.ndarray, at: int, rows: int, slices: int) -> Any:
-    return _nearer(load_block(distances, at + rows), load_block(distances, at + slices))
+    return minimum(load_block(distances, at + rows), load_block(distances, at + slices))
 
 
 @helper
 def _spread_up(found: Any) -> Any:
     """No lane is further out than one below it, plus the steps between them."""
-    found = _nearer(found, shifted(found, 1, _FAR) + 1)
-    found = _nearer(found, shifted(found, 2, _FAR) + 2)
-    found = _nearer(found, shifted(found, 4, _FAR) + 4)
-    return _nearer(found, shifted(found, 8, _FAR) + 8)
+    found = minimum(found, shifted(found, 1, _FAR) + 1)
+    found = minimum(found, shifted(found, 2, _FAR) + 2)
+    found = minimum(found, shifted(found, 4, _FAR) + 4)
+    return minimum(found, shifted(found, 8, _FAR) + 8)
 
 
 @helper
 def _spread_down(found: Any) -> Any:
-    found = _nearer(found, shifted(found, -1, _FAR) + 1)
-    found = _nearer(found, shifted(found, -2, _FAR) + 2)
-    found = _nearer(found, shifted(found, -4, _FAR) + 4)
-    return _nearer(found, shifted(found, -8, _FAR) + 8)
+    found = minimum(found, shifted(found, -1, _FAR) + 1)
+    found = minimum(found, shifted(found, -2, _FAR) + 2)
+    found = minimum(found, shifted(found, -4, _FAR) + 4)
+    return minimum(found, shifted(found, -8, _FAR) + 8)

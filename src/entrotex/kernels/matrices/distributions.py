@@ -35,7 +35,7 @@ def _count_log(tables: Tables, count: int) -> float:
 
 @helper
 def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
-    """Write as many of the sums as `out` has room for. Counts of 0 add nothing."""
+    """Write as many of the sums as `out` has room for. No count is 0."""
     total = peak = 0
     squares = logs = 0.0
     for count in counts:
@@ -55,33 +55,30 @@ def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
 def _describe_further(
     counts: np.ndarray, total: int, peak: int, tables: Tables, out: np.ndarray
 ) -> None:
-    for row in range(BASIC_ROWS, ALL_ROWS):
-        out[row] = 0
+    q, tsallis, powers, complement_1, complement_2 = tables.q, 0.0, 0.0, 0.0, 0.0
     for count in counts:
         if count < _COMMON:
             tables.repeats[uint64(count)] += 1
+    for count in counts:
+        repeats = 1
+        if count < _COMMON:
+            repeats, tables.repeats[uint64(count)] = tables.repeats[uint64(count)], 0
+        if not repeats:
+            continue
+        p = count / total
+        share = repeats * p
+        if q == 2:  # the default, which needs no logarithm
+            tsallis += share * (total - count) / total
+            powers += repeats * (count / peak) ** 2
         else:
-            _add_terms(count, 1, total, peak, tables.q, out)
-    for count in range(1, min(peak + 1, _COMMON)):
-        if tables.repeats[count]:
-            _add_terms(count, tables.repeats[count], total, peak, tables.q, out)
-            tables.repeats[count] = 0
-
-
-@helper
-def _add_terms(count: int, repeats: int, total: int, peak: int, q: float, out: np.ndarray) -> None:
-    p = count / total
-    share = repeats * p
-    if q == 2:  # the default, which needs no logarithm
-        out[TSALLIS] += share * (total - count) / total
-        out[RELATIVE_POWERS] += repeats * (count / peak) ** 2
-    else:
-        log = math.log1p((count - total) / total) if p > 0.5 else math.log(p)
-        if count < total:
-            out[TSALLIS] -= share * (log if q == 1 else math.expm1((q - 1) * log) / (q - 1))
-        out[RELATIVE_POWERS] += repeats * (count / peak) ** q
-    out[COMPLEMENT_1] -= share * math.expm1(-p)
-    out[COMPLEMENT_2] -= share * math.expm1(-p * p)
+            log = math.log1p((count - total) / total) if p > 0.5 else math.log(p)
+            if count < total:
+                tsallis -= share * (log if q == 1 else math.expm1((q - 1) * log) / (q - 1))
+            powers += repeats * (count / peak) ** q
+        complement_1 -= share * math.expm1(-p)
+        complement_2 -= share * math.expm1(-p * p)
+    out[TSALLIS], out[RELATIVE_POWERS] = tsallis, powers
+    out[COMPLEMENT_1], out[COMPLEMENT_2] = complement_1, complement_2
 
 
 @kernel

@@ -8,18 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entrotex.kernels.instructions import prefetch
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    count_set,
-    highest,
-    lane_numbers,
-    load_block,
-    load_where,
-    prefetch,
-    store_block,
-    where,
-)
+from entrotex.kernels.matrices.blocks import LANES, load_block, load_where, store_block
+from entrotex.kernels.vectors import count_set, highest, lane_numbers, maximum, minimum, where
 
 # In place of a level: the voxel belongs to the region's shape, but does not count.
 OUTLINE_ONLY = -2
@@ -163,17 +155,15 @@ def _copy(
 
         size = (part.depth - 1) * part.slice_step + part.height * part.row_step
         first_block, voxels = blocks, 0
-        top = below_none = lanes * 0
+        top, bottom = lanes * 0, lanes * 0 + _NO_LEVEL
         for at in range(part.start, part.start + size, LANES):
             found = load_block(out.levels, at)
             out.blocks[blocks] = at
             blocks += count_set(found != 0) > 0
             voxels += count_set(found > 0)
-            top = where(found > top, found, top)
-            distance = where(found > 0, found * -1 + _NO_LEVEL, 0)
-            below_none = where(distance > below_none, distance, below_none)
+            top, bottom = maximum(top, found), minimum(bottom, where(found > 0, found, _NO_LEVEL))
         high = max(highest(top), 1)
-        low = min(_NO_LEVEL - highest(below_none), high)
+        low = min(0 - highest(bottom * -1), high)
         for column, value in enumerate((first_block, blocks, low, high, voxels)):
             out.parts[index, _FIRST_BLOCK + column] = value
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.lanes import LANES, count_set, load_block, packed, where
+from entrotex.kernels.matrices.blocks import LANES, load_block, packed
 from entrotex.kernels.matrices.layout import Layout, fetch_ahead, flat_steps, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import SPARSE, WORDS, drain
-from entrotex.kernels.vectors import as_floats, store
+from entrotex.kernels.vectors import as_floats, count_set, maximum, store, where
 
 _BLOCKS_AT_ONCE = 64
 
@@ -44,10 +45,12 @@ def sum_dependences(
                 below = where(level > tolerance, level - (tolerance + 1), 0)
                 above = level + (tolerance + 1)
                 for step in neighbours:
+                    keep_rolled()
                     other = load_block(layout.levels, at + step)
                     equal = where((other > below) & (above > other), equal + 1, equal)
             else:
                 for step in neighbours:
+                    keep_rolled()
                     equal = where(load_block(layout.levels, at + step) == level, equal + 1, equal)
             state = tallies.add(work.tally, shape, state, level - part.lowest, equal, level > 0)
         found = tallies.finish(work.tally, shape, state)
@@ -102,12 +105,13 @@ def sum_tones(
                 fetch_ahead(layout.levels, at + part.margin)
                 neighbours = total = level * 0
                 for step in steps:
+                    keep_rolled()
                     other = load_block(layout.levels, at + step)
                     neighbours = where(other > 0, neighbours + 1, neighbours)
                     total = where(other > 0, total + other, total)
                 wanted = (level > 0) & (neighbours > fewest_neighbours - 1)
                 excess = level * neighbours - total
-                gap = as_floats(packed(where(excess > 0, excess, excess * -1), wanted))
+                gap = as_floats(packed(maximum(excess, excess * -1), wanted))
                 among = as_floats(packed(where(neighbours > 0, neighbours, 1), wanted))
                 store(work.waiting_levels, waiting, packed(level - part.lowest, wanted))
                 store(work.waiting_differences, waiting, gap / among)

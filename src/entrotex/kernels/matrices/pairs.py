@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
+from entrotex.kernels.matrices.blocks import load_block
 from entrotex.kernels.matrices.distributions import Tables, describe
-from entrotex.kernels.matrices.lanes import load_block, where
 from entrotex.kernels.matrices.layout import (
     Extents,
     Layout,
@@ -18,22 +19,24 @@ from entrotex.kernels.matrices.layout import (
     flat_step,
     part_at,
 )
-from entrotex.kernels.matrices.spectrum import Spectrum, maximal_correlation
+from entrotex.kernels.matrices.maximal_correlation import Spectrum, maximal_correlation
 from entrotex.kernels.matrices.tally import SPARSE, WORDS, Shape, Tally, drain
+from entrotex.kernels.vectors import load, maximum, minimum, store
 
 # The quantities of a pair: i, j, i + j and |i − j|. Levels count from 0.
 FIRST, SECOND, SUM, DIFFERENCE = range(4)
 MEAN, MEAN_SQUARE, VARIANCE, THIRD_MOMENT, FOURTH_MOMENT = range(5)
 MARGINALS, MOMENTS = 4, 5
+WEIGHTS = 8  # There is room for so many functions of |i − j|.
 
 
 class PairSums(NamedTuple):
-    """The results. The last two axes of each are (part, direction)."""
+    """The results. The last two axes of the first three are (part, direction)."""
 
     joint: np.ndarray  # the rows of `describe`
     marginals: np.ndarray  # by quantity, likewise; empty if they are not wanted
     moments: np.ndarray  # by quantity
-    weighted: np.ndarray  # the mean of each weight of |i − j|
+    weighted: np.ndarray  # (part, direction, weight): the mean of each weight of |i − j|
 
 
 class Scratch(NamedTuple):
@@ -73,7 +76,7 @@ def _count(
             i, j = load_block(layout.levels, at), load_block(layout.levels, at + step)
             fetch_ahead(layout.levels, at + max(step, 0))
             if symmetric:
-                i, j = where(i > j, j, i), where(i > j, i, j)
+                i, j = minimum(i, j), maximum(i, j)
             both = (i > 0) & (j > 0)
             state = tallies.add(tally, shape, state, i - part.lowest, j - part.lowest, both)
     return shape, tallies.finish(tally, shape, state)
@@ -113,7 +116,7 @@ def sum_pairs(
     spectrum: Spectrum | None,
     out: PairSums,
 ) -> None:
-    """`offsets` is (direction, offset, axis), and `weights` is (weight, |i − j|).
+    """`offsets` is (direction, offset, axis), and `weights` is (|i − j|, weight).
 
     `tally` and `scratch` are room for one matrix at a time, and `tables` are for `describe`.
     With a `spectrum`, that gets the maximal correlations.
@@ -151,7 +154,7 @@ def sum_pairs(
                 origin = 0 if quantity == DIFFERENCE else 2 * lowest if quantity == SUM else lowest
                 _moments(outcomes, counts, origin, out.moments[quantity, :, index, direction])
                 if quantity == DIFFERENCE:
-                    _weigh(outcomes, counts, weights, out.weighted[:, index, direction])
+                    _weigh(outcomes, counts, weights, out.weighted[index, direction])
 
 
 @helper
@@ -217,9 +220,10 @@ def _moments(outcomes: np.ndarray, counts: np.ndarray, origin: int, out: np.ndar
 
 @helper
 def _weigh(outcomes: np.ndarray, counts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(weights)):
-        total, weighted = 0, 0.0
-        for entry in range(uint64(len(counts))):
-            total += counts[entry]
-            weighted += counts[entry] * weights[row, uint64(outcomes[entry])]
-        out[row] = weighted / total
+    """All the weights of a difference are one vector."""
+    total, weighted = 0, load(weights, 0, WEIGHTS) * 0
+    for entry in range(uint64(len(counts))):
+        keep_rolled()
+        total += counts[entry]
+        weighted = weighted + load(weights, outcomes[entry] * WEIGHTS, WEIGHTS) * counts[entry]
+    store(out, 0, weighted / total)

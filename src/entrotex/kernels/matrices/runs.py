@@ -4,15 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.kernels.instructions import bit_length
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    bit_length,
-    count_set,
-    load_block,
-    where,
-)
+from entrotex.kernels.matrices.blocks import LANES, load_block
 from entrotex.kernels.matrices.layout import (
     LOOK_AHEAD,
     Extents,
@@ -24,7 +19,7 @@ from entrotex.kernels.matrices.layout import (
 )
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
 from entrotex.kernels.matrices.tally import Shape, Tally
-from entrotex.kernels.vectors import load, store
+from entrotex.kernels.vectors import count_set, load, store, where
 
 # Below this step, a block would wait for the lengths that the blocks just before it have stored.
 _LONG_STEP = 4 * LANES
@@ -39,7 +34,7 @@ def new_lengths(extents: Extents) -> np.ndarray:
 def sum_runs(
     layout: Layout,
     offsets: np.ndarray,
-    skip_thin: bool,
+    skip_thin: bool | None,
     lengths: np.ndarray,
     work: SizeTally,
     out: np.ndarray,
@@ -47,6 +42,7 @@ def sum_runs(
     """`offsets` is (direction, offset, axis), of unit steps, and `out` is (row, part, direction).
 
     With `skip_thin`, an offset along which a region is only one voxel thick is not counted.
+    Otherwise it is None, so that the test is not even compiled.
     """
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
@@ -56,7 +52,7 @@ def sum_runs(
         for direction in range(len(offsets)):
             state, voxels = tallies.begin(work.tally, shape), 0
             for offset in offsets[direction]:
-                if not (skip_thin and _is_thin(layout, part, offset)):
+                if skip_thin is None or not _is_thin(layout, part, offset):
                     step = abs(flat_step(part, offset))
                     voxels += part.voxels * tallies.weigh(work.tally, offset)
                     state = _add_runs(layout, part, step, lengths, work.tally, shape, state)

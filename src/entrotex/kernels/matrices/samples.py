@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper, kernel
 
 # The rows of `sum_samples`. The first are these percentiles.
@@ -24,6 +25,8 @@ PERCENTILES = (0, 10, 25, 50, 75, 90, 100)
     CENTRAL_FROM_MEAN,  # and among the values from the 10th to the 90th percentile
 ) = range(len(PERCENTILES), SAMPLE_ROWS := len(PERCENTILES) + 9)
 _TENTH, _MEDIAN, _NINETIETH = map(PERCENTILES.index, (10, 50, 90))
+_CODE_BITS = 20
+_CODE_MASK = (1 << _CODE_BITS) - 1
 
 
 @kernel
@@ -84,24 +87,32 @@ def list_codes(
 
 @kernel
 def steepest(
-    listed: np.ndarray, counts: np.ndarray, sign: int, histogram: np.ndarray, out: np.ndarray
+    listed: np.ndarray, counts: np.ndarray, histogram: np.ndarray, out: np.ndarray
 ) -> None:
-    """Of each histogram of `list_codes`, the greatest sign · gradient and its first code."""
+    """Of each histogram of `list_codes`, the greatest and the least gradient, and where each is.
+
+    `out` is (histogram, 4). A gradient is kept doubled, so that it is whole, and packed with its
+    code, so that of equal gradients the first code wins.
+    """
     last = len(histogram) - 1
     for index in range(len(listed)):
-        for entry in range(listed.shape[1]):
-            histogram[listed[index, entry]] += counts[index, entry]
-        best, best_code = float(sign * (histogram[min(1, last)] - histogram[0])), 0
-        for occurring in listed[index]:
+        codes, own = listed[index], counts[index]
+        for entry in range(uint64(len(codes))):
+            histogram[uint64(codes[entry])] += own[entry]
+        most = least = 2 * (histogram[min(1, last)] - histogram[0]) << _CODE_BITS
+        for entry in range(uint64(len(codes))):
+            if not own[entry]:
+                break
             # Further from any code that occurs, the gradient stays 0.
-            for code in range(max(occurring - 1, 1), min(occurring + 2, last) + 1):
-                after = min(code + 1, last)
-                slope = sign * (histogram[after] - histogram[code - 1]) / (after - code + 1)
-                if slope > best or (slope == best and code < best_code):
-                    best, best_code = slope, code
-        out[0, index], out[1, index] = sign * best + 0.0, best_code
-        for occurring in listed[index]:
-            histogram[occurring] = 0
+            for code in range(max(codes[entry] - 1, 1), min(codes[entry] + 2, last) + 1):
+                keep_rolled()
+                rise = histogram[uint64(min(code + 1, last))] - histogram[uint64(code - 1)]
+                rise <<= _CODE_BITS + (code == last)
+                most, least = max(most, rise - code), min(least, rise + code)
+        out[index, 0], out[index, 1] = -(-most >> _CODE_BITS) / 2, -most & _CODE_MASK
+        out[index, 2], out[index, 3] = (least >> _CODE_BITS) / 2, least & _CODE_MASK
+        for code in codes:
+            histogram[uint64(code)] = 0
 
 
 @kernel
@@ -127,8 +138,8 @@ def sum_samples(samples: np.ndarray, counts: np.ndarray, out: np.ndarray) -> Non
             continue
         for row in range(len(PERCENTILES)):
             position = (count - 1) * PERCENTILES[row] / 100
-            below, above = values[int(position)], values[math.ceil(position)]
-            sums[row] = below + (above - below) * (position - int(position))
+            below, above = values[math.floor(position)], values[math.ceil(position)]
+            sums[row] = below + (above - below) * (position - math.floor(position))
         first, end = 0, count
         while first < end and values[first] < sums[_TENTH]:
             first += 1

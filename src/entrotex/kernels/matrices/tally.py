@@ -9,17 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import bit_length
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    bit_length,
-    count_set,
-    lane_numbers,
-    load_block,
-    packed,
-    store_block,
-)
-from entrotex.kernels.vectors import load, store
+from entrotex.kernels.matrices.blocks import LANES, load_block, packed, store_block
+from entrotex.kernels.vectors import count_set, lane_numbers, load, store
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
 SPARSE = 32  # A histogram with more bins than this for each entry is not worth a `drain`.

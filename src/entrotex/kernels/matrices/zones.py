@@ -6,18 +6,12 @@ import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
+from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
+from entrotex.kernels.matrices.components import Pieces, find_zones
 from entrotex.kernels.matrices.distances import measure_distances
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    highest,
-    lane_numbers,
-    load_block,
-    store_block,
-    where,
-)
 from entrotex.kernels.matrices.layout import Layout, Part, flat_step, part_at
-from entrotex.kernels.matrices.pieces import Pieces, find_zones
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
+from entrotex.kernels.vectors import highest, lane_numbers, where
 
 
 @kernel

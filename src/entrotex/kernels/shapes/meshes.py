@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import lowest_bit
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.shapes.moments import add_run
-from entrotex.kernels.vectors import lanes_above, load
-from entrotex.kernels.windows.instructions import lowest_bit
+from entrotex.kernels.vectors import load, mask_bits
 
 LANES = 32
 
@@ -25,7 +25,7 @@ class Masks(NamedTuple):
 def next_change(flat: np.ndarray, at: int, stop: int, value: int) -> int:
     """The first place before `stop` that does not hold this 0 or 1, or else `stop` or more."""
     while at < stop:
-        others = lanes_above(load(flat, at, LANES), 0) ^ (value * ((1 << LANES) - 1))
+        others = mask_bits(load(flat, at, LANES) != value)
         if others:
             return at + lowest_bit(others)
         at += LANES
@@ -99,7 +99,7 @@ def sum_cubes(masks: Masks, table: np.ndarray, codes: np.ndarray, sums: np.ndarr
             codes[count : count + LANES] = 0
             for first in range(0, count, LANES):
                 # Adding 1 turns the codes of empty and of full cubes into 1 and 0.
-                cut = lanes_above(load(codes, first, LANES) + 1, 1)
+                cut = mask_bits(load(codes, first, LANES) + 1 > 1)
                 while cut:
                     at = first + lowest_bit(cut)
                     cut &= cut - 1

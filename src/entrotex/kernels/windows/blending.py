@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from entrotex.kernels.instructions import keep_rolled, load_one
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import add_lanes, aligned_zeros, any_above, load, load_one, store
-from entrotex.kernels.windows.instructions import any_zero, keep_rolled, sums_as_floats
+from entrotex.kernels.vectors import add_lanes, aligned_zeros, load, mask_bits, store
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
+from entrotex.kernels.windows.lookups import sums_as_floats
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
 
 NODES = 8
@@ -83,13 +84,13 @@ def _mark_wanted(
         for y in range(rows):
             row = out[z, y]
             for left in range(0, columns, GROUP):
-                if not any_zero(load(row, left, GROUP)):
+                if not mask_bits(load(row, left, GROUP) == 0):
                     continue
                 if centres is not None:
                     for x in range(left, min(left + GROUP, centres.shape[2])):
                         row[x] = row[x] if centres[z, y, x] >= 0 else np.nan
                 own, first_lane = first_strip + left // width, z % depth * GROUP + left % width
-                is_wanted[own, y] |= any_zero(load(row, left, GROUP))
+                is_wanted[own, y] |= mask_bits(load(row, left, GROUP) == 0) > 0
                 marks, results = lanes[own, first_lane:], row[left:]
                 for x in range(GROUP):
                     marks[x] |= results[x] == 0
@@ -144,7 +145,7 @@ def _slide(
         other = earlier[1] + load(scratch.results, GROUP, GROUP)
         store(out, first, one)
         store(out, second, other)
-        unfinished[job] = any_zero(one) | any_zero(other)
+        unfinished[job] = mask_bits((one == 0) | (other == 0)) > 0
 
 
 @helper
@@ -153,7 +154,7 @@ def _sum_afresh(terms: np.ndarray, strips: Strips, levels: int, sums: np.ndarray
     for lane in range(LANES):
         store(sums, lane * NODES, _entry(terms, strips.tallies, lane))
     for vector in range(1, 1 + levels):
-        if any_above(load(strips.tallies, vector * LANES, LANES), strips.first_tallies[vector]):
+        if mask_bits(load(strips.tallies, vector * LANES, LANES) > strips.first_tallies[vector]):
             for lane in range(LANES):
                 term = _entry(terms, strips.tallies, vector * LANES + lane)
                 store(sums, lane * NODES, load(sums, lane * NODES, NODES) + term)

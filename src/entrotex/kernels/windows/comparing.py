@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import add_where_equal, load, maximum, store
-from entrotex.kernels.windows.instructions import keep_rolled, look_up
+from entrotex.kernels.vectors import load, store, where
 from entrotex.kernels.windows.layout import GROUP, Windows, round_up
+from entrotex.kernels.windows.lookups import look_up
 from entrotex.kernels.windows.sums import Changes, Scaling, Sum, write_group
 
 MAX_LEVELS = _EXCLUDED = 0xFFFF  # codes are compared in 16 bits
@@ -91,9 +92,8 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
     leaving, entering = load(codes, top, _WIDE), load(codes, bottom, _WIDE)
     zeros, excluded = leaving * 0, load(row.excluded, x, _WIDE)
     # A split level adds 1 to its tally. With 1 added, the excluded code wraps round to the lowest.
-    first_split = zeros + (whole_levels + 1)
-    split = add_where_equal(zeros, maximum(leaving + 1, first_split), leaving + 1, 1)
-    split = add_where_equal(split, maximum(entering + 1, first_split), entering + 1, stride)
+    split = where(leaving + 1 > whole_levels, zeros + 1, 0)
+    split = where(entering + 1 > whole_levels, split + stride, split)
     # Equals add up from the right, so a window's are the difference between two running totals.
     after = before = zeros
     for shift in range(width - 1, -width, -1):
@@ -101,16 +101,16 @@ def _log_exchanges(plane: _Slice, top: int, stride: int, row: _Row, x: int) -> N
         for line in range(1, height):
             keep_rolled()
             staying = load(codes, top + line * per_row + shift, _WIDE)
-            after = add_where_equal(after, leaving, staying, 1)
-            before = add_where_equal(before, entering, staying, 1)
+            after = where(leaving == staying, after + 1, after)
+            before = where(entering == staying, before + 1, before)
         above, below = load(codes, top + shift, _WIDE), load(codes, bottom + shift, _WIDE)
         if shift >= 0:
             store(row.matches, shift * _WIDE, (before * stride + after) * step)
-            excluded = add_where_equal(excluded, above, zeros + _EXCLUDED, -step)
-            excluded = add_where_equal(excluded, below, zeros + _EXCLUDED, step)
+            excluded = where(above == _EXCLUDED, excluded - step, excluded)
+            excluded = where(below == _EXCLUDED, excluded + step, excluded)
         else:
-            after = add_where_equal(after, leaving, above, 1)
-            before = add_where_equal(before, entering, below, 1)
+            after = where(leaving == above, after + 1, after)
+            before = where(entering == below, before + 1, before)
         if shift <= 0:
             beyond = load(row.matches, (width + shift) * _WIDE, _WIDE)
             index = (before * stride + after) * step - beyond + split

@@ -6,10 +6,11 @@ that leaves takes as much away. Each column of a window makes one such exchange 
 
 import numpy as np
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import kernel
-from entrotex.kernels.vectors import aligned_zeros, any_above, load, store
-from entrotex.kernels.windows.instructions import keep_rolled, look_up
+from entrotex.kernels.vectors import aligned_zeros, load, mask_bits, store
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows
+from entrotex.kernels.windows.lookups import look_up
 from entrotex.kernels.windows.strips import NEXT_WINDOW, Strips, lay_strips, move_down, restart
 from entrotex.kernels.windows.sums import SMALL, Changes, Scaling, Sum, write_group
 
@@ -42,7 +43,7 @@ def _slide(
         store(sums, 0, load(sums, 0, LANES) * 0 + changes.start)
         for y in range(1 - strips.tallest, rows):
             highest = move_down(strips, corner, y, 0, log, changes.stride, entered)
-            is_large = any_above(highest, SMALL - 1)
+            is_large = mask_bits(highest > SMALL - 1) > 0
             if entered is not None and is_large:  # the indices have wrapped round: take them apart
                 for at in range(0, len(log), LANES):
                     keep_rolled()

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper
 from entrotex.kernels.vectors import aligned_zeros, load, maximum, store
-from entrotex.kernels.windows.instructions import keep_rolled
 from entrotex.kernels.windows.layout import GROUP, LANES, Box, Windows
 
 NEXT_WINDOW = LANES + 1  # in `holders` or a log: it has the next lane, and starts a column later

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from entrotex.kernels.instructions import load_one
 from entrotex.kernels.jit import helper
-from entrotex.kernels.vectors import any_above, load, load_one, store
-from entrotex.kernels.windows.instructions import gather, sums_as_floats
+from entrotex.kernels.vectors import load, mask_bits, store
 from entrotex.kernels.windows.layout import GROUP
+from entrotex.kernels.windows.lookups import gather, sums_as_floats
 
 # Two tallies below this make one 16-bit index, and share a look-up. With 255 or 256, the table's
 # rows would all compete for a few sets of the CPU's cache.
@@ -73,7 +74,7 @@ def write_group(
 ) -> None:
     """Scale a vector of sums into `out`. Their excluded tallies are in `excluded` from `first`."""
     offset, divisor = scaling
-    if any_above(load(excluded, first, GROUP), 0):
+    if mask_bits(load(excluded, first, GROUP) > 0):
         total = sums + gather(offset, excluded, first)
         store(out, at, sums_as_floats(total) / gather(divisor, excluded, first))
     else:

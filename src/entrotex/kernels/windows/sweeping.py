@@ -10,16 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import count_bits, keep_rolled, load_one, lowest_bit
 from entrotex.kernels.jit import helper, kernel
-from entrotex.kernels.vectors import aligned_zeros, lanes_above, load, load_one, maximum, store
-from entrotex.kernels.windows.instructions import (
-    count_bits,
-    keep_rolled,
-    look_up,
-    lowest_bit,
-    pair_up,
-)
+from entrotex.kernels.vectors import aligned_zeros, load, mask_bits, maximum, store
 from entrotex.kernels.windows.layout import GROUP, LANES, Windows, round_up
+from entrotex.kernels.windows.lookups import look_up, pair_up
 from entrotex.kernels.windows.sums import Scaling, Sum, Terms, write_group
 
 BLOCK = LANES  # levels
@@ -159,7 +154,7 @@ def _sweep_row(
             for cell in range(first_cell + 1, last_cell + 1):
                 keep_rolled()
                 latest = maximum(latest, load(needed_until, cell * blocks + first_block, LANES))
-            present = lanes_above(latest, y)
+            present = mask_bits(latest > y)
             while present:
                 block = first_block + lowest_bit(present)
                 pairs, singles = _take_block(
@@ -192,8 +187,8 @@ def _take_block(
         store(run.pairs, start + window * BLOCK, pair_up(tallies, stride))
     store(columns.tallies, block * BLOCK, tallies)
 
-    present = lanes_above(pair_up(highest - load(columns.empty, block * BLOCK, BLOCK), 1), 0)
-    large = lanes_above(highest, stride - 1)
+    present = mask_bits(pair_up(highest - load(columns.empty, block * BLOCK, BLOCK), 1) > 0)
+    large = mask_bits(highest > stride - 1)
     if large:
         for window in range(LANES):
             first = first + load(columns.changes, changes + window * BLOCK, BLOCK)

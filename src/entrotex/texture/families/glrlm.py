@@ -24,7 +24,7 @@ def count_runs(regions: Regions) -> SizeMatrices:
     entries, most_cells = extents.voxels * merged, most_cells_for(offsets)
     work = new_size_tally(extents.levels, extents.side, entries, counting.q, most_cells)
     # PyRadiomics drops a direction in which no line meets the region twice.
-    sum_runs(layout, offsets, counting.like_pyradiomics, new_lengths(extents), work, sums)
+    sum_runs(layout, offsets, counting.like_pyradiomics or None, new_lengths(extents), work, sums)
     if counting.weighting:
         sums[COUNTED_ROWS] *= unit
     return SizeMatrices(sums)

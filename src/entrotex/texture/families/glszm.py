@@ -6,7 +6,7 @@ A zone is a patch of one level, whose voxels are connected through faces, edges 
 import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.kernels.matrices.pieces import new_pieces
+from entrotex.kernels.matrices.components import new_pieces
 from entrotex.kernels.matrices.sizes import new_size_tally
 from entrotex.kernels.matrices.zones import sum_zones
 from entrotex.texture.counting import sizes

@@ -38,10 +38,9 @@ class LevelCounts:
     @cached_property
     def gradients(self) -> np.ndarray:
         """The greatest and the least central difference, each with the first level that has it."""
-        found = np.empty((2, 2, len(self.counts)))
-        for sign, out in zip((1, -1), found, strict=True):
-            steepest(self.levels, self.counts, sign, self._scratch, out)
-        return found
+        found = np.empty((len(self.counts), 4))
+        steepest(self.levels, self.counts, self._scratch, found)
+        return found.T
 
 
 def _levels_as_values(regions: Regions) -> np.ndarray:
@@ -69,10 +68,10 @@ FEATURES = {
     "mode": Feature(_mode, "mode"),
     "entropy": Feature(lambda m: _SHANNON(m.distribution, 0), "entropy", "Entropy"),
     "uniformity": Feature(lambda m: m.distribution.power_sum(2), "uniformity", "Uniformity"),
-    "maximum_gradient": Feature(lambda m: m.gradients[0, 0], "max_grad"),
-    "maximum_gradient_level": Feature(lambda m: m.gradients[0, 1] + 1, "max_grad_g"),
-    "minimum_gradient": Feature(lambda m: m.gradients[1, 0], "min_grad"),
-    "minimum_gradient_level": Feature(lambda m: m.gradients[1, 1] + 1, "min_grad_g"),
+    "maximum_gradient": Feature(lambda m: m.gradients[0], "max_grad"),
+    "maximum_gradient_level": Feature(lambda m: m.gradients[1] + 1, "max_grad_g"),
+    "minimum_gradient": Feature(lambda m: m.gradients[2], "min_grad"),
+    "minimum_gradient_level": Feature(lambda m: m.gradients[3] + 1, "min_grad_g"),
 }
 
 HISTOGRAM = Family(

@@ -7,7 +7,7 @@ import numpy as np
 
 from entrotex.kernels.matrices import pairs
 from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
-from entrotex.kernels.matrices.spectrum import new_spectrum
+from entrotex.kernels.matrices.maximal_correlation import new_spectrum
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.rules import weighted
 from entrotex.texture.counting.sums import CountedDistributions, by_matrix
@@ -22,7 +22,7 @@ _QUANTITIES = {
 _IF_SYMMETRIC = _QUANTITIES | {"second": pairs.FIRST}
 _MEANS = {value: pairs.MEAN, square: pairs.MEAN_SQUARE}
 _MOMENTS = {2: pairs.VARIANCE, 3: pairs.THIRD_MOMENT, 4: pairs.FOURTH_MOMENT}
-_WEIGHTS = {weight: row for row, weight in enumerate(DIFFERENCE_WEIGHTS.values())}
+_WEIGHTS = {weight: column for column, weight in enumerate(DIFFERENCE_WEIGHTS.values())}
 
 
 class Matrices:
@@ -39,7 +39,7 @@ class Matrices:
             np.empty((rows, *matrices)),
             np.empty((marginals, rows if counting.marginal_measures else BASIC_ROWS, *matrices)),
             np.empty((marginals, pairs.MOMENTS, *matrices)),
-            np.empty((len(_WEIGHTS), *matrices)),
+            np.empty((*matrices, pairs.WEIGHTS)),
         )
         offsets, weights = counting.pairs, _weights(self.levels)
         if counting.weighting:
@@ -52,7 +52,8 @@ class Matrices:
         pairs.sum_pairs(layout, offsets, self.symmetric, weights, *work, spectrum, sums)
         self.maximal_correlation = spectrum and by_matrix(spectrum.found)
 
-        joint, self._marginals, self._moments, self._weighted = map(by_matrix, sums)
+        joint, self._marginals, self._moments = map(by_matrix, sums[:-1])
+        self._weighted = by_matrix(sums.weighted.transpose(2, 0, 1))
         self._joint = CountedDistributions(joint)
         self._row = _IF_SYMMETRIC if self.symmetric else _QUANTITIES
         self.total = self._joint.total
@@ -73,7 +74,10 @@ class Matrices:
 
 @lru_cache(maxsize=32)
 def _weights(levels: int) -> np.ndarray:
-    return np.array([weight(np.arange(float(levels)), levels) for weight in _WEIGHTS])
+    table = np.zeros((levels, pairs.WEIGHTS))
+    for weight, column in _WEIGHTS.items():
+        table[:, column] = weight(np.arange(float(levels)), levels)
+    return table
 
 
 def full_matrices(regions: Regions) -> np.ndarray:

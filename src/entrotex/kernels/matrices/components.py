@@ -9,18 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from entrotex.kernels.instructions import bit_length
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.lanes import (
-    LANES,
-    bit_length,
-    count_set,
-    lane_numbers,
-    load_block,
-    packed,
-    store_block,
-    where,
-)
+from entrotex.kernels.matrices.blocks import LANES, load_block, packed, store_block
 from entrotex.kernels.matrices.layout import Extents, fetch_ahead
+from entrotex.kernels.vectors import count_set, lane_numbers, where
 
 _BLOCKS_AT_ONCE = 128
 _FAR = 1 << 30

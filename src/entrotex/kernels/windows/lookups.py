@@ -1,7 +1,5 @@
-"""What the window kernels need from LLVM, and Numba cannot say.
-
-A `table` has 64-bit entries, and `indices` are uint16.
-"""
+"""Look up many windows' counts in a table at once. A `table` has 64-bit entries, and `indices`
+are uint16."""
 
 from typing import Any
 
@@ -10,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from entrotex.kernels.vectors import Vector
+from entrotex.kernels.instructions import forbid_unrolling
+from entrotex.kernels.vectors import Vector, shuffled
 from entrotex.kernels.windows.layout import GROUP, LANES
 
 _INDEX = ir.IntType(64)
@@ -45,7 +44,7 @@ def look_up(_: Any, table: Any, indices: Any, at: Any, per_lane: Any, places: An
 
         def add_run(start: Any) -> None:
             with cgutils.for_range(builder, run) as inner:
-                _forbid_unrolling(builder)
+                forbid_unrolling(builder)
                 step = builder.mul(inner.index, _INDEX(LANES))
                 place = builder.add(builder.add(at, start), step)
                 for total in sums:
@@ -77,8 +76,8 @@ def pair_up(_: Any, vector: Any, stride: Any) -> Any:
         wide, short = ir.VectorType(word, vector.lanes), arguments[1].type
         weights = _vector(builder, [arguments[1], short(1)] * pairs.lanes)
         products = builder.mul(builder.sext(values, wide), builder.sext(weights, wide))
-        picks = (ir.VectorType(word, pairs.lanes)([*range(k, vector.lanes, 2)]) for k in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
+        halves = (shuffled(builder, products, range(first, vector.lanes, 2)) for first in (0, 1))
+        return builder.add(*halves)
 
     return pairs(vector, types.uint16), emit
 
@@ -105,45 +104,6 @@ def sums_as_floats(_: Any, sums: Any) -> Any:
         )
 
     return floats(sums), emit
-
-
-@intrinsic
-def any_zero(_: Any, vector: Any) -> Any:
-    """Whether any lane of a float vector is 0."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zeros = builder.fcmp_ordered("==", arguments[0], arguments[0].type(None))
-        bits = builder.bitcast(zeros, ir.IntType(vector.lanes))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(vector), emit
-
-
-@intrinsic
-def keep_rolled(_: Any) -> Any:
-    """Keep LLVM from unrolling this loop, which would spill its registers and compile slowly."""
-    return types.void(), lambda context, builder, *_: _forbid_unrolling(builder)
-
-
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The position of the lowest bit that is set. There must be one."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    """How many bits are set."""
-    return types.int64(types.int64), lambda context, builder, _, bits: builder.ctpop(bits[0])
-
-
-def _forbid_unrolling(builder: Any) -> None:
-    nothing = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
-    nothing.attributes.add("convergent")
 
 
 def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
