@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
@@ -26,7 +27,8 @@ import entrotex as et
 from entrotex.cli import app as commands
 from entrotex.cli.process import status_of
 from entrotex.learn.inputs.samples import Sample
-from entrotex.server import app, uploads
+from entrotex.parallel import limit_workers, worker_count
+from entrotex.server import app, connections, uploads
 from entrotex.workflows.class_maps import ClassMapPredictor
 from entrotex.workflows.classify.predicting import LabelPredictor
 from entrotex.workflows.defects.predicting import DefectPredictor
@@ -42,9 +44,8 @@ def png(pixels):
 @contextmanager
 def serving(predictor, task, token=None):
     """The port of a server on a thread of this process."""
-    site = app.Server(predictor, task, Sample("", None), token).app
-    server = uvicorn.Server(uvicorn.Config(site, log_config=None, lifespan="off"))
-    with app.listen("127.0.0.1", 0) as listener:
+    server = uvicorn.Server(app.Server(predictor, task, Sample("", None), token).config)
+    with connections.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -202,7 +203,7 @@ def test_a_header_with_its_own_pixels_is_read(port):
 
 def test_overload_is_refused_and_a_stalled_client_loses_its_place(detector, monkeypatch):
     monkeypatch.setattr(app, "WAITING", 0)
-    monkeypatch.setattr(app, "BODY_SECONDS", 2)
+    monkeypatch.setattr(app, "TIMEOUT", 2)
     monkeypatch.setattr(app, "worker_count", lambda: 1)
     with serving(DefectPredictor(detector.model_), "defects") as port, ExitStack() as stack:
         stalled = stack.enter_context(socket.create_connection(("127.0.0.1", port), 60))
@@ -214,6 +215,52 @@ def test_overload_is_refused_and_a_stalled_client_loses_its_place(detector, monk
         assert (call(port, b"x")[0], call(port, path="/health")[0]) == (503, 200)
         assert b" 408 " in stalled.recv(999)
         assert call(port, png(cloth(9)))[0] == 200
+
+
+def test_silent_connections_are_dropped_and_a_slow_answer_is_not(detector, monkeypatch):
+    dropped, answer = threading.Event(), uploads.answer
+    monkeypatch.setattr(app, "TIMEOUT", 1)
+    monkeypatch.setattr(uploads, "answer", lambda *given: dropped.wait(60) and answer(*given))
+    with serving(DefectPredictor(detector.model_), "defects") as port, ExitStack() as stack:
+        patient = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port)))
+        patient.request("POST", "/predict", png(cloth(9)))
+        silent, halfway = (
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), 60)) for _ in range(2)
+        )
+        halfway.sendall(b"POST /predict HTTP/1.1\r\nHost: loc")
+        assert silent.recv(999) == halfway.recv(999) == b""
+        dropped.set()
+        assert patient.getresponse().status == 200
+
+
+def test_a_client_that_never_takes_its_answer_is_dropped(detector, monkeypatch):
+    lost, size = threading.Event(), 2**25  # More than the system buffers
+    monkeypatch.setattr(app, "TIMEOUT", 1)
+    monkeypatch.setattr(uploads, "answer", lambda *_: {"map": "x" * size})
+    lose = connections.TimedConnection.connection_lost
+    monkeypatch.setattr(
+        connections.TimedConnection, "connection_lost", lambda *given: lose(*given) or lost.set()
+    )
+    with (
+        serving(DefectPredictor(detector.model_), "defects") as port,
+        closing(http.client.HTTPConnection("127.0.0.1", port)) as client,
+    ):
+        client.request("POST", "/predict", b"x")
+        assert lost.wait(60)
+
+
+def test_requests_share_the_workers(detector, monkeypatch):
+    """Each answer tells its thread, and how many threads it may use."""
+    monkeypatch.setattr(
+        uploads, "answer", lambda *_: {threading.current_thread().name: worker_count()}
+    )
+    with (
+        limit_workers(1),
+        serving(DefectPredictor(detector.model_), "defects") as port,
+        ThreadPoolExecutor(4) as clients,
+    ):
+        rows = [row for _, row in clients.map(call, [port] * 8, [b"x"] * 8)]
+    assert rows == [rows[0]] * 8 and [*rows[0].values()] == [1]
 
 
 def test_another_address_needs_a_token(detector, capsys):

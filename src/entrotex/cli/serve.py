@@ -56,7 +56,8 @@ def command(
     from entrotex.learn.inputs.samples import Sample, source_if_path
     from entrotex.learn.tasks import read_known_model
     from entrotex.networks.pytorch.devices import expect_images
-    from entrotex.server.app import Server, is_loopback, listen
+    from entrotex.server.app import Server, is_loopback
+    from entrotex.server.connections import listen
     from entrotex.server.uploads import warm_up
 
     if not token and not is_loopback(host):

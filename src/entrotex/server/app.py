@@ -26,10 +26,11 @@ from entrotex.io.tables.writing import json_line
 from entrotex.learn.inputs.samples import Sample
 from entrotex.parallel import limit_workers, worker_count
 from entrotex.server import uploads
+from entrotex.server.connections import TimedConnection
 from entrotex.workflows.learning import Predictor
 
 MOST_BYTES = 2**27  # Of a body
-BODY_SECONDS = 30  # For all of it to arrive
+TIMEOUT = 30  # Seconds for a header to arrive, for a body, and for an answer to be taken
 WAITING = 8  # This many requests may wait for a thread. Any more are refused.
 MOST_CONNECTIONS = 256
 MOST_NAME_LENGTH = 255
@@ -64,16 +65,23 @@ class Server:
             Route("/health", self._guarded(self._health)),
             Route("/predict", self._guarded(self._predict), methods=["POST"]),
         ]
-        self.app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+        self.config = uvicorn.Config(
+            Starlette(routes=routes, exception_handlers={HTTPException: _refusal}),
+            http=TimedConnection,
+            timeout_keep_alive=TIMEOUT,
+            limit_concurrency=MOST_CONNECTIONS,
+            proxy_headers=False,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+        )
 
     def run(self, listener: socket.socket) -> None:
         """Until a signal stops it. Requests that are under way are still answered."""
-        settings: dict[str, Any] = {"limit_concurrency": MOST_CONNECTIONS, "proxy_headers": False}
-        config = uvicorn.Config(self.app, log_config=None, lifespan="off", ws="none", **settings)
         # A command puts off collecting garbage, which a server cannot. What is loaded is skipped.
         gc.freeze()
         gc.set_threshold(GARBAGE_THRESHOLD)
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(self.config).run([listener])
 
     def _guarded(self, handler: Handler, needs_token: bool = True) -> Handler:
         async def guarded(request: Request) -> Response:
@@ -152,21 +160,6 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def listen(host: str, port: int) -> socket.socket:
-    """A bound socket. The port 0 takes any that is free."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host.strip("[]"), port), family=family)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (")[0]
-        raise InputError(
-            f"cannot listen on {host}:{port}: {cause}; choose another `port`"
-        ) from None
-    # Or an answer's body would wait 40 ms for the client to acknowledge its header.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
 def _query(request: Request) -> tuple[str, str | None, str | None, bool]:
     given = request.query_params
     if unknown := sorted(given.keys() - set(QUERY)):
@@ -182,13 +175,13 @@ def _query(request: Request) -> tuple[str, str | None, str | None, bool]:
 async def _body(request: Request) -> bytes:
     chunks, size = [], 0
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with asyncio.timeout(TIMEOUT):
             async for chunk in request.stream():
                 chunks.append(chunk)
                 if (size := size + len(chunk)) > MOST_BYTES:
                     raise _too_large()
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, f"the body did not arrive within {BODY_SECONDS} seconds") from None
+        raise HTTPException(408, f"the body did not arrive within {TIMEOUT} seconds") from None
     if not size:
         raise HTTPException(400, "the body is empty; send an image file's bytes")
     return b"".join(chunks)
