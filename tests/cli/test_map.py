@@ -147,12 +147,30 @@ def test_a_picture_shows_the_slice_with_the_mask(cli, either_way):
         assert json.loads(image.text["entrotex"])["slice"] == 5  # From 1, as in tables
 
 
-def test_a_picture_of_a_large_map_is_thinned_without_seams(cli, either_way, monkeypatch):
+@pytest.fixture
+def shown(monkeypatch):
+    """The maps of the last picture."""
     shown = {}
     monkeypatch.setattr(
         "entrotex.report.map_picture.save_map_picture",
         lambda maps, path, *_: (shown.update(maps), save_map_picture(maps, path, {})),
     )
+    return shown
+
+
+@pytest.mark.parametrize("border", ["shrink", "reflect"])
+def test_a_picture_has_the_maps_own_values_around_the_mask(cli, either_way, shown, border):
+    volume, mask = noise(12, 600, 40), np.zeros((12, 600, 40), np.uint8)
+    mask[:, 560:570, :9] = mask[7, 550:580, :20] = 1
+    tifffile.imwrite("a.tif", volume)
+    tifffile.imwrite("mask.tif", mask)
+    options = f"--mask mask.tif --outliers 1 --border {border} --pages depth"
+    cli(f"map a.tif -o b.png {options}")
+    cli(f"map a.tif -o b.tif {options} --float64")
+    assert_array_equal(shown["shannon"], tifffile.imread("b.tif")[7, 548:582, :22])
+
+
+def test_a_picture_of_a_large_map_is_thinned_without_seams(cli, either_way, shown):
     image = noise(40, 4200)
     picture(Path("a.png"), image)
     cli("map a.png -o b.png")

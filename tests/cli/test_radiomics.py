@@ -1,6 +1,7 @@
 """Every family, preparation and cohorts, from the command line alone."""
 
 import csv
+from itertools import product
 from pathlib import Path
 
 import nibabel
@@ -94,6 +95,46 @@ def test_a_table_records_its_settings_and_each_distance_has_its_columns(cli):
         assert float(row[f"contrast_d{distance}"]) == pytest.approx(expected["contrast"])
     recorded = [row[name] for name in ("distance", "resample", "resegment", "aggregation")]
     assert recorded == ["1 3", "(2.0, 1.0, 1.0)", "(-100.0, 400.0)", "averaged"]
+
+
+def test_a_column_is_repeated_only_for_the_settings_that_change_it(cli):
+    nifti("a.nii", VOLUME)
+    features = "contrast,intensity_mean,glszm_entropy,glrlm_entropy,ngldm_entropy"
+    options = f"--feature {features} --distance 1,2 --aggregation averaged,merged"
+    (row,) = rows_of(cli(f"features a.nii {options}"))
+    names = list(row)[1 : list(row).index("pixels")]
+    assert sorted(names) == [
+        *("contrast_d1_averaged", "contrast_d1_merged", "contrast_d2_averaged"),
+        *("contrast_d2_merged", "glrlm_entropy_averaged", "glrlm_entropy_merged"),
+        *("glszm_entropy", "intensity_mean", "ngldm_entropy_d1", "ngldm_entropy_d2"),
+    ]
+    cli(f"map a.nii -o b.tif {options}")
+    assert et.read_volume("b.tif").shape[-1] == len(names)
+
+
+@pytest.mark.parametrize("names", ["entrotex", "ibsi"])
+@pytest.mark.parametrize("filter", [None, "mean:support=3"])
+def test_no_value_of_any_distance_or_aggregation_is_lost(cli, names, filter):
+    nifti("a.nii", VOLUME)
+    aggregations = ["averaged", "2d_averaged", "2d_slice_merged", "2.5d_merged"]
+    options = f"--names {names} --distance 1,2 --aggregation {','.join(aggregations)}"
+    options += f" --filter {filter}" if filter else ""
+    (row,) = rows_of(cli(f"features a.nii --family all,lbp,morphology --feature all {options}"))
+    for distance, aggregation in product((1, 2), aggregations):
+        settings = {"distance": distance, "aggregation": aggregation, "filter": filter}
+        expected = et.texture_features(
+            VOLUME, None, ["all", "lbp", "morphology"], (4, 3, 2), names=names, **settings
+        )
+        for name, value in expected.items():
+            cells = [float(cell or "nan") for key, cell in row.items() if key.startswith(name)]
+            assert np.isclose(cells, value, equal_nan=True).any(), (name, settings)
+
+
+def test_a_plane_has_its_own_shape_features_once(cli):
+    picture(Path("a.png"), noise(20, 24))
+    (row,) = rows_of(cli("features a.png --family morphology,glcm --distance 1,2"))
+    assert {"morphology_area", "contrast_d1", "contrast_d2"} <= set(row)
+    assert "morphology_volume" not in row
 
 
 def test_one_grey_level_gets_a_note(cli):

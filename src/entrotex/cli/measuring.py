@@ -184,6 +184,7 @@ def texture_settings(
 ) -> list[tuple[str, "TextureSettings"]]:
     """From a command's parameters: settings for each distance and aggregation, each with the
     suffix that tells its names from the others'."""
+    from entrotex.texture.combinations import distinct_columns
     from entrotex.texture.settings import TextureSettings
 
     settings = {name: given[name] for name in _KEYWORDS}
@@ -192,15 +193,12 @@ def texture_settings(
         settings["offsets"] = [numbers(offset, "--offset") for offset in given["offset"]]
     distances = [numbers(text, "--distance")[0] for text in names_in(given["distance"])] or [1]
     aggregations = names_in(given["aggregation"]) or ["averaged"]
-    # IBSI's tags already end in their aggregation.
-    names_aggregation = len(aggregations) > 1 and given["names"] != "ibsi"
-    return [
-        (
-            (f"_d{distance}" if distances[1:] else "") + (f"_{how}" if names_aggregation else ""),
-            TextureSettings(distance=distance, aggregation=how, **settings),
-        )
-        for distance, how in product(distances, aggregations)
-    ]
+    return distinct_columns(
+        [
+            TextureSettings(distance=distance, aggregation=how, **settings)
+            for distance, how in product(distances, aggregations)
+        ]
+    )
 
 
 def record(given: Mapping[str, Any], texture: "TextureSettings") -> str:

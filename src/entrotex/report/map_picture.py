@@ -18,7 +18,10 @@ _SMALLEST_SIDE = 384
 # The colours span these percentiles, so that a few extreme pixels do not wash out the rest.
 _STRETCH = (0.5, 99.5)
 # The settings that help to read a map. The file's metadata holds all of them.
-_CAPTIONED = ("slice", "radius", "distance", "levels", "bin_width", "value_range", "resample")
+_CAPTIONED = (
+    *("slice", "resample", "filter"),
+    *("radius", "distance", "levels", "bin_width", "value_range"),
+)
 
 
 def save_map_picture(
@@ -36,8 +39,8 @@ def save_map_picture(
     across = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
     width, height = max(panel.width for panel in panels), panels[0].height
     bottom = height * math.ceil(len(panels) / across)
-    shown = {name.replace("_", " "): settings[name] for name in _CAPTIONED if name in settings}
-    words = "; ".join(f"{name} {_brief(value)}" for name, value in shown.items())
+    shown = (name for start in _CAPTIONED for name in settings if name.startswith(start))
+    words = "; ".join(f"{name.replace('_', ' ')} {_brief(settings[name])}" for name in shown)
     caption = textwrap.wrap(words, int((width * across - 2 * em) / (0.55 * em)))
     sheet = Image.new(
         "RGB", (width * across, bottom + round(1.3 * em * len(caption)) + em), "white"
@@ -54,7 +57,8 @@ def save_map_picture(
 
 def _brief(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return "(" + ", ".join(map(_brief, value)) + ")"
+        listed = ", ".join(map(_brief, value))
+        return f"({listed})" if value[1:] else listed
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 

@@ -43,6 +43,8 @@ class Family:
         What has a matrix of its own, before an aggregation merges or averages them.
     ibsi, pyradiomics
         What they call the family.
+    uses_distance
+        Whether the setting `distance` changes it.
     binned
         Whether it counts grey levels, rather than the values themselves.
     why_empty
@@ -66,6 +68,7 @@ class Family:
     matrices: Literal["region", "slice", "direction"] = "slice"
     ibsi: str | None = None
     pyradiomics: str | None = None
+    uses_distance: bool = False
     binned: bool = True
     why_empty: str | None = None
     why_undefined: str | None = None

@@ -78,7 +78,8 @@ def _from_filters(settings: TextureSettings, axes: int) -> Iterator[Channel]:
     filtered = replace(original, resegment=None, range_from=scope)
     for each in filters:
         has_prefix = len(filters) > 1 or settings.names == "pyradiomics"
-        prefix = f"{each.name}_" if has_prefix else ""
+        name = each.name.replace("_dimensions_2", "") if axes == 2 else each.name
+        prefix = f"{name}_" if has_prefix else ""
         yield Channel(original) if each.kind == "none" else Channel(filtered, each, prefix)
 
 

@@ -1,7 +1,5 @@
 """Maps kept in memory for a picture: one slice, thinned to a size that a screen can show."""
 
-from typing import Any
-
 import numpy as np
 
 from entrotex.io.stores import Layout
@@ -36,11 +34,6 @@ class PreviewStore:
     def maps(self) -> dict[str, np.ndarray]:
         viewed = (values[self.layout.image.place.as_viewed] for values in self._maps)
         return dict(zip(self.layout.names, viewed, strict=True))
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        is_volume = len(self.layout.image.shape) == 3
-        return ({"slice": self.plane + 1} if is_volume else {}) | self.layout.settings
 
     @property
     def aspect(self) -> float:

@@ -69,6 +69,7 @@ LBP = Family(
     tuple(FEATURES),
     {"": lambda m: (m.distribution, PATTERNS)},
     has_outcomes=True,
+    uses_distance=True,
     binned=False,
     why_empty="no pixel has its whole ring inside the region",
 )

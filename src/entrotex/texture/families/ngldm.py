@@ -67,4 +67,5 @@ NGLDM = Family(
     sizes.ENTROPIES,
     ibsi="ngl",
     pyradiomics="gldm",
+    uses_distance=True,
 )

@@ -65,5 +65,6 @@ NGTDM = Family(
     tuple(FEATURES),
     ibsi="ngt",
     pyradiomics="ngtdm",
+    uses_distance=True,
     why_empty="no valid pixel has a valid neighbour",
 )

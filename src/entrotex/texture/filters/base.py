@@ -98,8 +98,8 @@ class Filter:
     @property
     def name(self) -> str:
         """The start of its columns' names."""
-        words = [self.kind, *(word for pair in self.parameters.items() for word in pair)]
-        return "_".join(words).replace(" ", "_")
+        words = (word for pair in self.parameters.items() for word in pair if word != self.kind)
+        return "_".join([self.kind, *words]).replace(" ", "_")
 
     def __str__(self) -> str:
         """As `parse_filters` reads it."""

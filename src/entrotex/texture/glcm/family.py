@@ -51,5 +51,6 @@ GLCM = Family(
     matrices="direction",
     ibsi="cm",
     pyradiomics="glcm",
+    uses_distance=True,
     why_empty=NO_PAIRS,
 )

@@ -1,7 +1,7 @@
 """Cut the regions out of an image, and read no more of it than their box."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,6 +118,14 @@ def box_of_mask(mask: Any, shape: tuple[int, ...]) -> Region:
     if mask is None:
         return whole(shape)
     return bounding_box(in_memory(mask)) or (slice(0, 1),) * len(shape)
+
+
+def enclosing(boxes: Sequence[Region]) -> Region:
+    """The smallest box that holds all of these."""
+    return tuple(
+        slice(min(side.start for side in sides), max(side.stop for side in sides))
+        for sides in zip(*boxes, strict=True)
+    )
 
 
 def _masked_box(image: Image) -> Region:

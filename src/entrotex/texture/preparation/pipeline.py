@@ -12,7 +12,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, as_volume, relative_to, shape_of, whole, widened
 from entrotex.texture.counting.regions import CORNER, SHAPE
 from entrotex.texture.preparation import pyradiomics, resampling
-from entrotex.texture.preparation.cutting import Cutout, Geometry
+from entrotex.texture.preparation.cutting import Cutout, Geometry, enclosing
 from entrotex.texture.preparation.resampling import Axis, Grid, Located
 from entrotex.texture.preparation.resegmentation import mean_and_variance, resegmented
 from entrotex.texture.preparation.spacing import Spacing, stretched
@@ -207,8 +207,4 @@ def _needed(
     box: Region, shape: Sequence[int], sizes: Sequence[float], filters: Filters, gaps: bool = False
 ) -> Region:
     """The box with all the margins that the filters need."""
-    boxes = [box, *(each.needs(box, shape, sizes, gaps) for each in filters if each)]
-    return tuple(
-        slice(min(side.start for side in sides), max(side.stop for side in sides))
-        for sides in zip(*boxes, strict=True)
-    )
+    return enclosing([box, *(each.needs(box, shape, sizes, gaps) for each in filters if each)])

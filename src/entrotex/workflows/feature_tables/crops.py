@@ -37,7 +37,7 @@ class TableSettings:
     Parameters
     ----------
     textures : list of (str, TextureSettings)
-        A suffix for its columns, and settings that differ only in distance or aggregation.
+        A suffix for its columns, and settings that share their preparation and their bins.
     bands : list of int, or "all"
         They share a row. By default colour is made grey, and any other band has its own row.
     like : dict
@@ -186,13 +186,15 @@ class Crops:
 
     def _jobs(self, image: Image, band: Band) -> list[Job]:
         settings, by_filter = self.settings, dict[Any, list[ColumnGroup]]()
+        ranks: dict[Any, int] = {}
         for turn, (suffix, texture) in enumerate(settings.textures):
             channels = channels_of(texture, len(image.shape))
-            for at, channel in enumerate(binned_like(channels, settings.like, band)):
+            for channel in binned_like(channels, settings.like, band):
                 plan = channel.settings.plan(image)
                 if plan.counting.offsets and not texture.resample:
                     require_fit(list(plan.counting.offsets), image.shape, "image")
-                columns = ColumnGroup((at, turn), suffix, channel, plan)
+                rank = ranks.setdefault((channel.filter, plan.needs_geometry), len(ranks))
+                columns = ColumnGroup((rank, turn), suffix, channel, plan)
                 by_filter.setdefault(channel.filter, []).append(columns)
         cells: Row = {}
         if settings.common.resample:

@@ -10,10 +10,12 @@ import numpy as np
 from entrotex.arrays.binning import Binning
 from entrotex.arrays.blocks import Block, block_shape, map_blocks
 from entrotex.arrays.image import Image
+from entrotex.arrays.regions import Region, bounding_box, corner_of
 from entrotex.arrays.validity import included
 from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.progress import Monitor
+from entrotex.texture.preparation.cutting import enclosing
 from entrotex.texture.preparation.for_maps import map_inputs
 from entrotex.texture.preparation.pipeline import Preparation
 from entrotex.texture.preparation.resegmentation import fold_within, kept_range
@@ -83,6 +85,13 @@ class Pass:
         folds = (partial(self._fold, number) for number in self.band_numbers)
         return [kept_range(fold, self.resegment) if self.resegment else None for fold in folds]
 
+    def crop(self, region: Region) -> "Pass":
+        """A part of the image, which is re-segmented as the whole is."""
+        centres = None if self.centres is None else self.centres[region]
+        part = replace(self, image=self.image.crop(region), centres=centres)
+        part.limits = self.limits
+        return part
+
     def spans(self) -> Spans:
         """The range of each band, which takes a pass over an image that is not 8-bit."""
         return {
@@ -137,10 +146,16 @@ def _suffix(when: Mapping[str, int]) -> str:
     return "".join(f"_{axis}{number}" for axis, number in when.items())
 
 
-def includes_any(mask: Any) -> bool:
-    blocks = map_blocks(_has_marks, Image(mask), block_shape(mask.shape), workers=1)
-    return any(marked for _, marked in blocks)
+def marked_box(mask: Any) -> Region | None:
+    """The box around all that a mask includes, found block by block. None if that is nothing."""
+    blocks = map_blocks(_box_in_block, Image(mask), block_shape(mask.shape), workers=1)
+    boxes = [box for _, box in blocks if box]
+    return enclosing(boxes) if boxes else None
 
 
-def _has_marks(block: Block) -> bool:
-    return bool(included(block.image.values).any())
+def _box_in_block(block: Block) -> Region | None:
+    box = bounding_box(included(block.image.values))
+    return box and tuple(
+        slice(side.start + start, side.stop + start)
+        for side, start in zip(box, corner_of(block.region), strict=True)
+    )

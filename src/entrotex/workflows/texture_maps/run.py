@@ -14,6 +14,7 @@ from entrotex import __version__
 from entrotex.arrays.binning import Binning
 from entrotex.arrays.blocks import block_shape
 from entrotex.arrays.quantization import Quantization
+from entrotex.arrays.regions import whole, widened
 from entrotex.errors import InputError, attempt, concerning
 from entrotex.io.output import check_target, whole_file
 from entrotex.io.sources import Source
@@ -21,6 +22,7 @@ from entrotex.io.stores import Layout, Store, default_dtype, store_format
 from entrotex.io.stores.preview import PreviewStore
 from entrotex.parallel import worker_count
 from entrotex.progress import SILENT, Monitor
+from entrotex.texture.preparation.cutting import enclosing
 from entrotex.workflows.bands import Band, Bands, band_suffix
 from entrotex.workflows.cases import Case
 from entrotex.workflows.pyradiomics_cases import open_case
@@ -33,7 +35,7 @@ from entrotex.workflows.texture_maps.operators import (
     Response,
     TextureOperator,
 )
-from entrotex.workflows.texture_maps.passes import includes_any, layers_of, passes_over
+from entrotex.workflows.texture_maps.passes import Pass, layers_of, marked_box, passes_over
 
 # With fewer blocks than this for each thread, the threads share each block's tiles too.
 BLOCKS_PER_THREAD = 2
@@ -48,7 +50,7 @@ class MapSettings:
     Parameters
     ----------
     maps : list of (str, EntropyMap, FeatureMaps or Response)
-        A suffix for its layers, and maps that differ only in radius, distance or aggregation.
+        A suffix for its layers, and maps that share their preparation and their bins.
     bands : list of int, or "all"
         By default, the only band or the grey of a colour image.
     like : dict
@@ -67,7 +69,7 @@ class MapSettings:
 
     @property
     def common(self) -> Maps:
-        """For preparing and binning, in which all the `maps` agree."""
+        """For preparing and binning."""
         return self.maps[0][1]
 
 
@@ -122,14 +124,10 @@ class _PreparedCase:
             self.layers = layers_of(image, settings.maps, settings.bands, settings.like)
             self.windows = [maps.window(image) for each in self.layers for maps in each.maps]
         names = [name for each in self.layers for name in each.names]
-        if len(set(names)) < len(names):
-            raise InputError(
-                "each `aggregation` would give maps of the same name; run one at a time"
-            )
         if not (texture.resample or texture.params):
             frames = math.prod(image.values.shape[: len(image.frame_axes)])
             check_room(target, image, len(names) * frames, self.dtype)
-        if isinstance(case.mask, Source) and not (image.mask is None or includes_any(image.mask)):
+        if isinstance(case.mask, Source) and not (image.mask is None or marked_box(image.mask)):
             raise InputError(f"{case.mask.name} includes no pixels; non-zero ones are mapped")
         with concerning(case.name):
             self.passes = passes_over(opened, self.layers, texture, monitor)
@@ -151,23 +149,37 @@ class _PreparedCase:
         block = block_shape(image.shape, len(self.passes[0].names), halo)
         names = [name for each in self.passes for name in each.names]
         layout = Layout(image, names, self._record(bins), self.dtype, block)
-        if self.target.suffix.lower() != ".png":
-            with opened_store(self.target, layout, self.case.files) as store:
-                self._stream(layout, store, bins, halo)
+        if self.target.suffix.lower() == ".png":
+            self._draw(layout, bins, halo)
             return
+        with opened_store(self.target, layout, self.case.files) as store:
+            self._stream(self.passes, layout, store, bins, halo)
+
+    def _draw(self, layout: Layout, bins: Bins, halo: tuple[int, ...]) -> None:
+        """A picture shows one slice, and only the box around a mask. Nothing else is mapped."""
         from entrotex.report.map_picture import save_map_picture
 
-        preview = PreviewStore(layout, image.plane_shown() if len(image.shape) == 3 else 0)
-        settings = preview.settings | {"entrotex": __version__}
+        image, everything = layout.image, whole(layout.image.shape)
+        masks = [each.image.mask for each in self.passes if each.image.mask is not None]
+        shown = enclosing([box for box in map(marked_box, masks) if box] or [everything])
+        settings, plane = layout.settings | {"entrotex": __version__}, 0
+        if len(image.shape) == 3:
+            plane = image.plane_shown()
+            shown, settings["slice"] = (slice(plane, plane + 1), *shown[1:]), plane + 1
+        part = widened(shown, halo, image.shape)
+        layout = replace(layout, image=replace(image.crop(part), place=image.place))
+        preview = PreviewStore(layout, plane - part[0].start)
         with whole_file(self.target, self.case.files) as draft:
-            self._stream(layout, preview, bins, halo)
+            self._stream([each.crop(part) for each in self.passes], layout, preview, bins, halo)
             save_map_picture(preview.maps, draft, settings, preview.aspect)
 
-    def _stream(self, layout: Layout, store: Store, bins: Bins, halo: tuple[int, ...]) -> None:
+    def _stream(
+        self, passes: list[Pass], layout: Layout, store: Store, bins: Bins, halo: tuple[int, ...]
+    ) -> None:
         threads, done = worker_count(), 0
         pixels = math.prod(layout.image.shape)
         is_small = pixels < BLOCKS_PER_THREAD * threads * math.prod(layout.block)
-        for each in self.passes:
+        for each in passes:
             bands = [
                 BandMaps(number, layers.maps, limits, bins.get(layers.kind))
                 for layers, number, limits in zip(
@@ -182,13 +194,13 @@ class _PreparedCase:
             done += len(each.names)
 
     def _record(self, bins: Bins) -> dict[str, Any]:
-        """The settings. One that differs between the maps is listed for each."""
+        """The settings. One that differs between the maps has a list of its values."""
         records = [maps.record() for _, maps in self.settings.maps]
         record = {}
         for name in records[0]:
-            values = [each[name] for each in records]
+            values = list(dict.fromkeys(each[name] for each in records))
             if name not in ("levels", "bin_width", "value_range"):
-                record[name] = values[0] if values.count(values[0]) == len(values) else values
+                record[name] = values if values[1:] else values[0]
         for band, kind, channel, *_ in self.layers:
             suffix = band_suffix(band, self.settings.bands)
             record |= {} if suffix else {"band": band}
