@@ -8,13 +8,13 @@ from typing import Any, TypedDict
 import numpy as np
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.percentiles import percentile_range
 from entrotex.arrays.unwrapping import ChannelAxis
 from entrotex.arrays.value_range import (
     Fold,
     Range,
     default_range,
     extremes,
-    percentile_range,
     plain_number,
 )
 from entrotex.errors import InputError
