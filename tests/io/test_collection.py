@@ -80,6 +80,9 @@ def test_folder_faults_are_named(tmp_path):
     with pytest.raises(InputError, match="holds no images"):
         read_collection(tmp_path)
     picture(tmp_path / "loose.png", noise(4, 4))
+    with pytest.raises(InputError, match="are in no class"):
+        read_collection(tmp_path)
+    picture(tmp_path / "oak/1.png", noise(4, 4))
     with pytest.raises(InputError, match="loose.png is in no class"):
         read_collection(tmp_path)
 
@@ -270,10 +273,11 @@ def test_a_short_table_is_decoded_and_not_guessed(folder, label):
     assert read_table(folder, as_text(rows)).labels == [label, "control"]
 
 
-def test_a_code_page_matters_only_in_cells_that_are_used(folder):
+def test_only_the_cells_that_are_not_utf8_are_read_as_windows_1252(folder):
     table = "path,label,note\noak/a 1.png,{},20 °C\n"
-    assert read_table(folder, table.format("oak").encode("cp1252")).labels == ["oak"]
     with pytest.warns(UserWarning, match="not in UTF-8, so it is read as Windows-1252"):
+        mixed = table.format("érable").encode().replace("°".encode(), b"\xb0")
+        assert read_table(folder, mixed).labels == ["érable"]
         assert read_table(folder, table.format("érable").encode("cp1252")).labels == ["érable"]
         assert_clean(read_table(folder, as_text([HEADER, *ROWS]).encode("cp1252")), folder)
 
@@ -333,3 +337,24 @@ def test_a_doubted_answer_is_learned_only_once_it_is_corrected(tmp_path):
     (tmp_path / "t.csv").write_text(f"{header}a.png,oak,ok,oak\n{guesses}d.png,elm,unsure,ash\n")
     with pytest.warns(UserWarning, match="left out 2 rows that the model doubted, such as row 3"):
         assert read_collection(tmp_path / "t.csv").labels == ["oak", "elm"]
+
+
+def test_a_cohort_loses_no_column(tmp_path):
+    pictures(tmp_path, "a.png", "m.png")
+    (tmp_path / "t.csv").write_text("image,mask,region,label,day,day\na,m,2,benign,3,4\n")
+    (row,) = read_cohort(tmp_path / "t.csv")
+    assert (row.region, row.columns) == ("2", {"label": "benign", "day": "3", "day_6": "4"})
+
+
+def test_a_class_with_files_but_no_images_is_named(tmp_path):
+    pictures(tmp_path, "ash/1.png", "oak/1.png")
+    (tmp_path / "elm").mkdir()
+    (tmp_path / "elm/photographs.zip").write_bytes(b"PK")
+    with pytest.warns(UserWarning, match="elm holds no images"):
+        assert read_collection(tmp_path).labels == ["ash", "oak"]
+
+
+def test_a_listing_of_names_that_are_not_utf8_finds_its_files(tmp_path):
+    paths = pictures(tmp_path, os.fsdecode(b"\xe9t\xe9/caf\xe9.png"))
+    with pytest.warns(UserWarning, match="not in UTF-8"):
+        assert read_table(tmp_path, b"path,label\n\xe9t\xe9/caf\xe9.png,oak\n").paths == paths

@@ -221,7 +221,7 @@ def test_a_sheet_with_a_row_far_below_the_others(monkeypatch):
     book.active.append(["image", "mask"])
     book.active["A5000"] = "a.png"
     book.save("a.xlsx")
-    monkeypatch.setattr("entrotex.io.tables.reading.MAX_ROWS", 1000)
+    monkeypatch.setattr("entrotex.io.tables.cells.MAX_ROWS", 1000)
     with pytest.raises(et.InputError, match="limit of 1,000 rows"):
         read_cohort(Path("a.xlsx"))
 
@@ -229,7 +229,7 @@ def test_a_sheet_with_a_row_far_below_the_others(monkeypatch):
 def test_a_wide_header_above_many_short_rows():
     header = "image,mask," + ",".join(f"c{column}" for column in range(999))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(et.InputError, match="9,000 cells"):
-        patch.setattr("entrotex.io.tables.reading.MAX_CELLS", 9000)
+        patch.setattr("entrotex.io.tables.cells.MAX_CELLS", 9000)
         read_cohort(written((header + "\na" * 10).encode()))
 
 

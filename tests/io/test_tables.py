@@ -14,6 +14,7 @@ from entrotex.workflows.ranges import recorded_bins
 
 
 def through_csv(tmp_path, values):
+    (tmp_path / "t.csv").unlink(missing_ok=True)
     write_table([{"value": value, "row": 1} for value in values], tmp_path / "t.csv")
     with (tmp_path / "t.csv").open(encoding="utf-8") as file:
         return [row["value"] for row in csv.DictReader(file)]

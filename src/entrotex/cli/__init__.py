@@ -22,6 +22,7 @@ class _InOrder(click.Group):
         for module in (demo, train, predict, serve, evaluate, map, features, inspect, reproduce)
     ],
     invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="entrotex %(version)s")
 @click.pass_context

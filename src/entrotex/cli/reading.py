@@ -1,10 +1,13 @@
 """The options that say how to read images and masks, which most commands take."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from entrotex.cli.sections import Section, together
+from entrotex.cli.terminal import warn
+from entrotex.errors import InputError
 
 if TYPE_CHECKING:
     from entrotex.io.sources import Reading
@@ -50,5 +53,12 @@ def reading_of(given: Mapping[str, Any]) -> "Reading":
     """From a command's parameters, those that the `reading` options set."""
     from entrotex.io.sources import Reading
 
+    size = given.get("pixel_size") or ""
+    if (pair := re.fullmatch(r"(\d+),(\d+)\s*([^\d,.]*)", size)) and pair[1] != pair[2]:
+        height, width, unit = pair.groups()
+        remedy = f"for a decimal, write {height}.{width}{unit}"
+        if not int(height):
+            raise InputError(f"`pixel_size` {size} has a comma, which separates axes; {remedy}")
+        warn(f"`pixel_size` {size} is read as {height} by {width}; {remedy}")
     names = (field.name for field in fields(Reading))
     return Reading(**{name: given[name] for name in names if given.get(name) is not None})

@@ -44,7 +44,8 @@ def read_cohort(table: Path) -> list[CohortRow]:
     for record, image, mask in zip(records, images, masks, strict=True):
         cells = record.cells
         columns = ({"id": cells["id"]} if "id" in cells else {}) | record.others
-        columns = {record.decoded(name): record.decoded(cell) for name, cell in columns.items()}
-        region = record.decoded(cells.get("region") or cells.get("label", ""))
+        if "region" in cells and "label" in cells:  # The label may be the case's class.
+            columns["label"] = cells["label"]
+        region = cells.get("region") or cells.get("label")
         rows.append(CohortRow(image, mask, region or None, columns))
     return rows

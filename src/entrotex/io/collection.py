@@ -9,8 +9,9 @@ from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.io.folders import find_images, folder_fault, is_junk
-from entrotex.io.formats import is_folder, is_zarr
+from entrotex.io.formats import identify, is_folder, is_zarr, read_errors
 from entrotex.io.names import is_image_folder, is_mask_folder, masks_among
+from entrotex.io.output_kinds import mistaken_file
 from entrotex.io.tables.paths import locate
 from entrotex.io.tables.reading import Record, read_records
 from entrotex.io.text import composed
@@ -28,6 +29,10 @@ FEW_NUMBERS = 5
 # More different fractions than this are measurements, even if most of them recur.
 MANY_FRACTIONS = 20
 
+_WHAT_TO_GIVE = (
+    "name a folder with one subfolder per class, or to find defects add `good`, "
+    "or to segment add `labels`"
+)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _SPLIT = re.compile(
     r"(?:.*[-_ ])?(train|val|test|dev|eval|holdout)"
@@ -120,7 +125,8 @@ def _from_folder(folder: Path, masks: str | Path | None) -> Collection:
         )
     for entry in sorted(folder.iterdir()):
         visible = entry.is_dir() and not (entry.name.startswith(".") or is_junk(entry.name))
-        if visible and entry.name not in classes and not any(entry.glob("*")):
+        holds_masks = masks is not None and Path(masks).resolve().is_relative_to(entry.resolve())
+        if visible and entry.name not in classes and not holds_masks:
             warnings.warn(f"{entry} holds no images, so it is not used as a class", stacklevel=1)
     paths = [path for path in paths if path not in left_out]
     names = [path.relative_to(folder).as_posix() for path in paths]
@@ -129,7 +135,10 @@ def _from_folder(folder: Path, masks: str | Path | None) -> Collection:
 
 def _check_layout(folder: Path, images: list[Path]) -> None:
     """Refuse a folder whose subfolders are not classes. `images` are relative to it."""
-    if loose := [image for image in images if len(image.parts) == 1]:
+    loose = [image for image in images if len(image.parts) == 1]
+    if loose and len(loose) == len(images):
+        raise InputError(f"the images of {folder} are in no class; {_WHAT_TO_GIVE}")
+    if loose:
         raise InputError(
             f"{folder / loose[0]} is in no class ({len(loose)} of {len(images)} images are not); "
             f"give {folder} one subfolder per class, and move each image into one"
@@ -152,6 +161,11 @@ def _check_layout(folder: Path, images: list[Path]) -> None:
 
 
 def _from_table(table: Path) -> Collection:
+    with read_errors(table):
+        if identify(table):
+            raise InputError(f"{table} is one image; {_WHAT_TO_GIVE}")
+        if fault := mistaken_file(table):
+            raise fault
     records = read_records(table, HEADINGS, required=("path", "label"))
     predicted = "status" in records[0].cells
     if predicted:
@@ -166,7 +180,7 @@ def _from_table(table: Path) -> Collection:
         if not (path.is_file() or is_zarr(path)):
             raise InputError(f"{record}: {path} is not a file")
         paths.append(path)
-    names = [record.decoded(record.cells["path"]).replace("\\", "/") for record in records]
+    names = [record.cells["path"].replace("\\", "/") for record in records]
     return Collection(paths, names, labels, groups)
 
 
@@ -197,8 +211,7 @@ def _is_a_guess(cells: dict[str, str]) -> bool:
 
 def _typed_names(records: list[Record], column: str) -> list[str]:
     """Names that look alike on screen are one. Those that differ in case may be, or may not."""
-    cells = (record.decoded(record.filled(column)) for record in records)
-    names = [" ".join(composed(cell).split()) for cell in cells]
+    names = [" ".join(composed(record.filled(column)).split()) for record in records]
     first: dict[str, str] = {}
     for name in dict.fromkeys(names):
         if (other := first.setdefault(name.casefold(), name)) != name:

@@ -21,6 +21,8 @@ def check_target(target: str | Path, inputs: Paths = (), kind: OutputKind | None
 
     Given the `kind` of output, this foresees that it may not replace one of another kind.
     """
+    if str(target) == "-":
+        raise InputError("cannot write -: name a file; a table is printed if you name none")
     real = Path(os.path.realpath(target))
     if not real.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {Path(target).parent}")

@@ -3,31 +3,33 @@
 import json
 import re
 import zipfile
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import entrotex
 from entrotex.errors import InputError
 from entrotex.io.formats import FOREIGN_SUFFIXES, identify
+from entrotex.io.formats.gis.geopackage import contents
 from entrotex.io.recorded import map_settings
 
 # A "map" is any image of ours, a figure too.
 OutputKind = Literal["map", "model", "page", "table"]
+OUTPUT_KINDS = get_args(OutputKind)
 
-_BY_SUFFIX: dict[str, OutputKind] = {
-    **dict.fromkeys((".tif", ".tiff", ".nii", ".gz", ".png"), "map"),
-    **dict.fromkeys((".csv", ".parquet", ".txt", ".md", ".json", ".jsonl", ""), "table"),
-    **dict.fromkeys((".html", ".htm"), "page"),
-    ".model": "model",
-}
-OUTPUT_KINDS = set(_BY_SUFFIX.values())
-# A header with only the columns that a user would type. Our tables always have more.
-_TYPED_HEADER = re.compile(
-    rb"(\W*(path|file|filename|image|label|class|category|group|mask|id)){2,}[^\w\r\n]*[\r\n]", re.I
-)
 # How our files of objects begin, and how they describe their layers.
 GEOJSON_START, LAYER_DESCRIPTION = '{"type": "FeatureCollection", "entrotex": ', "entrotex objects"
+# Each of our tables starts with `path` or `group`, and has the columns of one of these kinds.
+_RESULT_COLUMNS = (
+    {"status", "probability"},
+    {"status", "reason"},
+    {"pixels", "levels"},
+    {"pixels", "entrotex"},
+    {"object", "pixels"},
+)
+_MOST_TYPED_COLUMNS = 500  # The features of a recipe have no fixed names, but are more than this.
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z", ".rar")
+_SAMPLE_BYTES, _PAGE_END_BYTES = 1 << 16, 256
 _PNG_SIGNATURE, _PNG_HEADER_BYTES = b"\x89PNG", 33
 
 
@@ -42,29 +44,51 @@ def kind_of(path: Path) -> str:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             return "model" if "model.npy" in archive.namelist() else "archive or workbook"
     with path.open("rb") as file:
-        start = file.read(1024)
-    if path.suffix.lower() == ".svg":
-        return "map" if b"<dc:title>entrotex<" in start else "drawing that entrotex did not make"
-    if start.startswith(GEOJSON_START.encode()) or _holds_only_objects(path, start):
-        return "table"
-    if start.startswith(b"<!DOCTYPE html>"):
+        start = file.read(_SAMPLE_BYTES)
+        file.seek(max(path.stat().st_size - _PAGE_END_BYTES, 0))
+        end = file.read()
+    if path.suffix.lower() == ".svg" and b"<dc:title>entrotex<" in start:
+        return "map"
+    if path.suffix.lower() in (".tif", ".tiff", ".nii", ".png"):  # It is no image, but a stand-in.
+        return "map"
+    if start.startswith(b"<!DOCTYPE html>") and b"<footer>Made by entrotex" in end:
         return "page"
-    if _TYPED_HEADER.match(start):
-        return "table of images that entrotex did not make"
-    return _BY_SUFFIX.get(path.suffix.lower(), "file that entrotex did not make")
+    return "table" if _holds_results(path, start) else "file that entrotex did not make"
 
 
-def _holds_only_objects(path: Path, start: bytes) -> bool:
-    """Whether it is a GeoPackage of ours, to which nobody has added a layer or a style."""
-    if not start.startswith(b"SQLite format 3"):
-        return False
-    import sqlite3
+def mistaken_file(path: Path) -> InputError | None:
+    """The refusal of a model or an archive that was given in place of images."""
+    if kind_of(path) == "model":
+        return InputError(f"{path} is a model, where images belong; check the order of the names")
+    if path.name.lower().endswith(_ARCHIVE_SUFFIXES):
+        return InputError(f"{path} is an archive; unpack it, and name the folder")
+    return None
 
-    address = f"{path.absolute().as_uri()}?immutable=1"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as package:
-        descriptions = package.execute("SELECT DISTINCT description FROM gpkg_contents").fetchall()
-        return descriptions == [(LAYER_DESCRIPTION,)]
-    return False
+
+def _holds_results(path: Path, start: bytes) -> bool:
+    if start.startswith(b"SQLite format 3"):  # Not if somebody has added a layer or a style.
+        return set(contents(path, "description").values()) == {LAYER_DESCRIPTION}
+    if path.name == "results.md":  # The tables of `reproduce`
+        return bool(re.match(rb"## .*\s+\| ", start))
+    if start.startswith(GEOJSON_START.encode()):
+        return True
+    first, *others = _columns(path, start)
+    return first in ("path", "group") and (
+        any(map(set(others).issuperset, _RESULT_COLUMNS))
+        or len(others) > _MOST_TYPED_COLUMNS
+        or "".join(others[:1]).startswith("gaussian_log at ")  # Paper B's recipe has one feature.
+    )
+
+
+def _columns(path: Path, start: bytes) -> list[str]:
+    """Of Parquet, of lines of JSON, or of CSV, which a spreadsheet may have saved again."""
+    if start.startswith(b"PAR1"):
+        import pyarrow.parquet
+
+        with path.open("rb") as file:
+            return pyarrow.parquet.read_schema(file).names or [""]
+    line = start.partition(b"\n")[0].decode("utf-8-sig", "replace")
+    return re.findall(r'"([^"]*)": ', line) or [e.strip('"\r') for e in re.split("[,;\t]", line)]
 
 
 def sign_picture(path: Path) -> None:

@@ -30,6 +30,7 @@ from entrotex.io.formats import (
 from entrotex.io.formats.axes import declared_pages
 from entrotex.io.formats.geometry import with_checked_geometry
 from entrotex.io.formats.sidecars import may_hold_sidecars, sidecars
+from entrotex.io.output_kinds import mistaken_file
 from entrotex.parallel import active_client
 
 _UNKNOWN = "is not an image in a known format; save it as TIFF, PNG or NIfTI"
@@ -232,9 +233,11 @@ class Source:
             raise InputError(f"{self.name} is not a file")
         if path.suffix.lower() in POLYGON_SUFFIXES:
             raise InputError(f"{self.name} is read as polygons, which can only be a mask or labels")
-        with path.open("rb") as file:
-            cause = _UNKNOWN if file.read(1) else "is empty"
-        raise InputError(f"{self.name} {cause}")
+        if not path.stat().st_size:
+            raise InputError(f"{self.name} is empty")
+        if path.suffix.lower() in (".csv", ".xlsx", ".parquet"):
+            raise InputError(f"{self.name} is a table, where an image belongs")
+        raise mistaken_file(path) or InputError(f"{self.name} {_UNKNOWN}")
 
 
 def _stamp(path: Path) -> Stamp:

@@ -5,6 +5,7 @@ import unicodedata
 
 # Control characters, line separators, overrides of the writing direction, and undecodable bytes.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SPELLED_OUT = re.compile(r"\\(?:[tnr]|x[0-9a-f]{2}|u[0-9a-f]{4})")
 # What a spreadsheet would run. A signed number, or a grade such as "++", is harmless.
 _FORMULA = re.compile(r"'*\s*(?:[=@]|[+-](?![+-]*$|[\d.]+$))")
@@ -37,6 +38,17 @@ def from_cell(cell: str) -> str:
     ('=1+1', "'t Zand")
     """
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def readable(text: str) -> str:
+    r"""`text`, or if its bytes were not UTF-8, as Windows-1252, in which Excel saves plain CSV.
+
+    >>> readable("K\udcf6ln"), readable("Köln")
+    ('Köln', 'Köln')
+    """
+    if not _STRAY_BYTE.search(text):
+        return text
+    return text.encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def composed(text: str) -> str:

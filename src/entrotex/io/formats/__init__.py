@@ -202,6 +202,17 @@ def check_streamed(shape: Sequence[int]) -> None:
         )
 
 
+def check_bytes(path: Path, limit: int, kind: str, unpacked: int | None = None) -> None:
+    """Refuse a file of this `kind` that is too large to parse, as it is or when `unpacked`."""
+    if (path.stat().st_size if unpacked is None else unpacked) > limit:
+        raise InputError(f"{path} is over the limit of {limit // 10**6} MB for {kind}")
+
+
+def cut_short(path: Path) -> InputError:
+    """The refusal of a file that its library would fill up with zeros."""
+    return InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+
+
 def check_part(header: Path, part: Path) -> Path:
     """`part`, which `header` names, if it is a file on a disk."""
     if not part.is_file():

@@ -50,6 +50,12 @@ def grey_if_colourless(pixels: np.ndarray) -> np.ndarray:
     return pixels[..., 0].copy() if (values == values[..., :1]).all() else pixels
 
 
+def from_cmyk(pixels: np.ndarray, white: int) -> np.ndarray:
+    """RGB of the same type, as Pillow converts it without a profile."""
+    light = white - pixels.astype(np.float32)
+    return (light[..., :3] * light[..., 3:4] / white).round().astype(pixels.dtype)
+
+
 def upright(pixels: np.ndarray, orientation: object, row: int = 0) -> np.ndarray:
     """Turn and mirror as the EXIF or TIFF orientation, 1 to 8, says. `row` is the rows' axis."""
     if orientation in (5, 6, 7, 8):

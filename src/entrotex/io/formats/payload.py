@@ -9,6 +9,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 
 from entrotex.errors import InputError
+from entrotex.io.formats import cut_short
 
 MAX_HEADER_BYTES = 10_000_000
 # A line's end may follow the pixels. Any more means that the header is wrong about them.
@@ -53,7 +54,7 @@ def read_packed(
 def _start(path: Path, available: int, size: int, skip: int) -> int:
     start = available - size if skip == AT_THE_END else skip
     if not 0 <= start <= available - size:
-        raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+        raise cut_short(path)
     # Past a header of another format, there may be more of that format.
     if not skip and available > size + SPARE_BYTES:
         raise InputError(f"{path} holds more pixels than its header says; check its size and type")

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from entrotex.errors import InputError
+from entrotex.io.formats import check_bytes
 
 MAX_BYTES = 100_000_000
 _ENDINGS = ("w", ".wld", ".aux.xml", ".msk", ".shp")  # A world file's ends in a w.
@@ -30,8 +30,7 @@ def may_hold_sidecars(folder: Path) -> bool:
 
 
 def sidecar_bytes(sidecar: Path) -> bytes:
-    if sidecar.stat().st_size > MAX_BYTES:
-        raise InputError(f"{sidecar} is over the limit of {MAX_BYTES // 10**6} MB for a sidecar")
+    check_bytes(sidecar, MAX_BYTES, "a sidecar")
     return sidecar.read_bytes()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.image import Image
+from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
 from entrotex.io.formats import POLYGON_SUFFIXES, Values, read_errors
 from entrotex.io.masks.cutting import LabelledRegion, Labels, around_mask
@@ -36,7 +37,8 @@ def open_masked(
         return replace(image, mask=masks[()])
     # An Image has one mask, so those of single frames go into its values.
     image = source.loaded(image)
-    outside = np.array([~included(masks[frame_key(frame)]) for frame, _ in image.frames()])
+    own = (in_memory(masks[frame_key(frame)]) for frame, _ in image.frames())
+    outside = ~np.array(list(map(included, own)))
     outside = outside.reshape(*image.values.shape[: len(image.frame_axes)], *image.shape)
     excluded = np.ma.getmaskarray(image.values) | (outside[..., None] if image.bands else outside)
     return replace(image, values=np.ma.MaskedArray(image.values, excluded, fill_value=0))
@@ -79,9 +81,7 @@ def _masks_by_frame(
     source = _paged_like(source, image)
     if region is not None:
         return LabelImage.open(source, image, image_source, region).masks()
-    return by_frame(
-        read_mask(source, source.files == image_source.files), source, image, image_source
-    )
+    return by_frame(read_mask(source, image, image_source), source, image, image_source)
 
 
 def _paged_like(source: Source, image: Image) -> Source:

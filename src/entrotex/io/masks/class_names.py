@@ -110,7 +110,7 @@ def _from_columns(table: Path, header: Cells, body: Rows) -> list[str] | dict[st
             )
         if any(cells[len(header or first) :]):
             raise InputError(f"{record} has too many cells; put quotes around its name")
-        pairs.append((label, record.decoded(record.filled("name"))))
+        pairs.append((label, record.filled("name")))
     return _from_entries([name for _, name in pairs]) if label_at is None else _by_label(pairs)
 
 

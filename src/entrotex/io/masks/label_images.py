@@ -64,7 +64,7 @@ class LabelImage:
     def open(
         cls, source: Source, image: Image, image_source: Source, region: str | None
     ) -> "LabelImage":
-        numbers, in_colour = read_labels(source)
+        numbers, in_colour = read_labels(source, image)
         try:
             only = None if region is None else _number(region, in_colour)
         except ValueError:
@@ -85,6 +85,7 @@ class LabelImage:
         numbers = next(iter(self.numbers.values()))
         if not self.in_colour:
             return numbers, {}
+        numbers = in_memory(numbers)
         colours = np.union1d([0], numbers)
         names = {value: str(self._label(colour)) for value, colour in enumerate(colours) if value}
         return np.searchsorted(colours, numbers).astype(np.min_scalar_type(len(colours))), names

@@ -1,5 +1,6 @@
 """What the pixels of a mask or a label image mean, however they are stored."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,14 +17,18 @@ from entrotex.io.formats import check_streamed
 from entrotex.io.masks.label_boxes import PIECE_PIXELS
 from entrotex.io.sources import Source
 
+# In an image, more than this share of the pixels differ from the next; in a mask, far fewer.
+TEXTURED, TEXTURED_RATIO = 0.5, 10
+SAMPLED_ROWS = 16
 
-def read_mask(source: Source, is_the_image: bool) -> Image:
+
+def read_mask(source: Source, image: Image, image_source: Source) -> Image:
     """A mask, with one band that is not zero inside. A raster's stays on disk.
 
     An image that is given as its own mask only loses its zeros.
     """
-    mask = source.open("stored")
-    may_be_soft = mask.dtype.kind == "f" and not is_the_image
+    mask = _open_marks(source, image)
+    may_be_soft = mask.dtype.kind == "f" and source.files != image_source.files
     if isinstance(mask.values, OnDisk) and not (mask.bands or mask.lossy):
         if may_be_soft and _counts_from_half(source.name, mask.values):
             return replace(mask, values=mask.values.through(_read_from_half))
@@ -44,6 +49,39 @@ def read_mask(source: Source, is_the_image: bool) -> Image:
     return replace(mask, values=_marked(mask), bands=())
 
 
+def _open_marks(source: Source, image: Image) -> Image:
+    """The stored values of a mask or labels, with a warning for each of two usual slips."""
+    marks = source.open("stored")
+    if not isinstance(marks.values, np.ndarray):
+        return marks
+    if source.format == "picture" and not marks.indexed and np.ma.is_masked(marks.values):
+        clear = marks.read()[1]
+        assert clear is not None
+        if 0 < np.count_nonzero(~(clear | _marked(marks))) < np.count_nonzero(clear):
+            warnings.warn(
+                f"{source.name} has black strokes on a transparent layer, and black counts as "
+                "background; paint them in another colour",
+                stacklevel=1,
+            )
+    if isinstance(image.values, np.ndarray) and _share_varying(marks) > TEXTURED > (
+        TEXTURED_RATIO * _share_varying(image)
+    ):
+        warnings.warn(
+            f"{source.name} looks like an image, and its image looks like a mask; "
+            "check that they are not swapped",
+            stacklevel=1,
+        )
+    return marks
+
+
+def _share_varying(image: Image) -> float:
+    """The share of the pixels, in a sample of the rows, that differ from their neighbour."""
+    planes = np.asarray(image.values[..., 0] if image.bands else image.values)
+    steps = (slice(None, None, size // SAMPLED_ROWS + 1) for size in planes.shape[:-1])
+    rows = np.nan_to_num(planes[tuple(steps)])
+    return np.count_nonzero(rows[..., 1:] != rows[..., :-1]) / rows.size
+
+
 def _marked(mask: Image) -> np.ndarray:
     marks = included(mask.values)
     return np.asarray(marks.any(axis=-1)) if mask.bands else marks
@@ -59,9 +97,9 @@ def _read_from_half(read: Read, box: Region, bands: tuple[int, ...]) -> np.ndarr
     return from_half(read(box, bands))
 
 
-def read_labels(source: Source) -> tuple[Image, bool]:
+def read_labels(source: Source, image: Image) -> tuple[Image, bool]:
     """Labels, as one whole number for each pixel, and whether those stand for colours."""
-    stored = source.open("stored")
+    stored = _open_marks(source, image)
     if stored.lossy:
         raise InputError(
             f"{source.name} is compressed with loss, which blurs labels; save it as PNG"

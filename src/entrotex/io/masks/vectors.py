@@ -12,6 +12,7 @@ from rasterio.crs import CRS
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
+from entrotex.io.formats import check_bytes
 from entrotex.io.masks.cutting import MAX_REGIONS
 from entrotex.io.masks.grids import same_crs
 
@@ -84,9 +85,7 @@ def _read_layer(path: Path, name: str) -> Layer:
 
 def _read_geojson(path: Path) -> Layer:
     """Not through GDAL, which would fetch a CRS that is given as a link."""
-    if path.stat().st_size > MAX_GEOJSON_BYTES:
-        limit = f"{MAX_GEOJSON_BYTES // 10**6} MB"
-        raise InputError(f"{path} is over the limit of {limit} for GeoJSON; save it as GeoPackage")
+    check_bytes(path, MAX_GEOJSON_BYTES, "GeoJSON; save it as GeoPackage")
     content = json.loads(path.read_bytes())
     content = {"features": content} if isinstance(content, list) else content  # As QuPath saves.
     if not (isinstance(content, dict) and {"features", "geometry", "coordinates"} & content.keys()):

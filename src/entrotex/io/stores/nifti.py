@@ -1,6 +1,5 @@
 """Maps as a NIfTI volume, along its fourth axis if there are several."""
 
-import gzip
 import json
 import shutil
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+from isal import igzip
 
 from entrotex.arrays import units
 from entrotex.io.stores import Layout, RawStore, Store
@@ -29,7 +29,7 @@ def create(path: Path, layout: Layout) -> Iterator[Store]:
         header.write_to(file)
     yield RawStore(raw, header.get_data_offset(), layout.shape, layout.dtype)
     if compressed:
-        with raw.open("rb") as source, gzip.GzipFile(path, "wb", 1, mtime=0) as packed:
+        with raw.open("rb") as source, igzip.IGzipFile(path, "wb", 1, mtime=0) as packed:
             shutil.copyfileobj(source, packed, 2**20)
         raw.unlink()
 

@@ -4,14 +4,17 @@ import codecs
 import csv
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from entrotex.errors import InputError
-from entrotex.io.text import from_cell
+from entrotex.io.formats import check_bytes, first_bytes
+from entrotex.io.text import from_cell, readable
 
 MAX_BYTES = 500_000_000
+MAX_ROWS, MAX_CELLS = 2**20, 50_000_000  # The rows are as many as Excel has.
 PARQUET_BATCH = 256
 SEPARATORS = ",;\t|"
 
@@ -24,23 +27,31 @@ def readings(table: Path) -> Iterator[Iterator[Cells]]:
     """Each way to see the file as rows: by each sheet or separator. Only one shows a header."""
     if table.exists() and not table.is_file():
         raise InputError(f"{table} is not a file")
-    _check_bytes(table, table.stat().st_size)
-    data = table.read_bytes()
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    start = first_bytes(table)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{table} is an old or locked Excel file; save it as .xlsx or CSV")
-    if data.startswith(b"PK\x03\x04"):
-        return _sheets(table, data)
-    if data.startswith(b"PAR1"):
-        return iter([_parquet_rows(table, data)])
-    # Bytes that are not UTF-8 are kept as they are: they matter only in a cell that is used.
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
+    if start.startswith(b"PK\x03\x04"):
+        return _sheets(table)
+    check_bytes(table, MAX_BYTES, "a table")
+    if start.startswith(b"PAR1"):
+        return iter([_parquet_rows(table)])
+    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = table.read_bytes().decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
+    check_cells(table, text.count("\n"), 1)
+    if readable(text) != text:
+        warnings.warn(
+            f"{table} is not in UTF-8, so it is read as Windows-1252; if it is in another "
+            "code page, save it as 'CSV UTF-8' or as .xlsx",
+            stacklevel=1,
+        )
     return (_split(text, separator) for separator in SEPARATORS)
 
 
-def _check_bytes(table: Path, unpacked: int) -> None:
-    if unpacked > MAX_BYTES:
-        raise InputError(f"{table} is over the limit of {MAX_BYTES // 10**6} MB for a table")
+def check_cells(table: Path, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{table} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells; split it"
+        )
 
 
 def _split(text: str, separator: str) -> Iterator[Cells]:
@@ -49,18 +60,22 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         try:
-            yield from (list(map(from_cell, row)) for row in rows)
+            yield from ([from_cell(readable(cell)) for cell in row] for row in rows)
             return
         except csv.Error:
             yield MISQUOTED
 
 
-def _sheets(table: Path, data: bytes) -> Iterator[Iterator[Cells]]:
+def _sheets(table: Path) -> Iterator[Iterator[Cells]]:
     from openpyxl import load_workbook
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_bytes(table, sum(member.file_size for member in archive.infolist()))
-    for sheet in load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+    with zipfile.ZipFile(table) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+    if not any(name.startswith("xl/") and name.endswith("workbook.xml") for name in sizes):
+        raise InputError(f"{table} is not an Excel workbook; save a table as .xlsx or CSV")
+    check_bytes(table, MAX_BYTES, "a table", sum(sizes.values()))
+    content = io.BytesIO(table.read_bytes())  # Given a name, openpyxl would go by its suffix.
+    for sheet in load_workbook(content, read_only=True, data_only=True).worksheets:
         # Some programs store a wrong size, which would cut the table short.
         sheet.reset_dimensions()
         yield ([_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows)
@@ -76,13 +91,14 @@ def _shown(value: object, number_format: str | None) -> str:
     return "" if value is None else from_cell(str(value).removesuffix(" 00:00:00"))
 
 
-def _parquet_rows(table: Path, data: bytes) -> Iterator[Cells]:
+def _parquet_rows(table: Path) -> Iterator[Cells]:
     import pyarrow.parquet
 
-    file, unpacked = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)), 0
+    file, unpacked = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(table.read_bytes())), 0
+    check_cells(table, file.metadata.num_rows, len(file.schema_arrow))
     yield file.schema_arrow.names
     # A few rows at a time: a value that recurs is stored once, so the file's size says little.
     for batch in file.iter_batches(PARQUET_BATCH):
-        _check_bytes(table, unpacked := unpacked + batch.nbytes)
+        check_bytes(table, MAX_BYTES, "a table", unpacked := unpacked + batch.nbytes)
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             yield ["" if value is None else str(value) for value in row]

@@ -8,7 +8,7 @@ from pathlib import Path
 from entrotex.errors import InputError
 from entrotex.io.names import folded, stem
 from entrotex.io.tables.reading import Record
-from entrotex.io.text import from_plain
+from entrotex.io.text import from_plain, readable
 
 
 def locate(
@@ -48,7 +48,7 @@ class _Finder:
             for name in (cell, from_plain(cell), cell.replace("\\", "/")):
                 if os.path.exists(start / name):  # noqa: PTH110  (false for any bad name)
                     return start / name
-            matches = self._matches(start / record.decoded(cell).replace("\\", "/"))
+            matches = self._matches(start / cell.replace("\\", "/"))
         except InputError as error:
             return error
         if len(matches) > 1:
@@ -70,6 +70,7 @@ class _Finder:
         if folder not in self._listings:
             listing = self._listings[folder] = defaultdict(list)
             for path in sorted(folder.glob("*")):
-                for name in {folded(path.name), stem(path)} if path.exists() else ():
+                shown = Path(readable(path.name))
+                for name in {folded(shown.name), stem(shown)} if path.exists() else ():
                     listing[name].append(path)
         return self._listings[folder]

@@ -1,16 +1,14 @@
 """Read the named columns of a table, as people and spreadsheets save it."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.io.formats import read_errors
-from entrotex.io.tables.cells import MISQUOTED, Cells, readings
+from entrotex.io.tables.cells import MISQUOTED, Cells, check_cells, readings
 
 TITLE_ROWS = 50
-MAX_ROWS, MAX_CELLS = 2**20, 50_000_000  # The rows are as many as Excel has.
 
 # For each column that is sought, the other headings that it may have.
 Headings = Mapping[str, Sequence[str]]
@@ -38,15 +36,7 @@ class Record:
         return cell
 
     def decoded(self, cell: str) -> str:
-        """A cell that is not UTF-8 is Windows-1252, in which Excel saves a plain CSV file."""
-        if not any("\udc80" <= character <= "\udcff" for character in cell):
-            return cell
-        warnings.warn(
-            f"{self.table} is not in UTF-8, so it is read as Windows-1252; if it is in another "
-            "code page, save it as 'CSV UTF-8' or as .xlsx",
-            stacklevel=1,
-        )
-        return cell.encode(errors="surrogateescape").decode("cp1252", "replace")
+        return cell
 
 
 def read_records(table: Path, headings: Headings, required: Sequence[str]) -> list[Record]:
@@ -82,16 +72,16 @@ def _records(
             rivals = " and ".join(repr(header[index]) for index in matches)
             raise InputError(f"{table}: {rivals} could both be the {name}; name only one '{name}'")
     sought = {name: matches[0] for name, matches in places.items()}
-    others = {name: at for at, name in enumerate(header) if name and at not in sought.values()}
+    others: dict[str, int] = {}
+    for at, name in enumerate(header):
+        if name and at not in sought.values():  # A heading that recurs gets its column's number.
+            others[f"{name}_{at + 1}" if name in others else name] = at
 
     # An unnamed column at the end would hide the second half of a name that was split.
     width = max(index for index, name in enumerate(header) if name) + 1
     records = []
     for number, cells in numbered:
-        if number > MAX_ROWS or number * max(width, len(cells)) > MAX_CELLS:
-            raise InputError(
-                f"{table} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells; split it"
-            )
+        check_cells(table, number, max(width, len(cells)))
         if not any(cells) or cells == header:
             continue
         if cells == MISQUOTED:

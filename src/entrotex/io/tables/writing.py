@@ -4,10 +4,14 @@ import csv
 import io
 import json
 import math
+import os
+import shutil
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +19,7 @@ import numpy as np
 
 from entrotex.errors import InputError
 from entrotex.io.output import check_target, whole_file
+from entrotex.io.tables.reading import read_records
 from entrotex.io.text import as_cell
 
 Row = dict[str, Any]
@@ -67,6 +72,19 @@ def table_writer(
         else:
             with row_writer(columns, draft) as write:
                 yield write
+        if "predicted" in columns:
+            _keep_corrections(Path(target))
+
+
+def _keep_corrections(table: Path) -> None:
+    """Copy a table of answers that is about to be replaced, if a person has changed its labels."""
+    answers = []
+    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        answers = read_records(table, {"label": (), "predicted": ()}, ("label", "predicted"))
+    if any(row.cells["label"] not in ("", row.cells["predicted"]) for row in answers):
+        names = (table.with_stem(f"{table.stem}-corrected-{number}") for number in count(1))
+        copy = shutil.copy2(table, next(filterfalse(os.path.lexists, names)))
+        warnings.warn(f"{table} had corrected labels, which are kept in {copy}", stacklevel=1)
 
 
 @contextmanager

@@ -57,8 +57,14 @@ class Variable:
         is_unsigned = str(self.attributes.get("_Unsigned")).lower() == "true"
         kind = np.dtype(self.dtype.str.replace("i", "u")) if is_unsigned else self.dtype
 
+        scale, offset = self.number("scale_factor", 1), self.number("add_offset", 0)
+        is_packed = (scale, offset) != (1, 0)
+
         def numbers(*names: str) -> list[Any]:
             given = [each for name in names for each in np.ravel(self.attributes.get(name, ()))]
+            # CF gives the range of packed integers as integers. Floats may be in physical units.
+            if is_packed and kind.kind != "f" and names[0].startswith("valid"):
+                given = [each for each in given if each.dtype.kind != "f"]
             # They are written in the stored type, or more exactly than that.
             return [
                 each.astype(kind) if each.dtype == self.dtype or kind.kind == "f" else float(each)
@@ -71,8 +77,7 @@ class Variable:
             missing |= values < least
         for most in numbers("valid_max") + numbers("valid_range")[1:]:
             missing |= values > most
-        scale, offset = self.number("scale_factor", 1), self.number("add_offset", 0)
-        if (scale, offset) != (1, 0):
+        if is_packed:
             values = values.astype(float) * scale + offset
         return np.ma.MaskedArray(values, missing)
 

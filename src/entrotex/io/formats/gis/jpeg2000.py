@@ -11,6 +11,7 @@ from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import without_alpha
 from entrotex.io.formats import Request, check_size
+from entrotex.io.formats.decoding import from_cmyk
 from entrotex.io.formats.gis.rasters import read_raster
 
 _HEADER_BYTES = 1 << 16
@@ -29,8 +30,6 @@ def read(path: Path, request: Request) -> Image:
     check_size(path, image.shape, len(RGB))
     pixels = imagecodecs.jpeg2k_decode(path.read_bytes())
     if space[1] == _CMYK:
-        white = np.iinfo(pixels.dtype).max
-        light = white - pixels.astype(np.float32)
-        pixels = (light[..., :3] * light[..., 3:4] / white).round().astype(pixels.dtype)
+        pixels = from_cmyk(pixels, np.iinfo(pixels.dtype).max)
     pixels = without_alpha(pixels) if pixels.shape[-1] > len(RGB) else pixels
     return replace(image, values=pixels, bands=RGB)

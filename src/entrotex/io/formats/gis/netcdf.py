@@ -15,8 +15,7 @@ from rasterio.errors import RasterioError
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region
-from entrotex.errors import InputError
-from entrotex.io.formats import Request
+from entrotex.io.formats import Request, cut_short
 from entrotex.io.formats.gis.cf import ReadVariable, Variable, Variables
 from entrotex.io.formats.gis.gdal import Dataset, offline
 from entrotex.io.formats.gis.netcdf_header import check_classic_header
@@ -32,7 +31,7 @@ def read(path: Path, request: Request) -> Image:
     # The library fills what is missing from a file of the classic format with zeros.
     size = sum(math.prod(each.sizes.values()) * each.dtype.itemsize for each in variables.values())
     if is_classic and path.stat().st_size < size:
-        raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+        raise cut_short(path)
     opener, crs_of = partial(_open, path.absolute()), partial(_crs, path)
     return Variables(path, variables, opener, crs_of, bottom_up=is_gdals).image(request)
 

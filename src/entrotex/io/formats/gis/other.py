@@ -7,8 +7,6 @@ also tells their files apart, for which it does not import GDAL.
 import math
 import os
 import re
-import sqlite3
-from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,15 +15,22 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
-from entrotex.io.formats import RAW_SUFFIXES, Request, check_part, first_bytes
+from entrotex.io.formats import (
+    RAW_SUFFIXES,
+    Request,
+    check_bytes,
+    check_part,
+    cut_short,
+    first_bytes,
+)
 from entrotex.io.formats.axes import band_names
+from entrotex.io.formats.gis import geopackage
+from entrotex.io.formats.payload import MAX_HEADER_BYTES
 from entrotex.io.formats.sidecars import sidecars
 from entrotex.io.formats.stacks import series_index, several_series
 
 if TYPE_CHECKING:
     from entrotex.io.formats.gis.gdal import Dataset
-
-MAX_HEADER_BYTES = 10_000_000
 
 _BY_SIGNATURE = {
     "HFA": rb"EHFA_HEADER_TAG",
@@ -125,7 +130,7 @@ def _dataset(path: Path, series: str | None = None) -> "Dataset":
     if suffix == ".hdr" or data:
         path = _pixels_of(path, data or ["", *RAW_SUFFIXES])
     if header := header_of(path):
-        _header_text(header)
+        check_bytes(header, MAX_HEADER_BYTES, "a header")
     return Dataset(path.absolute(), driver)
 
 
@@ -151,27 +156,15 @@ def _matching(signatures: dict[str, bytes], start: bytes) -> str | None:
 
 def _raster_tables(path: Path) -> list[str]:
     """Those of a GeoPackage that holds no polygons. With polygons, it is a mask."""
-    address = f"{path.absolute().as_uri()}?immutable=1"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as package:
-        kinds = dict(package.execute("SELECT table_name, data_type FROM gpkg_contents"))
-        if "features" not in kinds.values():
-            return [
-                name for name, kind in kinds.items() if kind in ("tiles", "2d-gridded-coverage")
-            ]
-    return []
-
-
-def _header_text(header: Path) -> str:
-    if header.stat().st_size > MAX_HEADER_BYTES:
-        raise InputError(
-            f"{header} is over the limit of {MAX_HEADER_BYTES // 10**6} MB for a header"
-        )
-    return header.read_text("latin-1")
+    kinds = geopackage.contents(path, "data_type")
+    rasters = [name for name, kind in kinds.items() if kind in ("tiles", "2d-gridded-coverage")]
+    return [] if "features" in kinds.values() else rasters
 
 
 def _check_ers(path: Path) -> None:
     """ER Mapper's header may stand for any other dataset. Only its own bare pixels are read."""
-    text = _header_text(path)
+    check_bytes(path, MAX_HEADER_BYTES, "a header")
+    text = path.read_text("latin-1")
     if re.search(r"(?i)DataFile|DataSetType\s*=(?!\s*ERStorage\s)", text):
         raise InputError(f"{path} stands for another dataset; name that, or make a GeoTIFF of it")
     check_part(path, path.with_suffix(""))
@@ -183,4 +176,4 @@ def _check_complete(path: Path, file: Any) -> None:
     size = math.prod(file.shape) * file.count * np.dtype(file.dtypes[0]).itemsize
     is_packed = header.get("file_compression", "0") != "0"
     if not is_packed and path.stat().st_size < int(header.get("header_offset", 0)) + size:
-        raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+        raise cut_short(path)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
-from entrotex.io.formats import Request, check_part, identify
+from entrotex.io.formats import Request, check_bytes, check_part, identify
 
 MAX_PARTS, MAX_DEPTH, MAX_BYTES = 100_000, 16, 200_000_000
 _SOURCE_TAGS = ("sourcefilename", "sourcedataset")
@@ -48,8 +48,7 @@ def parts(path: Path) -> list[Path]:
 
 def _sources(path: Path) -> list[list[Path]]:
     """The files that each band names, and those that each other part of the raster does."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a VRT")
+    check_bytes(path, MAX_BYTES, "a VRT")
     return [_named_in(section, path) for section in ElementTree.parse(path).getroot()]
 
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.errors import InputError
-from entrotex.io.formats import Request, check_size
+from entrotex.io.formats import Request, check_size, cut_short
 from entrotex.io.formats.microscopy import library
 from entrotex.io.formats.stacks import ReadBox, Stack, check_series, read_stacks
 
@@ -36,7 +35,7 @@ def read(path: Path, request: Request) -> Image:
 
 def _stack(path: Path, index: int, image: Any) -> Stack:
     if not _is_complete(path, image):
-        raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+        raise cut_short(path)
     axes = {letter: _AXES.get(letter, letter.lower()) for letter in image.sizes}
     if "Y" not in axes:  # A vertical section, or a line that was scanned again and again.
         axes[next(letter for letter in "ZT" + "".join(axes) if letter in axes)] = "row"

@@ -15,11 +15,12 @@ from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.errors import InputError
-from entrotex.io.formats import MAX_PIXELS, Request
+from entrotex.io.formats import MAX_PIXELS, Request, cut_short
 from entrotex.io.formats.axes import arranged, band_names
 from entrotex.io.formats.decoding import (
     confirms_alpha,
     counts_as_alpha,
+    from_cmyk,
     grey_if_colourless,
     is_display_table,
     rescaled,
@@ -45,7 +46,7 @@ def read(path: Path, request: Request) -> Image:
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         if not _is_complete(file):
-            raise InputError(f"{path} is cut short: it holds fewer pixels than its header says")
+            raise cut_short(path)
         descriptions.check_planes(path, file)
         parts = images_in(file, request.series)
         if request.series is None:
@@ -191,8 +192,7 @@ def _decoded(
     if kind == PHOTOMETRIC.MINISWHITE and (request.values == "shown" or is_document):
         return (white - pixels).astype(pixels.dtype)
     if kind == PHOTOMETRIC.SEPARATED and pixels.shape[-1] == 4:
-        light = white - pixels.astype(np.float32)
-        return (light[..., :3] * light[..., 3:] / white).round().astype(pixels.dtype)
+        return from_cmyk(pixels, white)
     # The JPEG decoder has turned YCbCr into RGB already.
     decoded = kind == PHOTOMETRIC.YCBCR and page.compression in _JPEG
     if decoded or kind in (*_GREY, PHOTOMETRIC.RGB):

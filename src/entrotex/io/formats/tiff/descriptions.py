@@ -67,7 +67,10 @@ def with_pixel_size(image: Image, file: tifffile.TiffFile, series: Any) -> Image
         sizes = [(float(pixels.get(name, 0)), pixels.get(f"{name}Unit", "µm")) for name in names]
     elif "XResolution" not in page.tags or not all(page.resolution):
         return image
-    elif unit := units.symbol(str(imagej.get("unit"))):
+    # ImageJ takes a photograph's dots per inch for a calibration, and saves them as one.
+    elif (unit := units.symbol(str(imagej.get("unit")))) and not (
+        unit == "inch" and _is_usual(page.resolution[0])
+    ):
         steps = (abs(imagej.get("spacing", 1)), 1 / page.resolution[1], 1 / page.resolution[0])
         own = (units.symbol(str(imagej.get(f"{axis}unit"))) or unit for axis in "zyx")
         sizes = list(zip(steps, own, strict=True))
@@ -88,12 +91,15 @@ def _by_resolution(page: tifffile.TiffPage) -> tuple[list[Size], bool]:
     if unit is None or page.resolution[0] == 1 and unit in ("inch", "cm"):
         return [], False
     dots = page.resolution[0] * units.convert(1, "inch", unit)
-    # Converted to whole dots per centimetre, a usual number is off by up to 1.3.
-    is_usual = any(abs(dots - usual) < 1.3 for usual in (*USUAL_DOTS, 50 * round(dots / 50) or 50))
-    nominal = dots < FINEST_DOTS + 2 and (unit == "inch" or is_usual)
+    nominal = dots < FINEST_DOTS + 2 and (unit == "inch" or _is_usual(dots))
     if nominal and dots < COARSEST_SCAN_DOTS:
         return [], False
     return [(units.convert(1 / each, unit, "µm"), "µm") for each in page.resolution[::-1]], nominal
+
+
+def _is_usual(dots: float) -> bool:
+    """Converted to whole dots per centimetre, a usual number is off by up to 1.3."""
+    return any(abs(dots - usual) < 1.3 for usual in (*USUAL_DOTS, 50 * round(dots / 50) or 50))
 
 
 def _ome_pixels(file: tifffile.TiffFile, series: Any) -> ElementTree.Element:
