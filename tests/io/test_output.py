@@ -106,7 +106,7 @@ def test_an_output_replaces_only_its_own_kind(tmp_path):
     with pytest.raises(InputError, match="would replace a map"):
         check_target(target, kind="model")
     with pytest.raises(InputError, match="would replace a map"), whole_file(target) as draft:
-        draft.write_text("<!DOCTYPE html>")
+        draft.write_text("<!DOCTYPE html><footer>Made by entrotex")
     assert target.read_bytes() == before
 
 

@@ -49,10 +49,10 @@ def kind_of(path: Path) -> str:
         end = file.read()
     if path.suffix.lower() == ".svg" and b"<dc:title>entrotex<" in start:
         return "map"
-    if path.suffix.lower() in (".tif", ".tiff", ".nii", ".png"):  # It is no image, but a stand-in.
-        return "map"
     if start.startswith(b"<!DOCTYPE html>") and b"<footer>Made by entrotex" in end:
         return "page"
+    if path.suffix.lower() in (".tif", ".tiff", ".nii", ".png"):  # With no image, it is a stub.
+        return "map"
     return "table" if _holds_results(path, start) else "file that entrotex did not make"
 
 
