@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from entrotex.kernels.instructions import bit_length
+from entrotex.kernels.instructions import bit_length, keep_rolled
 from entrotex.kernels.jit import helper
 from entrotex.kernels.matrices.blocks import LANES, load_block, packed, store_block
 from entrotex.kernels.vectors import count_set, lane_numbers, load, store
@@ -43,6 +43,7 @@ class Shape(NamedTuple):
     size: int  # of the array, or 0 if the matrix is hashed
     slot_bits: int
     copy_step: int  # from one copy of the array to the next, or 0 if there is only one
+    is_queued: bool  # The entries are few, and all stay in the queue, so no scan is needed.
 
 
 def most_cells_for(offsets: np.ndarray) -> int:
@@ -52,7 +53,7 @@ def most_cells_for(offsets: np.ndarray) -> int:
 
 def new_tally(rows: int, columns: int, entries: int, most_cells: int = MOST_CELLS) -> Tally:
     """Room for matrices of at most this shape, with at most so many entries."""
-    size = min(rows << (columns - 1).bit_length(), _CELLS_PER_ENTRY * entries, most_cells)
+    size = min(rows << (columns - 1).bit_length(), _largest_array.py_func(entries, most_cells))
     copied = min(_COPIES * (min(size, _MOST_COPIED) + 2 * LANES), entries)
     occupied = min(rows * columns, entries)
     return Tally(
@@ -67,6 +68,12 @@ def new_tally(rows: int, columns: int, entries: int, most_cells: int = MOST_CELL
 
 
 @helper
+def _largest_array(entries: int, most_cells: int) -> int:
+    """Any larger matrix is hashed. Without a scan, few entries can afford a larger array."""
+    return min(_CELLS_PER_ENTRY * max(entries, _QUEUE), most_cells)
+
+
+@helper
 def _bits_for(count: int) -> int:
     return bit_length(max(count - 1, 0))
 
@@ -75,11 +82,14 @@ def _bits_for(count: int) -> int:
 def shape_for(tally: Tally, rows: int, columns: int, entries: int, most_occupied: int) -> Shape:
     bits = _bits_for(columns)
     size = rows << bits
-    if size > min(_CELLS_PER_ENTRY * entries, tally.most_cells) or entries > _MOST_ENTRIES:
-        return Shape(bits, 0, max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1), 0)
+    if size > _largest_array(entries, tally.most_cells) or entries > _MOST_ENTRIES:
+        slot_bits = max(_bits_for(2 * min(most_occupied, entries, rows * columns)), 1)
+        return Shape(bits, 0, slot_bits, 0, False)
+    if entries < min(_QUEUE, 2 * size):
+        return Shape(bits, size, 0, 0, True)
     copy_step = (size // LANES + 2) * LANES
     is_copied = size <= _MOST_COPIED and _COPIES * copy_step <= entries
-    return Shape(bits, size, 0, copy_step if is_copied else 0)
+    return Shape(bits, size, 0, copy_step if is_copied else 0, False)
 
 
 @helper
@@ -119,6 +129,8 @@ def finish(tally: Tally, shape: Shape, state: int) -> int:
     """List the occupied cells, and return their number."""
     if not shape.size:
         return state
+    if shape.is_queued:
+        return _list_queue(tally, state)
     _count_queue(tally, state)
     found = 0
     for start in range(0, shape.size, LANES):
@@ -157,6 +169,22 @@ def drain(array: np.ndarray, size: int, cells: np.ndarray, counts: np.ndarray) -
 def _count_queue(tally: Tally, waiting: int) -> None:
     for entry in range(uint64(waiting)):
         tally.array[uint64(tally.queue[entry])] += 1
+
+
+@helper
+def _list_queue(tally: Tally, waiting: int) -> int:
+    """Count the entries, list their cells in the order of appearance, and clear those."""
+    found = 0
+    for entry in range(uint64(waiting)):
+        keep_rolled()
+        cell = tally.cells[uint64(found)] = tally.queue[entry]
+        found += tally.array[uint64(cell)] == 0
+        tally.array[uint64(cell)] += 1
+    for entry in range(uint64(found)):
+        keep_rolled()
+        cell = uint64(tally.cells[entry])
+        tally.counts[entry], tally.array[cell] = tally.array[cell], 0
+    return found
 
 
 @helper
