@@ -1,4 +1,4 @@
-"""Numba's compiler without the steps that kernels have no use for, which halves the first wait.
+"""Numba's compiler without the steps that kernels have no use for, to shorten the first run.
 
 Numba optimises each function twice and makes machine code of it, and does all that again in each
 of its callers. A helper never runs on its own, so here that is done once, for the whole kernel.
@@ -25,13 +25,6 @@ _UNUSED_PASSES = {
 }
 
 
-class _KernelLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        """Numba's first round only removes reference counts, which kernels do not keep."""
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
-
-
 class _HelperLibrary(JITCodeLibrary):
     codegen = SimpleNamespace(set_env=lambda *_: None)  # It has no address to be told of.
 
@@ -55,9 +48,9 @@ class LeanCompiler(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         try:
-            library = _HelperLibrary if self.state.flags.forceinline else _KernelLibrary
-            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
-            self.state.library.enable_object_caching()
+            if self.state.flags.forceinline:
+                codegen = self.state.targetctx.codegen()
+                self.state.library = _HelperLibrary(codegen, function.__qualname__)
             return super().compile_extra(function)
         except (AttributeError, TypeError):  # This Numba's insides are not those that we know.
             return Compiler(*self._arguments).compile_extra(function)
