@@ -24,10 +24,10 @@ class _Matrix(NamedTuple):
     codes: np.ndarray  # each pair's cell
     tally: np.ndarray  # each cell's count, modulo `_WRAP`
     wrapped: np.ndarray  # how often that has wrapped round
-    crowded: np.ndarray  # the runs of `tally` that still hold counts to be found
+    remaining: np.ndarray  # the runs of `tally` that still hold counts to be found
 
 
-def count_spectra(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def counts_of_counts(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """For each offset, the counts that occur in its matrix, then how many cells have each."""
     least, most = int(grey.min()), int(grey.max())
     whole, levels = least >= 0, max(most, 0) - max(least, 0) + 1
@@ -35,28 +35,28 @@ def count_spectra(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     image[:, :-_RUN] = grey - least if whole else np.where(grey < 0, _EXCLUDED, grey)
     codes = np.empty(image.size, image.dtype)
     cells = -(-(levels**2) // _CELLS) * _CELLS
-    tally, crowded = aligned_zeros(2 * cells, np.uint8).reshape(2, -1)
+    tally, remaining = aligned_zeros(2 * cells, np.uint8).reshape(2, -1)
     wrapped, most_wrapped = np.zeros(cells, np.uint16), min(grey.size // _WRAP, cells)
-    spectra = np.zeros((2, len(offsets), _WRAP + most_wrapped), np.int32)
-    matrix = _Matrix(codes, tally, wrapped, crowded)
-    longest = _count_spectra(image, offsets, levels, matrix, spectra)
-    return spectra[..., : max(longest, 1)]
+    out = np.zeros((2, len(offsets), _WRAP + most_wrapped), np.int32)
+    matrix = _Matrix(codes, tally, wrapped, remaining)
+    longest = _counts_of_counts(image, offsets, levels, matrix, out)
+    return out[..., : max(longest, 1)]
 
 
 @kernel
-def _count_spectra(
+def _counts_of_counts(
     image: np.ndarray,
     offsets: np.ndarray,
     levels: int,
     matrix: _Matrix,
-    spectra: np.ndarray,
+    out: np.ndarray,
 ) -> int:
-    """Write the `spectra`, and return the longest's length. `image` has `_RUN` spare columns."""
-    codes, tally, wrapped, crowded = matrix
+    """Write to `out`, and return its longest row's length. `image` has `_RUN` spare columns."""
+    codes, tally, wrapped, remaining = matrix
     longest = 0
     for index in range(len(offsets)):
         pairs = _code_pairs(image, offsets[index, 0], offsets[index, 1], levels, codes)
-        counts, repeats, found = spectra[0, index], spectra[1, index], 0
+        counts, repeats, found = out[0, index], out[1, index], 0
         for pair in range(uint64(pairs)):
             if codes[pair] >= 0:
                 cell = uint64(codes[pair])
@@ -70,11 +70,11 @@ def _count_spectra(
             counts[at], repeats[at] = wrapped[cell] * _WRAP + tally[cell], 1
             wrapped[cell] = tally[cell] = 0
 
-        end, at_least = _sift(tally, len(tally), 0, crowded)
+        end, at_least = _keep_above(tally, len(tally), 0, remaining)
         count = 0
         while at_least:
             count += 1
-            end, more = _sift(crowded, end, count, crowded)
+            end, more = _keep_above(remaining, end, count, remaining)
             counts[found], repeats[found] = count, at_least - more
             found += at_least > more
             at_least = more
@@ -97,7 +97,7 @@ def _code_pairs(image: np.ndarray, dy: int, dx: int, levels: int, codes: np.ndar
 
 
 @helper
-def _sift(cells: np.ndarray, end: int, count: int, kept: np.ndarray) -> tuple[int, int]:
+def _keep_above(cells: np.ndarray, end: int, count: int, kept: np.ndarray) -> tuple[int, int]:
     """Empty `cells`, keeping the runs in which some exceed `count`.
 
     Returns the end of what is kept, and the number of such cells.
@@ -113,7 +113,7 @@ def _sift(cells: np.ndarray, end: int, count: int, kept: np.ndarray) -> tuple[in
 
 
 @kernel
-def sum_pairs(image: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
+def sum_products(image: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
     """Write the sums of 1, i, j, i², j² and ij, with a column for each (row, column) offset."""
     height, width = image.shape
     for index in range(len(offsets)):

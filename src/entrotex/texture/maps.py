@@ -16,12 +16,11 @@ from entrotex.errors import InputError
 from entrotex.kernels.matrices.samples import scatter
 from entrotex.parallel import serial_blas
 from entrotex.texture.columns import Column
-from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, Regions
+from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, Regions, VoxelSize
 from entrotex.texture.glcm.features import DEFAULT_MAP_FEATURES, FEATURES
 from entrotex.texture.glcm.sliding import can_slide, sliding_statistics
 from entrotex.texture.offsets import require_fit
 from entrotex.texture.plan import Plan, batch_size
-from entrotex.texture.preparation.cutting import Geometry
 from entrotex.texture.preparation.discretisation import bins_of_map
 from entrotex.texture.preparation.for_maps import MapInputs, map_inputs
 from entrotex.texture.preparation.pipeline import Preparation
@@ -97,10 +96,10 @@ def texture_map(
         inputs = map_inputs(preparation, [each.filter for each in channels])
     else:
         limits = kept_range(grey.fold, checked)
-        inputs = MapInputs([masked_to(grey, limits) if limits else grey], preparation.geometry)
+        inputs = MapInputs([masked_to(grey, limits) if limits else grey], preparation.voxel)
     maps: dict[str, Any] = {}
     for channel, prepared, window in zip(channels, inputs.images, windows, strict=True):
-        found = map_features(prepared, channel.settings, window, None, workers, inputs.geometry)
+        found = map_features(prepared, channel.settings, window, None, workers, inputs.voxel)
         maps |= {channel.named(name): values for name, values in found.items()}
     if inputs.centres is not None:
         for values in maps.values():
@@ -143,7 +142,7 @@ def map_features(
     window: Window,
     bins: Quantization | None,
     workers: int | None,
-    geometry: Geometry,
+    voxel: VoxelSize,
 ) -> dict[str, Any]:
     """The maps of one band that is already prepared. Without `bins`, it sets its own."""
     columns = settings.chosen()
@@ -162,7 +161,7 @@ def map_features(
         if names:
             plan = settings.plan(image, tuple(names))
             level_count = bins.levels if bins and binned else 0
-            statistics = partial(_write_windows, plan, window.shape, level_count, geometry)
+            statistics = partial(_write_windows, plan, window.shape, level_count, voxel)
             maps |= map_windows(statistics, names, image, bins if binned else None, window, workers)
     return {column.name: maps[column.name] for column in columns}
 
@@ -183,7 +182,7 @@ def _write_windows(
     plan: Plan,
     shape: tuple[int, ...],
     level_count: int,
-    geometry: Geometry,
+    voxel: VoxelSize,
     tile: np.ndarray,
     results: list[np.ndarray],
 ) -> None:
@@ -197,7 +196,7 @@ def _write_windows(
     boxes[:, CORNER], boxes[:, SHAPE] = np.argwhere(valid), shape
     tile = np.ascontiguousarray(tile)
     levels, values = (tile, None) if plan.needs_levels else (None, tile)
-    regions = Regions(plan.counting, boxes, levels, level_count, values, NO_OWNERS, *geometry)
+    regions = Regions(plan.counting, boxes, levels, level_count, values, NO_OWNERS, voxel)
     batches = -(-len(boxes) // batch_size(math.prod(shape)))
     for batch in np.array_split(boxes, batches):
         for result, found in zip(results, plan.measure(replace(regions, boxes=batch)), strict=True):

@@ -1,13 +1,9 @@
-"""The size, centre and principal axes of regions, from sums that add up across blocks."""
+"""The size, centre and principal axes of regions, from the sums of their moments."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
-from entrotex.arrays.regions import as_volume
-from entrotex.kernels.shapes.moments import sum_by_label
 
 _ROUNDING = 1e-12  # A variance that is this much less than the greatest is zero.
 
@@ -18,34 +14,15 @@ class Moments:
 
     Examples
     --------
-    >>> left = Moments.of(np.array([[1, 1], [0, 2]]), 2)
-    >>> right = Moments.of(np.array([[1], [0]]), 1, corner=(0, 2))
-    >>> both = Moments.joined([left, right], [0, 1, 0])
-    >>> both.pixels.tolist(), both.centres.tolist()
-    ([3, 1], [[0.0, 1.0], [1.0, 1.0]])
-    >>> both.axis_lengths(spacing=(2, 2)).round(2).tolist()
-    [[6.53, 0.0], [0.0, 0.0]]
+    >>> pixels = np.array([[0, 0, 1], [0, 1, 1], [0, 2, 1]])
+    >>> row = Moments((pixels.T @ pixels)[None].astype(float))
+    >>> row.centres.tolist(), row.axis_lengths(spacing=(2, 2)).round(2).tolist()
+    ([[0.0, 1.0]], [[6.53, 0.0]])
     """
 
     sums: np.ndarray
 
-    @classmethod
-    def of(cls, labels: np.ndarray, count: int, corner: Sequence[int] | None = None) -> "Moments":
-        """Of the labels 1 to `count`, in a block of a plane or a volume that begins at `corner`."""
-        sums = np.zeros((count, 4, 4))
-        sum_by_label(np.ascontiguousarray(as_volume(labels), np.int32), sums)
-        moments = cls(sums[:, 3 - labels.ndim :, 3 - labels.ndim :])
-        return moments if corner is None else moments.moved(corner)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Moments"], regions: Any) -> "Moments":
-        """`regions` says to which region, counted from 0, each row of all the parts belongs."""
-        rows = np.concatenate([part.sums for part in parts])
-        sums = np.zeros((np.max(regions, initial=-1) + 1, *rows.shape[1:]))
-        np.add.at(sums, regions, rows)
-        return cls(sums)
-
-    def moved(self, steps: Any) -> "Moments":
+    def _moved(self, steps: Any) -> "Moments":
         """By the same steps, or by a row of them for each region."""
         shift = np.broadcast_to(np.eye(self.sums.shape[1]), self.sums.shape).copy()
         shift[:, :-1, -1] = steps
@@ -66,7 +43,7 @@ class Moments:
         `spacing` is a length for each axis, or the matrix that turns an index into a place, or
         one such for each region. A pixel is a point, unless it is `solid`; then no length is zero.
         """
-        near = self.moved(-np.rint(self.centres))  # Whole numbers, so that nothing is rounded.
+        near = self._moved(-np.rint(self.centres))  # Whole numbers, so that nothing is rounded.
         centres, identity = near.centres, np.eye(self.sums.shape[1] - 1)
         covariance = near.sums[:, :-1, :-1] / self.pixels.clip(1)[:, None, None]
         covariance += solid * identity / 12 - centres[:, :, None] * centres[:, None]

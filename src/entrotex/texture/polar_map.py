@@ -9,7 +9,7 @@ import numpy as np
 from entrotex.arrays.binning import PixelOptions
 from entrotex.arrays.quantization import Quantization, grey_and_binning
 from entrotex.errors import InputError
-from entrotex.kernels.polar import count_spectra, sum_pairs
+from entrotex.kernels.polar import counts_of_counts, sum_products
 from entrotex.measures.family import Measure
 from entrotex.measures.histograms import Histograms
 from entrotex.texture.glcm.regions import features_by_offset
@@ -84,7 +84,7 @@ def polar_maps(
     if bins.levels <= MOST_FAST_LEVELS and grey.size <= MOST_FAST_PIXELS:
         found = {"correlation": _correlations(grey, offsets)} if "correlation" in measures else {}
         if entropies:
-            matrices = Histograms(*count_spectra(grey, offsets).astype(float))
+            matrices = Histograms(*counts_of_counts(grey, offsets).astype(float))
             found |= {measure.name: measure(matrices, bins.levels**2) for measure in entropies}
     else:
         found = features_by_offset(
@@ -122,7 +122,7 @@ def _check_fit(shape: tuple[int, ...], max_distance: int) -> None:
 
 def _correlations(grey: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     sums = np.empty((6, len(offsets)), np.int64)
-    sum_pairs(grey.astype(np.uint8 if grey.min() >= 0 else np.int16), offsets, sums)
+    sum_products(grey.astype(np.uint8 if grey.min() >= 0 else np.int16), offsets, sums)
     n, i, j, ii, jj, ij = sums
     spread = np.sqrt(n * ii - i * i) * np.sqrt(n * jj - j * j)
     # As in `glcm_features`, pairs that do not vary correlate perfectly.

@@ -41,7 +41,7 @@ def measure_cutout(
     """Without `shared` bins, each region has its own."""
     bins = [shared] * len(cutout.boxes) if shared else own_bins(cutout, channel.settings)
     regions = Regions(
-        plan.counting, cutout.boxes, None, bins[0].levels, None, cutout.owners, *cutout.geometry
+        plan.counting, cutout.boxes, None, bins[0].levels, None, cutout.owners, cutout.voxel
     )
     if plan.needs_levels:
         regions.levels = shared_levels(cutout, shared) if shared else own_levels(cutout, bins)

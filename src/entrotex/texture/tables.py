@@ -230,14 +230,14 @@ def _cutouts(
     preparation: Preparation, labels: np.ndarray | None, filters: list[Any], plans: list[Plan]
 ) -> Iterator[tuple[Any, Cutout]]:
     """Each region in the response to each filter."""
-    image, settings, geometry = preparation.image, preparation.settings, preparation.geometry
+    image, settings, voxel = preparation.image, preparation.settings, preparation.voxel
     margin = max(plan.margin_mm for plan in plans)
     if not (settings.needs_surroundings or margin):
         if labels is None:
-            plain = [cut_masked(image, geometry)]
+            plain = [cut_masked(image, voxel)]
         else:
             reach = None if plans[0].needs_geometry else settings.reach
-            plain = cut_labelled(image, labels, geometry, reach)
+            plain = cut_labelled(image, labels, voxel, reach)
         yield from ((None, resegmented(cutout, settings)) for cutout in plain)
     elif labels is None:
         yield from zip(

@@ -1,7 +1,8 @@
 """Find the zones of a part: its connected voxels of one level.
 
-A voxel with no equal neighbour before it starts a piece, and any other joins such a neighbour's.
-Pieces that meet are then united under the first of them, their root.
+This is connected-component labelling by union-find. A voxel with no equal neighbour before it
+starts a component, and any other joins such a neighbour's. Components that meet are then united
+under the first of them, their root.
 """
 
 from typing import NamedTuple
@@ -17,24 +18,24 @@ from entrotex.kernels.vectors import count_set, lane_numbers, where
 
 _BLOCKS_AT_ONCE = 128
 _FAR = 1 << 30
-_PLACES, _STEPS, _JOINTS, _APART = range(4)
+_PLACES, _STEPS, _MERGES, _APART = range(4)
 
 
-class Pieces(NamedTuple):
+class Components(NamedTuple):
     """Scratch space. Arrays by voxel begin with the margin before the part."""
 
     of_voxels: np.ndarray
-    roots: np.ndarray  # by piece: an earlier piece of its zone, or itself
+    roots: np.ndarray  # by component: an earlier component of its zone, or itself
     levels: np.ndarray
     sizes: np.ndarray  # in the end, a root has its whole zone's and the others have 0
     nearest: np.ndarray  # the least distance, likewise
-    queues: np.ndarray  # voxels and the step to the one that each joins; joints and their `apart`
+    queues: np.ndarray  # voxels with the steps to their neighbours; merges with their `apart`
 
 
-def new_pieces(extents: Extents) -> Pieces:
+def new_components(extents: Extents) -> Components:
     roots, levels, sizes, nearest = np.empty((4, extents.voxels + LANES), np.int32)
     queues = np.empty((4, (_BLOCKS_AT_ONCE + 1) * LANES), np.int32)
-    return Pieces(np.empty(extents.entries, np.int32), roots, levels, sizes, nearest, queues)
+    return Components(np.empty(extents.entries, np.int32), roots, levels, sizes, nearest, queues)
 
 
 @helper
@@ -45,9 +46,9 @@ def find_zones(
     origin: int,
     steps: np.ndarray,
     touching: np.ndarray,
-    pieces: Pieces,
+    components: Components,
 ) -> int:
-    """Return the number of pieces. `distances` may be empty; like `levels`, it starts at `origin`.
+    """Count the components. `distances` may be empty; like `levels`, it starts at `origin`.
 
     `steps` lead to the neighbours that come before a voxel, and `touching` has, for each, a bit
     for those that are next to it.
@@ -55,15 +56,15 @@ def find_zones(
     count = 0
     for first in range(0, len(blocks), _BLOCKS_AT_ONCE):
         some = blocks[first : first + _BLOCKS_AT_ONCE]
-        voxels, joints = _compare(levels, some, origin, steps, touching, pieces, count)
-        count = _join(pieces, voxels, distances, count)
-        _unite(pieces, joints, steps)
-    roots, sizes, nearest = pieces.roots, pieces.sizes, pieces.nearest
-    for piece in range(uint64(count)):  # Links point backwards, so those before it are settled.
-        root = roots[piece] = roots[uint64(roots[piece])]
-        size, sizes[piece] = sizes[piece], 0
+        voxels, merges = _compare(levels, some, origin, steps, touching, components, count)
+        count = _assign(components, voxels, distances, count)
+        _unite(components, merges, steps)
+    roots, sizes, nearest = components.roots, components.sizes, components.nearest
+    for component in range(uint64(count)):  # Links point backwards, so those before it are settled.
+        root = roots[component] = roots[uint64(roots[component])]
+        size, sizes[component] = sizes[component], 0
         sizes[uint64(root)] += size
-        nearest[uint64(root)] = min(nearest[uint64(root)], nearest[piece])
+        nearest[uint64(root)] = min(nearest[uint64(root)], nearest[component])
     return count
 
 
@@ -74,15 +75,15 @@ def _compare(
     origin: int,
     steps: np.ndarray,
     touching: np.ndarray,
-    pieces: Pieces,
+    components: Components,
     count: int,
 ) -> tuple[int, int]:
-    """Set up the new pieces, fill the queues, and return their lengths.
+    """Set up the new components, fill the queues, and return their lengths.
 
-    A joint has a further equal neighbour that touches none of its others, and may lie in a piece
-    that is not yet united with theirs. `apart` has a bit for each such neighbour.
+    A voxel is queued for a merge if it has equal neighbours that do not touch each other, since
+    their components may not be united yet. `apart` has a bit for each such neighbour.
     """
-    voxels = joints = 0
+    voxels = merges = 0
     for start in blocks:
         at = start - origin
         fetch_ahead(levels, at)
@@ -96,53 +97,57 @@ def _compare(
             apart = where(equal & ((seen & touching[neighbour]) == 0), apart | bit, apart)
             seen = where(equal, seen | bit, seen)
         apart = apart & (apart - 1)  # less the first
-        store_block(pieces.queues[_PLACES], voxels, packed(lanes + at, valid))
-        store_block(pieces.queues[_STEPS], voxels, packed(first_step, valid))
+        store_block(components.queues[_PLACES], voxels, packed(lanes + at, valid))
+        store_block(components.queues[_STEPS], voxels, packed(first_step, valid))
         voxels += count_set(valid)
-        store_block(pieces.queues[_JOINTS], joints, packed(lanes + at, apart != 0))
-        store_block(pieces.queues[_APART], joints, packed(apart, apart != 0))
-        joints += count_set(apart != 0)
-        store_block(pieces.roots, count, lanes + count)
-        store_block(pieces.levels, count, packed(level, valid & (seen == 0)))
-        store_block(pieces.sizes, count, zeros)
-        store_block(pieces.nearest, count, zeros + _FAR)
+        store_block(components.queues[_MERGES], merges, packed(lanes + at, apart != 0))
+        store_block(components.queues[_APART], merges, packed(apart, apart != 0))
+        merges += count_set(apart != 0)
+        store_block(components.roots, count, lanes + count)
+        store_block(components.levels, count, packed(level, valid & (seen == 0)))
+        store_block(components.sizes, count, zeros)
+        store_block(components.nearest, count, zeros + _FAR)
         count += count_set(valid & (seen == 0))
-    return voxels, joints
+    return voxels, merges
 
 
 @helper
-def _join(pieces: Pieces, voxels: int, distances: np.ndarray, count: int) -> int:
+def _assign(components: Components, voxels: int, distances: np.ndarray, count: int) -> int:
     for entry in range(uint64(voxels)):
-        at, step = pieces.queues[_PLACES, entry], pieces.queues[_STEPS, entry]
+        at, step = components.queues[_PLACES, entry], components.queues[_STEPS, entry]
         # A mask rather than a choice, which the compiler would turn into a branch.
         is_new = int(step == 0)
-        piece = uint64(pieces.of_voxels[uint64(at + step)] & is_new - 1 | count & -is_new)
+        component = uint64(components.of_voxels[uint64(at + step)] & is_new - 1 | count & -is_new)
         count += is_new
-        pieces.of_voxels[uint64(at)] = piece
-        pieces.sizes[piece] += 1
+        components.of_voxels[uint64(at)] = component
+        components.sizes[component] += 1
         if len(distances):
-            pieces.nearest[piece] = min(pieces.nearest[piece], distances[uint64(at)])
+            components.nearest[component] = min(
+                components.nearest[component], distances[uint64(at)]
+            )
     return count
 
 
 @helper
-def _unite(pieces: Pieces, joints: int, steps: np.ndarray) -> None:
-    for joint in range(uint64(joints)):
-        at, apart = pieces.queues[_JOINTS, joint], np.int64(pieces.queues[_APART, joint])
+def _unite(components: Components, merges: int, steps: np.ndarray) -> None:
+    for merge in range(uint64(merges)):
+        at, apart = components.queues[_MERGES, merge], np.int64(components.queues[_APART, merge])
         while apart:
             neighbour = bit_length(apart) - 1
-            one = _root(pieces.roots, pieces.of_voxels[uint64(at)])
-            other = _root(pieces.roots, pieces.of_voxels[uint64(at + steps[uint64(neighbour)])])
-            pieces.roots[uint64(max(one, other))] = min(one, other)
+            one = _root(components.roots, components.of_voxels[uint64(at)])
+            other = _root(
+                components.roots, components.of_voxels[uint64(at + steps[uint64(neighbour)])]
+            )
+            components.roots[uint64(max(one, other))] = min(one, other)
             apart ^= 1 << neighbour
 
 
 @helper
-def _root(roots: np.ndarray, piece: int) -> int:
+def _root(roots: np.ndarray, component: int) -> int:
     """The path is shortened on the way."""
-    root = roots[uint64(roots[uint64(piece)])]
+    root = roots[uint64(roots[uint64(component)])]
     while roots[uint64(root)] != root:
         above = roots[uint64(root)] = roots[uint64(roots[uint64(root)])]
         root = above
-    roots[uint64(piece)] = root
+    roots[uint64(component)] = root
     return root

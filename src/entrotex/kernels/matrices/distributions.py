@@ -16,25 +16,25 @@ _COMMON = 256  # Counts below this are so common that each is evaluated once, fo
 COUNT_LOGS = np.arange(4096) * np.log2(np.arange(4096).clip(1))
 
 
-class Tables(NamedTuple):
+class CountTables(NamedTuple):
     count_logs: np.ndarray  # c log₂ c
     repeats: np.ndarray  # scratch space: how many cells have each count
     q: float
 
 
-def new_tables(q: float) -> Tables:
-    return Tables(COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
+def new_count_tables(q: float) -> CountTables:
+    return CountTables(COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
 
 
 @helper
-def _count_log(tables: Tables, count: int) -> float:
+def _count_log(tables: CountTables, count: int) -> float:
     if count < len(tables.count_logs):
         return tables.count_logs[uint64(count)]
     return count * math.log2(count)
 
 
 @helper
-def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
+def describe(counts: np.ndarray, tables: CountTables, out: np.ndarray) -> None:
     """Write as many of the sums as `out` has room for. No count is 0."""
     total = peak = 0
     squares = logs = 0.0
@@ -53,7 +53,7 @@ def describe(counts: np.ndarray, tables: Tables, out: np.ndarray) -> None:
 
 @helper
 def _describe_further(
-    counts: np.ndarray, total: int, peak: int, tables: Tables, out: np.ndarray
+    counts: np.ndarray, total: int, peak: int, tables: CountTables, out: np.ndarray
 ) -> None:
     q, tsallis, powers, complement_1, complement_2 = tables.q, 0.0, 0.0, 0.0, 0.0
     for count in counts:

@@ -18,7 +18,7 @@ _MOST_STEPS, _STEPS_PER_TEST = 1200, 6
 _SETTLED, _EXHAUSTED = 1e-13, 1e-9
 
 
-class Spectrum(NamedTuple):
+class LanczosScratch(NamedTuple):
     """Scratch space, and the result."""
 
     numbers: np.ndarray  # for each level, 1 + its number among those that occur; zeros between uses
@@ -29,9 +29,9 @@ class Spectrum(NamedTuple):
     found: np.ndarray  # (part, direction)
 
 
-def new_spectrum(levels: int, tally: Tally, matrices: tuple[int, int]) -> Spectrum:
+def new_lanczos_scratch(levels: int, tally: Tally, matrices: tuple[int, int]) -> LanczosScratch:
     cells = 2 * len(tally.cells)
-    return Spectrum(
+    return LanczosScratch(
         np.zeros(levels, np.uint32),
         np.empty((cells, 2), np.uint32),
         np.empty(cells),
@@ -43,7 +43,7 @@ def new_spectrum(levels: int, tally: Tally, matrices: tuple[int, int]) -> Spectr
 
 @helper
 def maximal_correlation(
-    tally: Tally, shape: Shape, found: int, symmetric: bool, work: Spectrum
+    tally: Tally, shape: Shape, found: int, symmetric: bool, work: LanczosScratch
 ) -> float:
     """Of the matrix that was just counted, whose cells are also mirrored if it is `symmetric`."""
     cells, size = _scaled(tally, shape, found, symmetric, work)
@@ -72,7 +72,7 @@ def maximal_correlation(
 
 @helper
 def _scaled(
-    tally: Tally, shape: Shape, found: int, symmetric: bool, work: Spectrum
+    tally: Tally, shape: Shape, found: int, symmetric: bool, work: LanczosScratch
 ) -> tuple[int, int]:
     """Write B's cells and its first vector. Returns how many cells and levels there are."""
     by_column, by_row, cells, size, total = work.vectors[0], work.vectors[1], 0, 0, 0.0

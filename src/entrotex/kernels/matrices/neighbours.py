@@ -11,7 +11,7 @@ from entrotex.kernels.matrices import tally as tallies
 from entrotex.kernels.matrices.blocks import LANES, load_block, packed
 from entrotex.kernels.matrices.layout import Layout, fetch_ahead, flat_steps, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
-from entrotex.kernels.matrices.tally import SPARSE, WORDS, drain
+from entrotex.kernels.matrices.tally import SPARSE, WORDS, list_and_clear
 from entrotex.kernels.vectors import as_floats, count_set, maximum, store, where
 
 _BLOCKS_AT_ONCE = 64
@@ -128,7 +128,7 @@ def sum_tones(
             for one, occurring in enumerate(work.levels[:found]):
                 work.counts[one], work.by_level[occurring] = work.by_level[occurring], 0
         else:
-            found = drain(work.by_level, span, work.levels, work.counts)
+            found = list_and_clear(work.by_level, span, work.levels, work.counts)
         _sum_levels(work, found, part.lowest, out[:, index, 0])
 
 

@@ -23,19 +23,19 @@ def find_boxes(owners: np.ndarray, lows: np.ndarray, ends: np.ndarray) -> None:
 def count_by_owner(owners: np.ndarray, excluded: np.ndarray, highest: int) -> np.ndarray:
     """How many places that are not excluded each owner has, up to the `highest` that has any."""
     counts = np.zeros(highest + 1, np.int64)
-    _deal(owners.ravel(), excluded.ravel(), counts, None)
+    _distribute(owners.ravel(), excluded.ravel(), counts, None)
     return counts
 
 
 def sort_by_owner(owners: np.ndarray, excluded: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Those places, as flat indices, one owner's after another's."""
     places = np.empty(counts.sum(), np.int64)
-    _deal(owners.ravel(), excluded.ravel(), np.cumsum(counts) - counts, places)
+    _distribute(owners.ravel(), excluded.ravel(), np.cumsum(counts) - counts, places)
     return places
 
 
 @kernel
-def _deal(
+def _distribute(
     owners: np.ndarray, excluded: np.ndarray, next_free: np.ndarray, out: np.ndarray | None
 ) -> None:
     owner, free = uint64(0), next_free[0]  # A run of one owner's places stays in registers.

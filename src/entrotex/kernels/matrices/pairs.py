@@ -9,7 +9,7 @@ from entrotex.kernels.instructions import keep_rolled
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
 from entrotex.kernels.matrices.blocks import load_block
-from entrotex.kernels.matrices.distributions import Tables, describe
+from entrotex.kernels.matrices.distributions import CountTables, describe
 from entrotex.kernels.matrices.layout import (
     Extents,
     Layout,
@@ -19,8 +19,8 @@ from entrotex.kernels.matrices.layout import (
     flat_step,
     part_at,
 )
-from entrotex.kernels.matrices.maximal_correlation import Spectrum, maximal_correlation
-from entrotex.kernels.matrices.tally import SPARSE, WORDS, Shape, Tally, drain
+from entrotex.kernels.matrices.maximal_correlation import LanczosScratch, maximal_correlation
+from entrotex.kernels.matrices.tally import SPARSE, WORDS, Shape, Tally, list_and_clear
 from entrotex.kernels.vectors import load, maximum, minimum, store
 
 # The quantities of a pair: i, j, i + j and |i − j|. Levels count from 0.
@@ -112,14 +112,14 @@ def sum_pairs(
     weights: np.ndarray,
     tally: Tally,
     scratch: Scratch,
-    tables: Tables,
-    spectrum: Spectrum | None,
+    tables: CountTables,
+    lanczos: LanczosScratch | None,
     out: PairSums,
 ) -> None:
     """`offsets` is (direction, offset, axis), and `weights` is (|i − j|, weight).
 
     `tally` and `scratch` are room for one matrix at a time, and `tables` are for `describe`.
-    With a `spectrum`, that gets the maximal correlations.
+    `lanczos`, if it is given, gets the maximal correlations.
     """
     for index in range(len(layout.parts)):
         part = part_at(layout, index)
@@ -130,10 +130,10 @@ def sum_pairs(
             if symmetric:
                 joint = scratch.counts[: _mirror(tally, shape, found, scratch.counts)]
             describe(joint, tables, out.joint[:, index, direction])
-            if spectrum is not None:
+            if lanczos is not None:
                 # A region of one level correlates perfectly, as it does in `correlation`.
-                spectrum.found[index, direction] = (
-                    maximal_correlation(tally, shape, found, symmetric, spectrum)
+                lanczos.found[index, direction] = (
+                    maximal_correlation(tally, shape, found, symmetric, lanczos)
                     if levels > 1
                     else 1.0
                 )
@@ -146,9 +146,9 @@ def sum_pairs(
                 size = 2 * levels if quantity == SUM else levels
                 marginal = scratch.marginals[quantity]
                 if size > SPARSE * found:
-                    listed = _drain_by_cell(tally, shape, found, quantity, marginal, scratch)
+                    listed = _list_by_cell(tally, shape, found, quantity, marginal, scratch)
                 else:
-                    listed = drain(marginal, size, scratch.outcomes, scratch.counts)
+                    listed = list_and_clear(marginal, size, scratch.outcomes, scratch.counts)
                 outcomes, counts = scratch.outcomes[:listed], scratch.counts[:listed]
                 describe(counts, tables, out.marginals[quantity, :, index, direction])
                 origin = 0 if quantity == DIFFERENCE else 2 * lowest if quantity == SUM else lowest
@@ -183,10 +183,10 @@ def _add_marginals(
 
 
 @helper
-def _drain_by_cell(
+def _list_by_cell(
     tally: Tally, shape: Shape, found: int, quantity: int, marginal: np.ndarray, out: Scratch
 ) -> int:
-    """As `drain`, looking only where the occupied cells can have added to the marginal."""
+    """As `list_and_clear`, looking only where the occupied cells can have added to the marginal."""
     listed = 0
     for entry in range(uint64(found)):
         i, j = tallies.place_of(tally.cells[entry], shape)

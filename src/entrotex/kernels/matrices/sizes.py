@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from entrotex.kernels.jit import helper
-from entrotex.kernels.matrices.distributions import Tables, describe, new_tables
+from entrotex.kernels.matrices.distributions import CountTables, describe, new_count_tables
 from entrotex.kernels.matrices.layout import Part
 from entrotex.kernels.matrices.tally import MOST_CELLS, Shape, Tally, new_tally, place_of
 
@@ -24,7 +24,7 @@ class SizeTally(NamedTuple):
     tally: Tally
     by_level: np.ndarray
     by_size: np.ndarray
-    tables: Tables
+    tables: CountTables
 
 
 def new_size_tally(
@@ -35,7 +35,7 @@ def new_size_tally(
         new_tally(levels, largest, entries, most_cells),
         np.zeros(levels, np.int64),
         np.zeros(largest, np.int64),
-        new_tables(q),
+        new_count_tables(q),
     )
 
 

@@ -1,7 +1,7 @@
 """Count the entries of one matrix after another, and list each one's occupied cells.
 
-A small matrix is an array. One that would be mostly empty is a hash table instead, so that time
-and memory follow the number of entries, however many levels there are.
+A small matrix is an array. A large one that would be mostly empty is a hash table instead, so that
+time and memory follow the number of entries, however many levels there are.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from entrotex.kernels.matrices.blocks import LANES, load_block, packed, store_bl
 from entrotex.kernels.vectors import count_set, lane_numbers, load, store
 
 WORDS = 8  # The lanes of a vector of 64-bit counts.
-SPARSE = 32  # A histogram with more bins than this for each entry is not worth a `drain`.
+SPARSE = 32  # A histogram with more bins than this for each entry is not worth a scan.
 _QUEUE = 1024  # Entries wait here, so that the loop that counts them is long and simple.
 _CELLS_PER_ENTRY = 32  # Scanning more cells than this costs more than hashing does.
 MOST_CELLS, _MOST_ENTRIES = 1 << 22, 2**31 - 1
@@ -152,7 +152,7 @@ def place_of(cell: int, shape: Shape) -> tuple[int, int]:
 
 
 @helper
-def drain(array: np.ndarray, size: int, cells: np.ndarray, counts: np.ndarray) -> int:
+def list_and_clear(array: np.ndarray, size: int, cells: np.ndarray, counts: np.ndarray) -> int:
     """List the indices and values of a histogram of int64 counts, and leave it all zeros."""
     found = 0
     for start in range(0, size, WORDS):

@@ -7,7 +7,7 @@ import numpy as np
 from entrotex.kernels.jit import helper, kernel
 from entrotex.kernels.matrices import tally as tallies
 from entrotex.kernels.matrices.blocks import LANES, load_block, store_block
-from entrotex.kernels.matrices.components import Pieces, find_zones
+from entrotex.kernels.matrices.components import Components, find_zones
 from entrotex.kernels.matrices.distances import measure_distances
 from entrotex.kernels.matrices.layout import Layout, Part, flat_step, part_at
 from entrotex.kernels.matrices.sizes import SizeTally, sum_sizes
@@ -22,7 +22,7 @@ def sum_zones(
     in_plane: bool,
     steps: np.ndarray,
     distances: np.ndarray,
-    pieces: Pieces,
+    components: Components,
     work: SizeTally,
     by_size: np.ndarray,
     by_distance: np.ndarray,
@@ -40,23 +40,23 @@ def sum_zones(
             steps[neighbour] = flat_step(part, earlier[neighbour])
         if len(distances):
             measure_distances(levels, blocks, origin, part, in_plane, distances)
-        count = find_zones(levels, distances, blocks, origin, steps, touching, pieces)
+        count = find_zones(levels, distances, blocks, origin, steps, touching, components)
         if len(distances) and index + 1 < len(layout.parts):
             for start in blocks:
                 store_block(distances, start - origin, load_block(levels, 0) * 0)
 
         # The different sizes at one level add up to at most its voxels, so there are few.
         few = int(math.sqrt(2.0 * part.voxels * (part.highest - part.lowest + 1))) + 1
-        kinds = (by_size, pieces.sizes, few), (by_distance, pieces.nearest, count)
+        kinds = (by_size, components.sizes, few), (by_distance, components.nearest, count)
         for out, sizes, most_cells in kinds:
             if len(out):
-                _count(part, pieces, count, sizes, most_cells, work, out[:, index, 0])
+                _count(part, components, count, sizes, most_cells, work, out[:, index, 0])
 
 
 @helper
 def _count(
     part: Part,
-    pieces: Pieces,
+    components: Components,
     count: int,
     sizes: np.ndarray,
     most_cells: int,
@@ -73,7 +73,7 @@ def _count(
     shape = tallies.shape_for(work.tally, rows, highest(largest), count, most_cells)
     state = tallies.begin(work.tally, shape)
     for at in range(0, count, LANES):
-        is_root = (load_block(pieces.sizes, at) > 0) & (lanes * -1 + count > at)
-        level, size = load_block(pieces.levels, at), load_block(sizes, at)
+        is_root = (load_block(components.sizes, at) > 0) & (lanes * -1 + count > at)
+        level, size = load_block(components.levels, at), load_block(sizes, at)
         state = tallies.add(work.tally, shape, state, level - part.lowest, size - 1, is_root)
     sum_sizes(work, shape, tallies.finish(work.tally, shape, state), part, part.voxels, out)

@@ -8,7 +8,9 @@ from entrotex.kernels.jit import kernel
 
 
 @kernel
-def weigh(values: np.ndarray, owners: np.ndarray, boxes: np.ndarray, sums: np.ndarray) -> None:
+def sum_weighted_places(
+    values: np.ndarray, owners: np.ndarray, boxes: np.ndarray, sums: np.ndarray
+) -> None:
     """For each region: value times slice, row and column within its box; value; and 1."""
     for region in range(len(boxes)):
         top, front, left, depth, height, width, owner = boxes[region]
@@ -26,7 +28,7 @@ def weigh(values: np.ndarray, owners: np.ndarray, boxes: np.ndarray, sums: np.nd
 
 
 @kernel
-def sum_pairs(places: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+def sum_by_distance(places: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     """For each voxel, over those after it: w, w·a·b and w·(a − b)², where w is 1 / distance."""
     z, y, x = places[0], places[1], places[2]
     weights, products, squares = sums[0], sums[1], sums[2]

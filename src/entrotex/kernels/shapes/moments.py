@@ -1,9 +1,8 @@
 """The sums of the products of (slice, row, column, 1) over each region, as a 4 x 4 matrix."""
 
 import numpy as np
-from numba import uint64
 
-from entrotex.kernels.jit import helper, kernel
+from entrotex.kernels.jit import helper
 
 
 @helper
@@ -19,18 +18,3 @@ def add_run(sums: np.ndarray, z: int, y: int, start: int, stop: int) -> None:
                 place[column] * total[2] if row == 2 else place[row] * total[column]
             )
     sums[2, 2] += second
-
-
-@kernel
-def sum_by_label(labels: np.ndarray, sums: np.ndarray) -> None:
-    """Label 1 has the first matrix. Labels that have none are left out."""
-    width = labels.shape[2]
-    for z in range(labels.shape[0]):
-        for y in range(labels.shape[1]):
-            row, start = labels[z, y], 0
-            for x in range(1, width + 1):
-                label = row[uint64(start)]
-                if x == width or row[uint64(x)] != label:
-                    if 0 < label <= len(sums):
-                        add_run(sums[label - 1], z, y, start, x)
-                    start = x

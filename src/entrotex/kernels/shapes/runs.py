@@ -58,7 +58,7 @@ def number_components(
 
 
 @kernel
-def sum_runs(
+def sum_moments_and_boxes(
     starts: np.ndarray,
     stops: np.ndarray,
     bounds: np.ndarray,
@@ -185,7 +185,7 @@ def _first_beyond(stops: np.ndarray, pixel: int) -> int:
 
 @kernel
 def _farthest(runs: Runs, strides: tuple[int, int], metric: np.ndarray, origin: int) -> int:
-    """As the crow flies."""
+    """In a straight line."""
     farthest, most = origin, 0.0
     for run in range(len(runs[0])):
         for pixel in (runs[0][run], runs[1][run] - 1):
@@ -275,7 +275,7 @@ def _straightened(
         for _ in range(stride):
             ahead = previous[ahead]
         target = starts[ahead] + entries[ahead]
-        if _is_in_sight(runs, strides, pixel, target) or pixel == reached:
+        if _line_stays_inside(runs, strides, pixel, target) or pixel == reached:
             run, reached, stride = ahead, target, 2 * stride
         else:
             length += _distance(pixel, reached, strides, metric)
@@ -284,7 +284,7 @@ def _straightened(
 
 
 @kernel
-def _is_in_sight(runs: Runs, strides: tuple[int, int], one: int, other: int) -> bool:
+def _line_stays_inside(runs: Runs, strides: tuple[int, int], one: int, other: int) -> bool:
     """Whether the line between two pixels is all less than a pixel from the object."""
     offset = _offset(one, other, strides)
     count = max(abs(offset[0]), abs(offset[1]), abs(offset[2]))

@@ -106,7 +106,7 @@ def _slide(
     unfinished: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add the `blend` to `out` in the `wanted` rows and `lanes` of strips, and leap over long gaps.
+    """Add the `blend` to `out` in the `wanted` rows and `lanes` of strips, and skip long gaps.
 
     `unfinished` gets, for each row, whether a result is still 0.
     """
@@ -119,12 +119,12 @@ def _slide(
         first = strips.corners[strip, 1] + y * columns
         second = strips.corners[strip, 2] + y * columns
         earlier = load(out, first, GROUP), load(out, second, GROUP)  # early, as it may be far away
-        leaps = strip != last_strip or y - reached > strips.tallest
-        if leaps:
+        restarts = strip != last_strip or y - reached > strips.tallest
+        if restarts:
             last_strip, top, reached = strip, y, y - strips.tallest
             restart(strips)
             _sum_afresh(blend.terms, strips, 0, scratch.sums)
-        afresh = leaps and few_levels
+        afresh = restarts and few_levels
         for row in range(reached + 1, y + 1):
             move_down(strips, strips.corners[strip, 0], row, top, scratch.after, 0, scratch.before)
             if not afresh:

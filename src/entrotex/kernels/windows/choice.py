@@ -68,16 +68,16 @@ def _typical_blocks(windows: Windows) -> float:
 @lru_cache(maxsize=64)
 def _sample(shape: Box, box: Box, tile: Box) -> np.ndarray:
     """Flat indices into a tile, as (window, pixel)."""
-    pixels = _sampled_corners(shape)[:, :, None] + _spread(_SAMPLED_PIXELS, box)[:, None]
+    pixels = _sampled_corners(shape)[:, :, None] + _quasi_random(_SAMPLED_PIXELS, box)[:, None]
     return np.asarray(np.ravel_multi_index(tuple(pixels), tile))
 
 
 @lru_cache(maxsize=64)
 def _sampled_corners(shape: Box) -> np.ndarray:
-    return _spread(_SAMPLED_WINDOWS, shape)
+    return _quasi_random(_SAMPLED_WINDOWS, shape)
 
 
-def _spread(count: int, shape: Box) -> np.ndarray:
+def _quasi_random(count: int, shape: Box) -> np.ndarray:
     """Indices all over a 3-D array, by Kronecker's sequence: multiples of irrational steps."""
     fractions = np.outer(np.sqrt([2, 3, 5]), np.arange(1, count + 1)) % 1
     return (fractions * np.reshape(shape, (3, 1))).astype(int)

@@ -80,16 +80,18 @@ def unpack(
     elif statistic == VARIANCE:
         for x in range(uint64(len(out))):
             n = _read(ones, x)
-            _put(_spread(n, _read(first, x), _read(second, x)) / (n * n), n, adding, out, x)
+            _put(
+                _scaled_variance(n, _read(first, x), _read(second, x)) / (n * n), n, adding, out, x
+            )
     else:
         for x in range(uint64(len(out))):
             n = _read(ones, x)
-            along = _spread(n, _read(first, x), _read(second, x))
+            along = _scaled_variance(n, _read(first, x), _read(second, x))
             _put(_correlation(along, n * _read(third, x)), n, adding, out, x)
 
 
 @helper
-def _spread(n: float, total: float, squares: float) -> float:
+def _scaled_variance(n: float, total: float, squares: float) -> float:
     """n² times the variance. These are whole numbers, so nothing cancels."""
     return n * squares - total * total
 

@@ -6,7 +6,7 @@ cells of a label image and the windows of a map are all counted by the same code
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,19 @@ from entrotex.texture.counting.rules import Counting
 CORNER, SHAPE, OWNER = slice(0, 3), slice(3, 6), 6
 NO_OWNERS = np.empty((0, 0, 0), np.int32)
 _DEPTH = SHAPE.start
+
+
+class VoxelSize(NamedTuple):
+    """A voxel's size along (slice, row, column), its unit in millimetres, and the image's axes."""
+
+    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
+    millimetres: float = 1.0
+    axes: int = 3
+
+    @property
+    def spacing_mm(self) -> tuple[float, ...]:
+        """Along each of the image's own axes."""
+        return tuple(size * self.millimetres for size in self.spacing[-self.axes :])
 
 
 def whole_box(shape: tuple[int, ...]) -> np.ndarray:
@@ -39,10 +52,6 @@ class Regions:
         NaN where a voxel does not count. Only the families that are not binned need them.
     owners : int32
         Whose each voxel is. `NO_OWNERS` if a region has all of its box.
-    spacing, millimetres
-        The size of a voxel along (slice, row, column), and the length of its unit in millimetres.
-    axes
-        2 for an image, which is one slice here.
     outline : bool
         The voxels that give their owner its shape, even if re-segmentation has dropped them.
     surroundings : float64
@@ -58,9 +67,7 @@ class Regions:
     level_count: int = 0
     values: Any = None
     owners: np.ndarray = field(default_factory=lambda: NO_OWNERS)
-    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
-    millimetres: float = 1.0
-    axes: int = 3
+    voxel: VoxelSize = VoxelSize()
     outline: Any = None
     surroundings: Any = None
     sample: Any = None

@@ -20,7 +20,7 @@ def count_runs(regions: Regions) -> SizeMatrices:
     sums = room_for_sums(regions, directions)
     offsets = counting.runs
     if counting.weighting:
-        offsets, unit = weighted(offsets, counting.lengths(offsets, regions.spacing))
+        offsets, unit = weighted(offsets, counting.lengths(offsets, regions.voxel.spacing))
     entries, most_cells = extents.voxels * merged, most_cells_for(offsets)
     work = new_size_tally(extents.levels, extents.side, entries, counting.q, most_cells)
     # PyRadiomics drops a direction in which no line meets the region twice.

@@ -6,7 +6,7 @@ A zone is a patch of one level, whose voxels are connected through faces, edges 
 import numpy as np
 
 from entrotex.errors import InputError
-from entrotex.kernels.matrices.components import new_pieces
+from entrotex.kernels.matrices.components import new_components
 from entrotex.kernels.matrices.sizes import new_size_tally
 from entrotex.kernels.matrices.zones import sum_zones
 from entrotex.texture.counting import sizes
@@ -37,7 +37,7 @@ def zone_sums(regions: Regions) -> dict[str, np.ndarray]:
     largest = max(extents.voxels, extents.side)
     work = new_size_tally(extents.levels, largest, extents.voxels, counting.q, _MOST_CELLS)
     neighbours = counting.earlier, counting.touching, counting.in_plane
-    sum_zones(layout, *neighbours, steps, distances, new_pieces(extents), work, *sums.values())
+    sum_zones(layout, *neighbours, steps, distances, new_components(extents), work, *sums.values())
     return sums
 
 

@@ -31,7 +31,7 @@ class Samples:
         sums = np.zeros((rows.SAMPLE_ROWS, len(boxes)))
         rows.sum_samples(samples, counts, sums)
 
-        self.voxel_volume = math.prod(regions.spacing)
+        self.voxel_volume = math.prod(regions.voxel.spacing)
         self.percentile = dict(zip(rows.PERCENTILES, sums, strict=False))
         self.total, self.mean, self.squares = sums[rows.COUNT], sums[rows.MEAN], sums[rows.SQUARES]
         self.moment = {

@@ -7,7 +7,7 @@ from entrotex.texture.counting.regions import SHAPE, Regions
 from entrotex.texture.family import Family, Feature
 
 
-class Histograms:
+class IntensityVolumeHistograms:
     """Each region's sorted `levels`, from 0 to `top`. Level l is the intensity `first` + l·`width`.
 
     Without bins, a level is a value less the lowest. The next level then lies 1 above a whole
@@ -63,5 +63,11 @@ FEATURES = {
 }
 
 IVH = Family(
-    "ivh", Histograms, FEATURES, tuple(FEATURES), matrices="region", ibsi="ivh", binned=False
+    "ivh",
+    IntensityVolumeHistograms,
+    FEATURES,
+    tuple(FEATURES),
+    matrices="region",
+    ibsi="ivh",
+    binned=False,
 )

@@ -28,7 +28,7 @@ class Peaks:
 def _ball_means(regions: Regions) -> np.ndarray:
     """Around each voxel that counts, of the voxels that the image has."""
     wanted, missing = ~np.isnan(regions.values), np.isnan(regions.surroundings)
-    chords = _chords(np.multiply(regions.spacing, regions.millimetres), wanted.shape)
+    chords = _chords(np.multiply(regions.voxel.spacing, regions.voxel.millimetres), wanted.shape)
     pad = chords[:, 2].max() + 1
 
     def sums(volume: np.ndarray) -> np.ndarray:

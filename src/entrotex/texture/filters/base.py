@@ -11,6 +11,7 @@ import numpy as np
 from entrotex.arrays.regions import Region, as_volume, relative_to, whole, widened
 from entrotex.errors import InputError
 from entrotex.texture.filters.tiles import PADDINGS
+from entrotex.texture.gaps import filled
 
 MAX_KERNEL = 1 << 26  # pixels: 8,191 across in a plane, and 405 in a volume
 
@@ -82,7 +83,8 @@ class Filter:
         needed = self.needs(box, values.shape, spacing, missing is not None)
         values, box = values[needed], relative_to(box, needed)
         if missing is not None and (missing := missing[needed]).any():
-            response = self.respond(_filled(values, missing, self.margin(spacing)), spacing, box)
+            ignored = [axis for axis, reach in enumerate(self.margin(spacing)) if reach == 0]
+            response = self.respond(filled(values, missing, ignored), spacing, box)
             return np.where(missing[box], np.nan, response)
         if values.ndim == 3:
             return self.apply(values, spacing, box)
@@ -108,17 +110,6 @@ class Filter:
 
 def _of_volume(spacing: Spacing) -> Spacing:
     return (1.0, *spacing)[-3:]
-
-
-def _filled(values: np.ndarray, missing: np.ndarray, margin: Margin) -> np.ndarray:
-    from scipy.ndimage import distance_transform_edt
-
-    if missing.all():
-        return np.zeros_like(values)
-    # No value comes from along an axis that the filter ignores.
-    steps = [sum(values.shape) if reach == 0 else 1 for reach in margin]
-    nearest = distance_transform_edt(missing, steps, return_distances=False, return_indices=True)
-    return values[*nearest]
 
 
 def _as_text(value: Any) -> str:

@@ -26,8 +26,8 @@ _EXPONENTS = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
 _GAUSSIAN = np.array([1.3530 - 1.8151j, -0.3531 - 0.0902j])
 _SECOND_DERIVATIVE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
 _LEAST_SIGMA, _MOST_SIGMA = 0.01, 10_000  # pixels. Beyond them, the coefficients round to nothing.
-_SIGMAS_FELT = 18  # Beyond this many, the waves are far below the last bit of a float32.
-_SPLINE_FELT = 20  # voxels, likewise for a cubic spline
+_REACH_IN_SIGMAS = 18  # Beyond this many, the waves are far below the last bit of a float32.
+_SPLINE_REACH = 20  # voxels, likewise for a cubic spline
 _SAMPLED_AT_ONCE = (16, 32, 64)
 
 
@@ -56,29 +56,29 @@ class RecursiveLog(_ImageType):
                 "pixels; choose another, or check the pixel size"
             )
         # A recursion has no kernel that could be too large.
-        felt = (math.ceil(_SIGMAS_FELT * self.sigma / step) for step in spacing)
-        return tuple(None if gaps else reach for reach in felt)
+        reaches = (math.ceil(_REACH_IN_SIGMAS * self.sigma / step) for step in spacing)
+        return tuple(None if gaps else reach for reach in reaches)
 
     def apply(self, volume: np.ndarray, spacing: Spacing, box: Region) -> np.ndarray:
         source = np.ascontiguousarray(volume, np.result_type(volume.dtype, np.float32))
         total = np.zeros(shape_of(box), np.float32)
-        for bent in self.axes:
+        for derived in self.axes:
             values = source
-            for axis in (bent, *(other for other in self.axes if other != bent)):
-                sections = _sections(self.sigma / spacing[axis], self.sigma, axis == bent)
+            for axis in (derived, *(other for other in self.axes if other != derived)):
+                sections = _sections(self.sigma / spacing[axis], self.sigma, axis == derived)
                 values = _recursed(values, sections, axis, box[axis])
-            total += values / np.float64(spacing[bent] ** 2)
+            total += values / np.float64(spacing[derived] ** 2)
         return total
 
 
 def _sections(sigma: float, sigma_mm: float, is_derivative: bool) -> np.ndarray:
     """The coefficients for `recurse`."""
     poles = np.exp(_EXPONENTS / sigma)
-    sums, bends = (1 + poles) / (1 - poles), poles * (1 + poles) / (1 - poles) ** 3
+    sums, curvatures = (1 + poles) / (1 - poles), poles * (1 + poles) / (1 - poles) ** 3
     waves = _GAUSSIAN / (_GAUSSIAN @ sums).real
     if is_derivative:  # 0 on a constant, and 2 sigma² on a parabola
         waves = _SECOND_DERIVATIVE - (_SECOND_DERIVATIVE @ sums).real * waves
-        waves *= sigma_mm**2 / (waves @ bends).real
+        waves *= sigma_mm**2 / (waves @ curvatures).real
     a1, a2 = 2 * poles.real, -(np.abs(poles) ** 2)
     b0, b1, none = waves.real, -(waves * poles.conj()).real, np.zeros(2)
     # The way back leaves out the pixel itself.
@@ -203,7 +203,7 @@ class SphericalPattern(_ImageType):
     subdivisions: int
 
     def reach(self, spacing: Spacing) -> Margin:
-        return self.along_axes(math.ceil(self.radius) + _SPLINE_FELT)
+        return self.along_axes(math.ceil(self.radius) + _SPLINE_REACH)
 
     def apply(self, volume: np.ndarray, spacing: Spacing, box: Region) -> np.ndarray:
         from scipy import ndimage, stats

@@ -80,12 +80,15 @@ class LaplacianOfGaussian(Filter):
 
     def terms(self, spacing: Spacing) -> list[Term]:
         smoothing: list[Cascade] = [(), (), ()]
-        bending = {}
+        second_derivative = {}
         for axis in self.axes:
             gaussian, second = _gaussian(self.sigma_mm / spacing[axis], self.reach(spacing)[axis])
             smoothing[axis] = (_taps(gaussian),)
-            bending[axis] = (_taps(second * (spacing[2] / spacing[axis]) ** 2),)
-        return [(*smoothing[:axis], bending[axis], *smoothing[axis + 1 :]) for axis in self.axes]
+            second_derivative[axis] = (_taps(second * (spacing[2] / spacing[axis]) ** 2),)
+        return [
+            (*smoothing[:axis], second_derivative[axis], *smoothing[axis + 1 :])
+            for axis in self.axes
+        ]
 
     def apply(self, volume: np.ndarray, spacing: Spacing, box: Region) -> np.ndarray:
         return _summed(self.terms(spacing), volume, box, self.padding)
@@ -146,8 +149,8 @@ class Wavelet(Filter):
 
     def _rotations(self) -> list[Term]:
         taps = wavelet_taps(self.wavelet)
-        lows = [_spread(taps["L"], 2**level) for level in range(self.level - 1)]
-        last = (_spread(taps[letter], 2 ** (self.level - 1)) for letter in self.band)
+        lows = [_dilated(taps["L"], 2**level) for level in range(self.level - 1)]
+        last = (_dilated(taps[letter], 2 ** (self.level - 1)) for letter in self.band)
         return _rotations([(*lows, each) for each in last], self.pooling)
 
     def reach(self, spacing: Spacing) -> Margin:
@@ -178,7 +181,7 @@ def _taps(kernel: np.ndarray) -> Taps:
     return tuple(kernel.tolist())
 
 
-def _spread(taps: list[float], step: int) -> Taps:
+def _dilated(taps: list[float], step: int) -> Taps:
     """With its taps so far apart, and a zero at the end to make the length odd."""
     spread = np.zeros(len(taps) * step + 1)
     spread[:-1:step] = taps

@@ -17,7 +17,7 @@ from entrotex.measures.family import MEASURES, Distributions, Measure
 # What a pair of levels (i, j) is reduced to: i, j, i + j or |i − j|.
 Quantity = Literal["first", "second", "sum", "difference"]
 Weight = Callable[[np.ndarray, int], np.ndarray]
-Feature = Callable[["Pairs"], np.ndarray]
+PairFormula = Callable[["Pairs"], np.ndarray]
 
 
 class Pairs(Protocol):
@@ -108,7 +108,7 @@ class ByDifference:
         return m.mean("difference", self.weight)
 
 
-HARALICK: dict[str, Feature] = {
+HARALICK: dict[str, PairFormula] = {
     "joint_maximum": lambda m: m.distribution("joint").peak(),
     "joint_average": lambda m: m.mean("first", value) + 1,
     "joint_variance": lambda m: m.moment("first", 2),

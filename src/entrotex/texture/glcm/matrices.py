@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from entrotex.kernels.matrices import pairs
-from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_tables
-from entrotex.kernels.matrices.maximal_correlation import new_spectrum
+from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_count_tables
+from entrotex.kernels.matrices.maximal_correlation import new_lanczos_scratch
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.rules import weighted
 from entrotex.texture.counting.sums import CountedDistributions, by_matrix
@@ -43,14 +43,14 @@ class Matrices:
         )
         offsets, weights = counting.pairs, _weights(self.levels)
         if counting.weighting:
-            squares = counting.lengths(offsets, regions.spacing) ** 2
+            squares = counting.lengths(offsets, regions.voxel.spacing) ** 2
             offsets, _ = weighted(offsets, np.exp(squares.min() - squares))
         tally = pairs.new_pair_tally(extents, offsets)
-        work = tally, pairs.new_scratch(extents, tally), new_tables(counting.q)
+        work = tally, pairs.new_scratch(extents, tally), new_count_tables(counting.q)
         wanted = counting.maximal_correlation
-        spectrum = new_spectrum(extents.levels, tally, matrices) if wanted else None
-        pairs.sum_pairs(layout, offsets, self.symmetric, weights, *work, spectrum, sums)
-        self.maximal_correlation = spectrum and by_matrix(spectrum.found)
+        lanczos = new_lanczos_scratch(extents.levels, tally, matrices) if wanted else None
+        pairs.sum_pairs(layout, offsets, self.symmetric, weights, *work, lanczos, sums)
+        self.maximal_correlation = lanczos and by_matrix(lanczos.found)
 
         joint, self._marginals, self._moments = map(by_matrix, sums[:-1])
         self._weighted = by_matrix(sums.weighted.transpose(2, 0, 1))

@@ -9,7 +9,7 @@ import numpy as np
 from entrotex.arrays.regions import bounding_box
 from entrotex.arrays.tiling import Statistics, Window, windows_in
 from entrotex.texture.counting.rules import Counting
-from entrotex.texture.glcm.features import Feature
+from entrotex.texture.glcm.features import PairFormula
 from entrotex.texture.glcm.window_pairs import WindowPairs, is_one_statistic
 from entrotex.texture.offsets import Offset, fits
 
@@ -24,7 +24,7 @@ def can_slide(counting: Counting, window: Window) -> bool:
 
 
 def sliding_statistics(
-    features: list[Feature], counting: Counting, window: Window, levels: int
+    features: list[PairFormula], counting: Counting, window: Window, levels: int
 ) -> Statistics:
     box, groups = _matrices(counting, window)
     return partial(_write_averages, features, groups, box, window, levels, counting.symmetric)
@@ -38,7 +38,7 @@ def _matrices(counting: Counting, window: Window) -> tuple[tuple[int, ...], list
 
 
 def _write_averages(
-    features: list[Feature],
+    features: list[PairFormula],
     groups: list[list[Offset]],
     box: tuple[int, ...],
     window: Window,

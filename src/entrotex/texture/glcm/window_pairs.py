@@ -13,7 +13,7 @@ from entrotex.kernels.windows.boxes import box_statistics, box_sums
 from entrotex.kernels.windows.pair_codes import code_pairs
 from entrotex.texture.glcm.features import (
     ByDifference,
-    Feature,
+    PairFormula,
     Quantity,
     Weight,
     correlation,
@@ -35,7 +35,7 @@ class _Statistic(NamedTuple):
     terms: tuple[tuple[Quantity, Weight], ...]
 
 
-def is_one_statistic(feature: Feature, symmetric: bool) -> bool:
+def is_one_statistic(feature: PairFormula, symmetric: bool) -> bool:
     """Whether `WindowPairs.add_features` takes this feature."""
     return isinstance(feature, ByDifference) or (feature is correlation and symmetric)
 
@@ -65,7 +65,9 @@ class WindowPairs:
         ones = self.mean("difference", _one)
         return ones == 0 if ones.min() == 0 else None
 
-    def add_features(self, features: tuple[Feature, ...], totals: np.ndarray, first: bool) -> None:
+    def add_features(
+        self, features: tuple[PairFormula, ...], totals: np.ndarray, first: bool
+    ) -> None:
         """Add each to its layer of `totals`, all in one pass. The `first` matrix sets them."""
         tables = _tables(tuple(map(_as_statistic, features)), self.levels, self._size)
         box_statistics(self._tile, self._window, self._steps, *tables, totals, not first)
@@ -159,7 +161,7 @@ def _one(k: np.ndarray, levels: int) -> np.ndarray:
     return k**0
 
 
-def _as_statistic(feature: Feature) -> _Statistic:
+def _as_statistic(feature: PairFormula) -> _Statistic:
     if isinstance(feature, ByDifference):
         return _Statistic(words.MEAN, (("difference", feature.weight),))
     return _Statistic(words.CORRELATION, (("sum", value), ("sum", square), ("difference", square)))

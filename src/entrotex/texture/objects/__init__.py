@@ -12,7 +12,7 @@ from entrotex.arrays.geometry import Geometry
 from entrotex.arrays.regions import Region, whole
 from entrotex.arrays.units import parse_quantity
 from entrotex.errors import InputError
-from entrotex.kernels.shapes.runs import measure_lengths, sum_runs
+from entrotex.kernels.shapes.runs import measure_lengths, sum_moments_and_boxes
 from entrotex.texture.moments import Moments
 from entrotex.texture.objects.runs import Runs, steps_ahead, strides_of
 
@@ -284,7 +284,7 @@ class Objects:
         sums, boxes = np.zeros((len(self), 4, 4)), np.zeros((len(self), 2, 3), np.int64)
         boxes[:, 0] = max(self.geometry.shape)
         strides = strides_of(self.geometry.shape)
-        sum_runs(self._starts, self._stops, self._bounds, strides, sums, boxes)
+        sum_moments_and_boxes(self._starts, self._stops, self._bounds, strides, sums, boxes)
         return Moments(sums), boxes
 
     @cached_property

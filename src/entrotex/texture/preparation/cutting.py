@@ -15,25 +15,12 @@ from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
 from entrotex.errors import InputError
 from entrotex.kernels.matrices.owners import count_by_owner, find_boxes, sort_by_owner
-from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, whole_box
+from entrotex.texture.counting.regions import CORNER, NO_OWNERS, OWNER, SHAPE, VoxelSize, whole_box
 
 _NOT_WORTH_CROPPING = 1 << 15  # pixels
 _EMPTIEST_BOX = 16  # A region with more of its box than this for each pixel is scattered.
 # Labels above both of these bounds are renumbered, so that they can index an array.
 _MOST_PLAIN_LABELS, _PIXELS_PER_LABEL = 1 << 16, 16
-
-
-class Geometry(NamedTuple):
-    """A voxel's size along (slice, row, column), its unit in millimetres, and the image's axes."""
-
-    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
-    millimetres: float = 1.0
-    axes: int = 3
-
-    @property
-    def spacing_mm(self) -> tuple[float, ...]:
-        """Along each of the image's own axes."""
-        return tuple(size * self.millimetres for size in self.spacing[-self.axes :])
 
 
 class Voxels(NamedTuple):
@@ -61,7 +48,7 @@ class Cutout:
     owners: np.ndarray
     dropped: np.ndarray | None = None
     missing: np.ndarray | None = None
-    geometry: Geometry = Geometry()
+    voxel: VoxelSize = VoxelSize()
     notes: Mapping[int, str] = field(default_factory=dict)
 
     @classmethod
@@ -69,7 +56,7 @@ class Cutout:
         cls,
         values: np.ndarray,
         excluded: np.ndarray | None,
-        geometry: Geometry,
+        voxel: VoxelSize,
         label: int = 1,
     ) -> "Cutout":
         values = np.ascontiguousarray(as_volume(values))
@@ -80,7 +67,7 @@ class Cutout:
             np.array([label]),
             whole_box(values.shape),
             NO_OWNERS,
-            geometry=geometry,
+            voxel=voxel,
         )
 
     @cached_property
@@ -139,15 +126,15 @@ def marked_region(image: Image) -> tuple[Region, np.ndarray | None]:
     return box, None if image.mask is None else included(in_memory(image.mask[box]))
 
 
-def cut_masked(image: Image, geometry: Geometry) -> Cutout:
+def cut_masked(image: Image, voxel: VoxelSize) -> Cutout:
     """The valid pixels, as one region."""
     is_small = math.prod(image.shape) <= _NOT_WORTH_CROPPING
     box = None if is_small else _masked_box(image)
-    return Cutout.single(*image.read(box), geometry)
+    return Cutout.single(*image.read(box), voxel)
 
 
 def cut_labelled(
-    image: Image, labels: np.ndarray, geometry: Geometry, reach: int | None
+    image: Image, labels: np.ndarray, voxel: VoxelSize, reach: int | None
 ) -> list[Cutout]:
     """A region for each label other than 0.
 
@@ -161,7 +148,7 @@ def cut_labelled(
     values, excluded = image.read(box)
     excluded = np.ascontiguousarray(labels == 0 if excluded is None else (labels == 0) | excluded)
     cutout = Cutout(
-        np.ascontiguousarray(as_volume(values)), excluded, names, boxes, owners, geometry=geometry
+        np.ascontiguousarray(as_volume(values)), excluded, names, boxes, owners, voxel=voxel
     )
 
     volumes = boxes[:, SHAPE].prod(axis=1)
@@ -186,7 +173,7 @@ def _gathered(cutout: Cutout, region: int, reach: int) -> Cutout:
     values = np.zeros(places.max(axis=1, initial=0) + 1, cutout.values.dtype)
     excluded = np.ones(values.shape, bool)
     values[*places], excluded[*places] = cutout.voxels.values[own], False
-    return Cutout.single(values, excluded, cutout.geometry, cutout.labels[region])
+    return Cutout.single(values, excluded, cutout.voxel, cutout.labels[region])
 
 
 def labelled_boxes(labels: np.ndarray) -> dict[int, Region]:

@@ -21,7 +21,8 @@ from entrotex.arrays.regions import (
 from entrotex.arrays.storage import OnDisk
 from entrotex.arrays.unwrapping import Wrapping
 from entrotex.arrays.validity import excluding
-from entrotex.texture.preparation.cutting import Geometry, marked_region
+from entrotex.texture.counting.regions import VoxelSize
+from entrotex.texture.preparation.cutting import marked_region
 from entrotex.texture.preparation.pipeline import Pixels, Preparation, Scale
 from entrotex.texture.preparation.resampling import Grid
 from entrotex.texture.preparation.resegmentation import kept_range, masked_to
@@ -35,7 +36,7 @@ class MapInputs(NamedTuple):
     """An image for each filter. Beyond the `centres`, PyRadiomics gives a map its `initValue`."""
 
     images: list[Image]
-    geometry: Geometry
+    voxel: VoxelSize
     centres: np.ndarray | None = None
 
 
@@ -48,9 +49,9 @@ def map_inputs(preparation: Preparation, filters: Sequence["Filter | None"]) -> 
         image = _on_grid(image, grid)
         if image.mask is None and not grid.like_itk:
             box, inside = whole(grid.shape), None
-    shape, geometry = grid.shape if grid else image.shape, preparation.geometry_on(grid)
+    shape, voxel = grid.shape if grid else image.shape, preparation.voxel_on(grid)
     streams = isinstance(preparation.image.values, OnDisk) and not any(
-        each and (each.padding == "periodic" or None in each.margin(geometry.spacing_mm))
+        each and (each.padding == "periodic" or None in each.margin(voxel.spacing_mm))
         for each in filters
     )
 
@@ -74,7 +75,7 @@ def map_inputs(preparation: Preparation, filters: Sequence["Filter | None"]) -> 
     if centres is not None and not theirs["maskedKernel"]:
         box = widened(bounding_box(centres) or box, [theirs["kernelRadius"]] * len(shape), shape)
         mask = _marked(box, True, shape)
-    return MapInputs(images_of(box, filters, mask), geometry, centres)
+    return MapInputs(images_of(box, filters, mask), voxel, centres)
 
 
 def _on_grid(image: Image, grid: Grid) -> Image:

@@ -30,7 +30,7 @@ def mosaics(
         if alone or math.prod(shape) >= LONE_PIXELS or len(cutout.owners):
             yield kind, [tag], cutout
             continue
-        alike = kind, cutout.values.dtype, cutout.geometry
+        alike = kind, cutout.values.dtype, cutout.voxel
         tags, some, before = begun.pop(alike, ([], [], (0, 0, 0)))
         both = max(before[0], shape[0]), before[1] + shape[1], max(before[2], shape[2])
         if math.prod(both) > MOST_PIXELS:
@@ -61,5 +61,5 @@ def _joined(cutouts: list[Cutout], shape: tuple[int, ...]) -> Cutout:
         top += height
     labels = np.concatenate([each.labels for each in cutouts])
     notes = {row: each.notes[0] for row, each in enumerate(cutouts) if each.notes}
-    geometry = cutouts[0].geometry
-    return Cutout(values, excluded, labels, boxes, owners, dropped, None, geometry, notes)
+    voxel = cutouts[0].voxel
+    return Cutout(values, excluded, labels, boxes, owners, dropped, None, voxel, notes)

@@ -10,9 +10,9 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, as_volume, relative_to, shape_of, whole, widened
-from entrotex.texture.counting.regions import CORNER, SHAPE
+from entrotex.texture.counting.regions import CORNER, SHAPE, VoxelSize
 from entrotex.texture.preparation import pyradiomics, resampling
-from entrotex.texture.preparation.cutting import Cutout, Geometry, enclosing
+from entrotex.texture.preparation.cutting import Cutout, enclosing
 from entrotex.texture.preparation.resampling import Axis, Grid, Located
 from entrotex.texture.preparation.resegmentation import mean_and_variance, resegmented
 from entrotex.texture.preparation.spacing import Spacing, stretched
@@ -49,7 +49,7 @@ class Preparation:
         if self.like_pyradiomics and image.place.nifti is not None and image.unit != "mm":
             spacing = spacing or image.place.steps(len(image.shape))  # in mm, as ITK has it
         self.spacing = Spacing.of(image, spacing)
-        self.geometry = self.spacing.geometry
+        self.voxel = self.spacing.voxel
         has_own_grids = self.like_pyradiomics and (
             settings.resample or settings.pyradiomics.get("preCrop")
         )
@@ -70,15 +70,15 @@ class Preparation:
         Each cutout reaches `margin_mm` beyond the region.
         """
         scale, (grid, box, inside) = self.scale(box, inside), self.locate(box, inside)
-        geometry = self.geometry_on(grid)
-        margins = [math.ceil(margin_mm / size) for size in geometry.spacing_mm]
+        voxel = self.voxel_on(grid)
+        margins = [math.ceil(margin_mm / size) for size in voxel.spacing_mm]
         wide = widened(box, margins, grid.shape if grid else self.image.shape)
         images = self.read(grid, scale, wide, [None, *filters])
         values, missing = next(images)
         excluded = np.ones(values.shape, bool)
         excluded[relative_to(box, wide)] = inside is not None and ~inside
         excluded = excluded if missing is None else excluded | missing
-        cutout = Cutout.single(values, excluded, geometry, label)
+        cutout = Cutout.single(values, excluded, voxel, label)
         if margin_mm:
             inner = (slice(0, 1), *relative_to(box, wide))[-3:]
             cutout.boxes[0, CORNER] = [side.start for side in inner]
@@ -102,12 +102,12 @@ class Preparation:
             return Located(None, box, inside)
         return Located(grid, *grid.mask(box, inside))
 
-    def geometry_on(self, grid: Grid | None) -> Geometry:
+    def voxel_on(self, grid: Grid | None) -> VoxelSize:
         if grid is None:
-            return self.geometry
+            return self.voxel
         steps = (1, *(abs(axis.step) for axis in grid.axes))[-3:]
-        sizes = map(stretched, self.geometry.spacing, steps)
-        return self.geometry._replace(spacing=tuple(sizes))
+        sizes = map(stretched, self.voxel.spacing, steps)
+        return self.voxel._replace(spacing=tuple(sizes))
 
     def scale(self, box: Region, inside: np.ndarray | None) -> Scale | None:
         """For the z-score of a region, if that is asked for."""
@@ -123,7 +123,7 @@ class Preparation:
         filters: Filters,
     ) -> Iterator[Pixels]:
         """A box of the grid, in the response to each filter. No mask applies."""
-        shape, sizes = grid.shape if grid else self.image.shape, self.geometry_on(grid).spacing_mm
+        shape, sizes = grid.shape if grid else self.image.shape, self.voxel_on(grid).spacing_mm
         if self._kept is not None and self._is_worth_keeping(box, shape, sizes, filters):
             if None not in self._kept:
                 self._kept[None] = self._pixels(grid, scale, whole(shape))

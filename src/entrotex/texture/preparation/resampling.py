@@ -14,6 +14,7 @@ import numpy as np
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, bounding_box, overlap, relative_to, shape_of
 from entrotex.errors import InputError
+from entrotex.texture.gaps import filled
 
 MAX_VOXELS = 1 << 28
 INSIDE = 0.5 - 1e-6  # A voxel is in the new mask if half of it is, however that was rounded.
@@ -98,7 +99,7 @@ class Grid:
         """Some new pixels and which of them are missing, from those of their `source`."""
         taps = self._taps(part, self.interpolation)
         if missing is not None:
-            values = _filled(values, missing)
+            values = filled(values, missing)
             near = self._taps(part, "nearest" if self.interpolation == "nearest" else "linear")
             own = relative_to(tuple(each.side for each in near), tuple(each.side for each in taps))
             missing = self._interpolated(missing[own].astype(np.float32), near) > 1 - INSIDE
@@ -199,15 +200,6 @@ def _weighted_sums(
         else:
             np.matmul(matrix, lines[:, first:end], out=sums[:, some])
     return sums.reshape(*values.shape[:axis], len(indices), *values.shape[axis + 1 :])
-
-
-def _filled(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """A missing pixel takes the nearest valid one's value, so that it spoils no neighbour."""
-    from scipy.ndimage import distance_transform_edt
-
-    if missing.all():
-        return np.zeros_like(values)
-    return values[*distance_transform_edt(missing, return_distances=False, return_indices=True)]
 
 
 def rounded(new: np.ndarray, dtype: np.dtype) -> np.ndarray:

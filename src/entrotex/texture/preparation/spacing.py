@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from entrotex.arrays import units
 from entrotex.arrays.image import Image
 from entrotex.errors import InputError
-from entrotex.texture.preparation.cutting import Geometry
+from entrotex.texture.counting.regions import VoxelSize
 from entrotex.texture.settings import TextureSettings, lengths
 
 MAX_STRETCH = 1_000_000  # of a pixel's side, either way
@@ -47,9 +47,9 @@ class Spacing(NamedTuple):
         return cls(tuple(sizes), unit, tuple(sizes), thickness)
 
     @property
-    def geometry(self) -> Geometry:
+    def voxel(self) -> VoxelSize:
         millimetres = units.convert(1.0, self.unit or "mm", "mm")
-        return Geometry((self.thickness, *self.sizes)[-3:], millimetres, len(self.sizes))
+        return VoxelSize((self.thickness, *self.sizes)[-3:], millimetres, len(self.sizes))
 
     def resampled(self, settings: TextureSettings) -> list[float]:
         """The new spacing, in the unit of the `declared` one; 0 for an axis that is kept.

@@ -32,7 +32,7 @@ LEAST_ENERGY = 0.02  # of the whole pattern's, by which an offset's product is d
 LEAST_OVERLAP = 0.2  # of the valid pixels, for an offset to be judged
 
 LEAST_CURVATURE = 0.01  # of a peak's greatest; along a flatter direction it is a ridge
-LONGEST_STEP = 0.7  # pixels, from a maximum to its summit
+LONGEST_STEP = 0.7  # pixels, from the highest pixel to the true peak
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Autocorrelation:
         corners = np.floor(offset).astype(int) + self.reach + [(0, 0), (0, 1), (1, 0), (1, 1)]
         corners = corners.clip(0, 2 * self.reach)
         highest = corners[[self.values[tuple(corners.T)].argmax()]]
-        return float(summits(self.values, highest)[1][0])
+        return float(subpixel_peaks(self.values, highest)[1][0])
 
     def peaks(self) -> tuple[np.ndarray, np.ndarray]:
         """The offsets and heights of the positive local maxima, shortest offset first."""
@@ -71,13 +71,13 @@ class Autocorrelation:
         is_peak[tuple(self.reach)] = False
         # On the rim, a slope cannot be told from a peak.
         is_peak[[0, -1]] = is_peak[:, [0, -1]] = False
-        places, heights = summits(values, np.argwhere(is_peak))
+        places, heights = subpixel_peaks(values, np.argwhere(is_peak))
         offsets = places - self.reach
         order = np.argsort(np.hypot(*offsets.T), kind="stable")
         return offsets[order], heights[order]
 
 
-def summits(surface: np.ndarray, maxima: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def subpixel_peaks(surface: np.ndarray, maxima: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Place local maxima between pixels, by the quadratic through each one's neighbours."""
 
     def beside(down: int, right: int) -> np.ndarray:
@@ -85,11 +85,11 @@ def summits(surface: np.ndarray, maxima: np.ndarray) -> tuple[np.ndarray, np.nda
 
     top = beside(0, 0)
     slope = np.stack([beside(1, 0) - beside(-1, 0), beside(0, 1) - beside(0, -1)], axis=-1) / 2
-    twist = (beside(1, 1) + beside(-1, -1) - beside(1, -1) - beside(-1, 1)) / 4
+    mixed = (beside(1, 1) + beside(-1, -1) - beside(1, -1) - beside(-1, 1)) / 4
     curvature = np.array(
         [
-            [beside(1, 0) + beside(-1, 0) - 2 * top, twist],
-            [twist, beside(0, 1) + beside(0, -1) - 2 * top],
+            [beside(1, 0) + beside(-1, 0) - 2 * top, mixed],
+            [mixed, beside(0, 1) + beside(0, -1) - 2 * top],
         ]
     ).transpose(2, 0, 1)
     inverse = np.linalg.pinv(curvature, rcond=LEAST_CURVATURE, hermitian=True)
@@ -179,6 +179,6 @@ def _strongest_direction(pattern: np.ndarray, shape: tuple[int, ...]) -> np.ndar
     amplitude = np.abs(fft.fft2(pattern, shape))
     amplitude[0, 0] = 0
     strongest = np.array([np.unravel_index(amplitude.argmax(), shape)])
-    place = summits(amplitude, strongest)[0][0]
+    place = subpixel_peaks(amplitude, strongest)[0][0]
     frequency = (place / shape + 0.5) % 1 - 0.5
     return frequency / np.hypot(*frequency)

@@ -22,8 +22,8 @@ FIXED_SLACK = 0.02
 NOISE_SLACK = 0.5
 GRID_SLACK = 0.7
 
-LEAST_ECHO = 0.3  # the rise of a peak and of its double over the dips beside them
-ECHO_CANDIDATES = 24  # of the shortest peaks
+LEAST_DOUBLE_PEAK = 0.3  # the rise of a peak and of its double over the dips beside them
+FINEST_CANDIDATES = 24  # of the shortest peaks
 
 LEAST_RISE_ALONG_CRESTS = 0.04  # of the correlation, for stripes to be a lattice
 CREST_REACH = 0.9  # of the way to the rim, where few pixels overlap
@@ -56,13 +56,16 @@ def find_stripes(correlation: Autocorrelation) -> np.ndarray | None:
     return None if first is None else _refine(first[None], offsets)
 
 
-def first_echo(correlation: Autocorrelation) -> float:
+def finest_period(correlation: Autocorrelation) -> float:
     """The length of the shortest shift that gives a peak, and another at twice the distance."""
     striped = _is_striped(correlation)
     offsets, _ = _peaks_across_stripes(correlation) if striped else correlation.peaks()
-    for offset in offsets[:ECHO_CANDIDATES]:
+    for offset in offsets[:FINEST_CANDIDATES]:
         dip, once, second_dip, twice, third_dip = correlation.at(np.outer(range(1, 6), offset / 2))
-        if min(once - (dip + second_dip) / 2, twice - (second_dip + third_dip) / 2) > LEAST_ECHO:
+        if (
+            min(once - (dip + second_dip) / 2, twice - (second_dip + third_dip) / 2)
+            > LEAST_DOUBLE_PEAK
+        ):
             return float(np.hypot(*offset))
     return np.inf
 

@@ -6,24 +6,24 @@ import numpy as np
 
 from entrotex.texture.regularity.alignment import aligned
 from entrotex.texture.regularity.autocorrelation import Autocorrelation, periodic_autocorrelation
-from entrotex.texture.regularity.lattice import find_lattice, find_stripes, first_echo
+from entrotex.texture.regularity.lattice import find_lattice, find_stripes, finest_period
 
 LEAST_STRENGTH = 0.1
 LEAST_PROMINENCE = 0.05  # of a peak over the line through it
 LINE_POINTS = 33
 # In standard errors. It is high because the best of thousands of offsets is tested.
 LEAST_SCORE = 4.5
-LEAST_LIKENESS = 0.8  # of the shifted central peak to itself
+LEAST_SIMILARITY = 0.8  # of the shifted central peak to itself
 # A fainter share of the image's variance may be only the rounding of a smooth gradient.
 FAINTEST = 5e-4
 # In strength: what a second vector is worth, and by how much a later answer must beat an earlier.
-VECTOR_MERIT = 0.2
-CLEAR_LEAD = 0.1
+SECOND_VECTOR_BONUS = 0.2
+LEAST_IMPROVEMENT = 0.1
 
 
 @dataclass(frozen=True)
 class Repeat:
-    """A basis, the share and the amount of variance that repeats with it, and the finest echo."""
+    """A basis, the share and the amount of variance that repeats with it, and the finest period."""
 
     basis: np.ndarray
     strength: float
@@ -51,8 +51,8 @@ def find_repeat(image: np.ndarray) -> Repeat | None:
     if not repeats:
         return None
     # Prefer two vectors to one, and the denoised answer, unless the other is clearly stronger.
-    merits = [repeat.strength + VECTOR_MERIT * len(repeat.basis) for repeat in repeats]
-    best = repeats[np.argmax(np.array(merits) > max(merits) - CLEAR_LEAD)]
+    scores = [repeat.strength + SECOND_VECTOR_BONUS * len(repeat.basis) for repeat in repeats]
+    best = repeats[np.argmax(np.array(scores) > max(scores) - LEAST_IMPROVEMENT)]
     return replace(best, basis=aligned(image, best.basis))
 
 
@@ -82,7 +82,7 @@ def _checked(basis: np.ndarray, correlation: Autocorrelation, image: np.ndarray)
     significant = min(rise, 2 * prominence) > LEAST_SCORE * error
     # A few repeats prove little that way, but then the whole central peak comes back.
     central -= central.mean()
-    if not (significant or central @ shifted > LEAST_LIKENESS * (central @ central)):
+    if not (significant or central @ shifted > LEAST_SIMILARITY * (central @ central)):
         return None
-    finest = min(first_echo(correlation), np.hypot(*basis[0]))
+    finest = min(finest_period(correlation), np.hypot(*basis[0]))
     return Repeat(basis, float(min(rise / (1 - level), 1)), variance, finest)

@@ -175,7 +175,7 @@ class Crops:
         with concerning(self.case.name):
             if not self.needs_surroundings:
                 grey = one_band(region.image, band) if region else preparation.image
-                yield resegmented(cut_masked(grey, preparation.geometry), self.settings.common)
+                yield resegmented(cut_masked(grey, preparation.voxel), self.settings.common)
                 return
             box, inside = (
                 (region.box, region.image.mask) if region else marked_region(preparation.image)

@@ -91,8 +91,8 @@ class FeatureMaps:
         return bins_for(span, self.texture, MAX_LEVELS)
 
     def __call__(self, grey: Image, bins: Quantization, workers: int) -> list[np.ndarray]:
-        geometry = Preparation(grey, self.texture).geometry
-        maps = map_features(grey, self.texture, self.window(grey), bins, workers, geometry)
+        voxel = Preparation(grey, self.texture).voxel
+        maps = map_features(grey, self.texture, self.window(grey), bins, workers, voxel)
         return list(maps.values())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from entrotex.arrays.regions import pieces
-from entrotex.kernels.shapes.intensities import sum_pairs
+from entrotex.kernels.shapes.intensities import sum_by_distance
 
 _PAIRS_PER_VOXEL = 60  # This many pairs take as long as the transforms of one voxel of the box.
 
@@ -21,14 +21,16 @@ def autocorrelation(values: np.ndarray, spacing: Sequence[float]) -> tuple[float
     scores = (scores - scores.mean()) / scores.std()
     if count**2 / 2 < _PAIRS_PER_VOXEL * max(values.size, 10_000):
         sums = np.zeros((3, count))
-        sum_pairs(np.array(inside.nonzero()) * np.array(spacing, float)[:, None], scores, sums)
+        sum_by_distance(
+            np.array(inside.nonzero()) * np.array(spacing, float)[:, None], scores, sums
+        )
         weights, products, squares = sums.sum(axis=1)
     else:
-        weights, products, squares = _sum_pairs_by_fourier(inside, scores, spacing)
+        weights, products, squares = _sum_by_fourier(inside, scores, spacing)
     return products / weights, squares / weights * (count - 1) / (2 * count)
 
 
-def _sum_pairs_by_fourier(
+def _sum_by_fourier(
     inside: np.ndarray, scores: np.ndarray, spacing: Sequence[float]
 ) -> tuple[float, float, float]:
     """The sums are convolutions with 1 / distance, which Parseval's theorem takes from spectra."""

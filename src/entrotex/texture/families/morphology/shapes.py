@@ -12,7 +12,7 @@ import numpy as np
 
 from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.shapes import hulls, meshes
-from entrotex.kernels.shapes.intensities import weigh
+from entrotex.kernels.shapes.intensities import sum_weighted_places
 from entrotex.texture.counting.regions import SHAPE, Regions
 from entrotex.texture.families.morphology.autocorrelation import autocorrelation
 from entrotex.texture.family import ratio
@@ -34,7 +34,7 @@ class Shapes:
         keep_freed_memory()
         self.regions, self.is_flat = regions, flat_axis is not None
         self.order = _first(flat_axis or 0)
-        self.spacing = np.array(regions.spacing, float)[self.order]
+        self.spacing = np.array(regions.voxel.spacing, float)[self.order]
         self.masks = self._cut_out(self.order)
         self.moments = Moments(np.zeros((len(regions.boxes), 4, 4)))
         extents = np.empty((len(regions.boxes), 3), np.int64)
@@ -105,7 +105,7 @@ class Shapes:
     @cached_property
     def _weights(self) -> np.ndarray:
         sums = np.zeros((len(self.total), 5))
-        weigh(self.regions.values, self.regions.owners, self.regions.boxes, sums)
+        sum_weighted_places(self.regions.values, self.regions.owners, self.regions.boxes, sums)
         return sums
 
     @property
@@ -121,7 +121,9 @@ class Shapes:
     def autocorrelation(self) -> np.ndarray:
         """Moran's I and Geary's C."""
         each = (values for _, _, values in self.regions.each())
-        return np.transpose([autocorrelation(values, self.regions.spacing) for values in each])
+        return np.transpose(
+            [autocorrelation(values, self.regions.voxel.spacing) for values in each]
+        )
 
 
 def _first(axis: int) -> list[int]:
