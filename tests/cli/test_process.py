@@ -125,3 +125,23 @@ def test_a_full_disk_leaves_the_earlier_output(cli, tmp_path, target):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert printed.err == f"entrotex: cannot write {target}: File too large\n"
     assert contents() == earlier
+
+
+def test_a_signal_during_a_librarys_callback_still_stops_the_command():
+    code = """if True:
+        import signal, time, click
+        from entrotex.cli.process import run
+
+        class Resource:
+            def __del__(self):
+                signal.raise_signal(signal.SIGTERM)
+
+        @click.command()
+        def work():
+            Resource()
+            for _ in range(3000):
+                time.sleep(0.01)
+
+        run(work)
+    """
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 128 + signal.SIGTERM

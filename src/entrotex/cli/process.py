@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,8 +36,7 @@ def _prepare() -> None:
     # What libraries log or warn of is for programmers. Whatever stops the work is raised.
     logging.disable()
     warnings.showwarning = _show_own_warning
-    # So are errors in their callbacks, such as rasterio's when GDAL's message is not UTF-8.
-    sys.unraisablehook, sys.excepthook = lambda _: None, _show_crash
+    sys.unraisablehook, sys.excepthook = _after_error_in_callback, _show_crash
     # A scheduler may start us with a stream closed.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
@@ -96,6 +96,12 @@ def _show_own_warning(message: Any, category: type, filename: str, *_: Any, **__
     # NumPy's warnings, of overflow and the like, are raised in our name too.
     if category is not RuntimeWarning and Path(filename).is_relative_to(Path(__file__).parents[1]):
         warn(message)
+
+
+def _after_error_in_callback(error: Any) -> None:
+    """Libraries' own are not shown. But a signal that arrived in a callback must still stop us."""
+    if isinstance(stop := error.exc_value, SystemExit) and isinstance(stop.code, int):
+        threading.Timer(0.01, signal.raise_signal, [stop.code - 128]).start()
 
 
 def _show_crash(kind: Any, error: Any, traceback: Any) -> None:
