@@ -69,6 +69,12 @@ class _Spaced:
         flat = (size == 1 and at in axes for at, size in enumerate(self.shape))
         return self[(*(0 if is_flat else slice(None) for is_flat in flat), ...)]
 
+    def repeat(self: Any, *arguments: Any, **options: Any) -> Any:
+        """Older releases of NumPy give the parent the result's shape while they make the result."""
+        repeated = super().repeat(*arguments, **options)  # type: ignore[misc]
+        repeated._spacing = None
+        return repeated
+
     def __reduce_ex__(self: Any, protocol: Any) -> Any:
         """Pickled with its spacing; without one, as the plain array."""
         values = np.asarray(self)
