@@ -40,6 +40,7 @@ FEATURES = {
 }
 
 
+@et.limit_workers(1)
 def ours(job, image, mask):
     if job in FILTERS:
         return et.filter_image(image, job.partition("-")[0], 1, **FILTERS[job])

@@ -171,7 +171,7 @@ COOCCURRENCE = [
 
 
 def filtered(name, given, rival, **parameters):
-    ours = partial(et.filter_image, filter=name, **parameters)
+    ours = partial(et.limit_workers(1)(et.filter_image), filter=name, **parameters)
     return Case(f"filter_image/{name}", given, MEDIUM, ours, rival)
 
 

@@ -98,9 +98,9 @@ def test_a_bad_file_costs_only_its_own_row(cli):
 def test_a_mistake_gets_one_line_and_leaves_the_earlier_table(cli, arguments):
     picture(Path("in/a.png"), IMAGE)
     picture(Path("in/b.png"), IMAGE)
-    Path("t.csv").write_text("earlier")
+    Path("t.csv").write_text("path,pixels,entrotex\n")
     assert len(cli(f"features {arguments} -o t.csv", status=1).err.splitlines()) == 1
-    assert Path("t.csv").read_text() == "earlier"
+    assert Path("t.csv").read_text() == "path,pixels,entrotex\n"
 
 
 def test_the_ibsi_phantom(cli, data):

@@ -180,6 +180,17 @@ def test_a_box_needs_only_its_margin(text, padding, gaps, monkeypatch):
     assert parse_filters(str(chosen)) == [chosen]
 
 
+@pytest.mark.parametrize("text", EVERY_KIND)
+def test_threads_do_not_change_a_response(text, monkeypatch):
+    monkeypatch.setattr(tiles, "_TILE_PIXELS", 500)
+    (chosen,), volume = parse_filters(text), np.random.default_rng(0).normal(size=(35, 21, 18))
+    responses = []
+    for workers in (1, 3):
+        with et.limit_workers(workers):
+            responses.append(chosen.respond(volume, (1, 1, 1)))
+    np.testing.assert_array_equal(*responses)
+
+
 def test_missing_pixels_leave_no_mark_on_their_neighbours():
     image = np.repeat([[[100.0]], [[900.0]]], 20, 1).repeat(20, 2)
     image[0, 5:15, 5:15], image[1, 0, 0] = np.nan, np.inf

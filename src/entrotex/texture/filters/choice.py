@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import MISSING, fields
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -11,7 +12,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.storage import is_lazy
 from entrotex.arrays.unwrapping import AUTO, ChannelAxis
 from entrotex.errors import InputError
-from entrotex.parallel import serial_blas
+from entrotex.parallel import limit_workers, serial_blas
 from entrotex.texture.filters.base import Filter, checked
 from entrotex.texture.filters.fourier import Gabor, RieszLog, RieszSimoncelli, Simoncelli
 from entrotex.texture.filters.separable import LaplacianOfGaussian, Laws, Mean, Unfiltered, Wavelet
@@ -68,7 +69,7 @@ def filter_image(
         return chosen.respond(plain, steps, None, missing).astype(np.float32, copy=False)
 
     if is_lazy(grey.values):
-        response = _lazily(respond, grey.values, chosen, steps)
+        response = _lazily(partial(_on_one_thread, respond), grey.values, chosen, steps)
     else:
         response = respond(grey.values)
     return grey.wrapping.wrap(response, chosen.name, {"filter": str(chosen)})
@@ -134,6 +135,12 @@ def _spacing(image: Image, given: Any) -> tuple[float, ...]:
             f"`spacing` is {given!r}; it must be a length above 0, or one for each axis"
         )
     return tuple(steps * (len(image.shape) // len(steps)))
+
+
+def _on_one_thread(respond: Any, values: np.ndarray) -> np.ndarray:
+    """Dask already gives each core a chunk."""
+    with limit_workers(1):
+        return respond(values)
 
 
 def _lazily(respond: Any, values: Any, chosen: Filter, steps: tuple[float, ...]) -> Any:

@@ -11,9 +11,10 @@ import numpy as np
 
 from entrotex.arrays.regions import Region, pieces, regions, relative_to, shape_of, whole
 from entrotex.errors import InputError
+from entrotex.parallel import map_threads
 from entrotex.texture.filters.base import Filter, Margin, Spacing
 from entrotex.texture.filters.separable import LaplacianOfGaussian
-from entrotex.texture.filters.tiles import padded
+from entrotex.texture.filters.tiles import padded, threads
 
 FOURIER_MARGIN = 16  # pixels of padding, beyond which the image wraps around
 _GABOR_TILE, _GABOR_PLANES = 512, 16
@@ -66,8 +67,9 @@ class Gabor(Filter):
         ]
         size = [fft.next_fast_len(side + 2 * r) for side, r in zip(tile, radii, strict=True)]
         gains = [fft.fft2(wave, size).astype(np.complex64) for wave in self._waves(steps, radii)]
-        work = np.empty(size, np.complex64)
-        for part in regions(box, (_GABOR_PLANES, *tile)):
+
+        def add(part: Region) -> None:
+            work = np.empty(size, np.complex64)
             planes = padded(stack, part, (0, *radii), self.padding)
             rows, columns = (slice(2 * r, n) for r, n in zip(radii, planes.shape[1:], strict=True))
             pooled = np.zeros(shape_of(part), np.float32)
@@ -78,6 +80,8 @@ class Gabor(Filter):
                     modulus = np.abs(fft.ifft(lines, overwrite_x=True)[:, columns])
                     (np.maximum if self.pooling == "max" else np.add)(plane, modulus, out=plane)
             sums[relative_to(part, box)] += pooled / (1 if self.pooling == "max" else len(gains))
+
+        list(map_threads(add, list(regions(box, (_GABOR_PLANES, *tile))), threads()))
 
     def _waves(self, steps: Spacing, radii: list[int]) -> Iterator[np.ndarray]:
         y, x = np.ix_(*(np.arange(-r, r + 1) * step for r, step in zip(radii, steps, strict=True)))
@@ -127,9 +131,9 @@ class _Spectral(Filter):
                 while fft.next_fast_len(size + 2 * margin[axis]) != size + 2 * margin[axis]:
                     margin[axis] += 1
             volume = padded(volume, whole(volume.shape), margin, self.padding)
-        spectrum = fft.rfft(volume.astype(np.float32, copy=False))
+        spectrum = fft.rfft(volume.astype(np.float32, copy=False), workers=threads())
         spectrum = spectrum[..., : math.ceil(self.bandwidth * spectrum.shape[2]) + 1]
-        spectrum = fft.fftn(spectrum, axes=self.axes[1:], overwrite_x=True)
+        spectrum = fft.fftn(spectrum, axes=self.axes[1:], overwrite_x=True, workers=threads())
         gain = self.gain(volume.shape, spacing)
         for part in pieces(spectrum.shape):
             spectrum[part] *= gain(part)
@@ -142,9 +146,10 @@ class _Spectral(Filter):
 
         for axis in (0, 1):
             if axis in self.axes:
-                spectrum = fft.ifft(spectrum, axis=axis, overwrite_x=True)
+                spectrum = fft.ifft(spectrum, axis=axis, overwrite_x=True, workers=threads())
             spectrum = spectrum[(slice(None),) * axis + (box[axis],)]
-        return np.ascontiguousarray(fft.irfft(spectrum, shape[2])[..., box[2]])
+        rows = fft.irfft(spectrum, shape[2], workers=threads())
+        return np.ascontiguousarray(rows[..., box[2]])
 
     def _on_grid(self, lines: list[np.ndarray], part: Region) -> list[np.ndarray]:
         """Values along x, y and z, cut to a part of the spectrum and ready to broadcast."""

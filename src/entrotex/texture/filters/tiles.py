@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.arrays.blocks import MOST_DEFAULT_THREADS
 from entrotex.arrays.regions import Region, regions, relative_to, shape_of, widened
 from entrotex.arrays.tiling import keep_freed_memory
 from entrotex.kernels.filters import convolve
+from entrotex.parallel import is_cluster_worker, map_threads, worker_count
 
 # IBSI's names for NumPy's modes.
 PADDINGS = {"mirror": "symmetric", "nearest": "edge", "periodic": "wrap", "zero": "constant"}
@@ -17,6 +19,11 @@ _TILE_PIXELS, _TILE_WIDTH, _MARGINS_PER_TILE = 1 << 19, 1024, 4
 
 Taps = tuple[float, ...]
 Cascade = tuple[Taps, ...]  # kernels of odd lengths, applied one after the other
+
+
+def threads() -> int:
+    """How many share a filter's work. A cluster already gives each core a task."""
+    return 1 if is_cluster_worker() else worker_count(None, MOST_DEFAULT_THREADS)
 
 
 def padded(
@@ -106,9 +113,12 @@ def map_tiles(
     """Put together what a function gives on each tile of a box in a volume."""
     keep_freed_memory()
     result = np.empty(shape_of(box), dtype)
-    for part in regions(box, _tile_shape(result.shape, margin)):
+
+    def fill(part: Region) -> None:
         tile = Tile(padded(values, part, margin, padding, dtype), part, values.shape, padding)
         result[relative_to(part, box)] = function(tile)
+
+    list(map_threads(fill, list(regions(box, _tile_shape(result.shape, margin))), threads()))
     return result
 
 
