@@ -8,22 +8,23 @@ nav:
   - Start:
       - Overview: index.md
       - Installing: install.md
-  - Guides:
+  - The four jobs:
       - Classifying images: classifying.md
       - Segmenting: segmenting.md
       - Finding defects: defects.md
-      - Counting and measuring objects: objects.md
       - Measuring regions: regions.md
+  - Worked examples:
+      - "Classifying: coffee diseases": example-naming.md
+      - "Segmenting: a leaf's lesions": example-locating.md
+      - "Defects: a pitted ball screw": example-defects.md
+      - "Measuring: lesions' texture": example-measuring.md
+  - More guides:
+      - Counting and measuring objects: objects.md
       - Mapping texture: mapping.md
       - A radiomics study: radiomics.md
       - Finding a pattern's period: periods.md
       - Serving a model: serving.md
       - Using several machines: cluster.md
-  - Worked examples:
-      - Diseases of coffee leaves: example-naming.md
-      - The diseased area of a leaf: example-locating.md
-      - Pitting on a ball screw: example-defects.md
-      - The texture of lesions: example-measuring.md
   - "Reference: models":
       - Classifiers: classifying-reference.md
       - Segmenters: segmenting-reference.md
