@@ -46,13 +46,17 @@ def test_derivatives(rows, columns):
     np.testing.assert_allclose(pyramid.derivatives(plane), expected, atol=1e-4)
 
 
-@given(sides, sides, st.integers(1, 9))
-def test_the_layers_of_the_perceptron(rows, columns, count):
-    coarse, fine = planes(5, rows // 2 + 1, columns // 2 + 1), planes(count, rows, columns)
-    first, second = planes(count, 5), planes(5, 3)
-    hidden = interpolated(coarse, (rows, columns)) + np.tensordot(first.T, fine, 1)
-    np.testing.assert_allclose(pyramid.refined(coarse, fine, first), hidden, atol=1e-4)
-    scores = pyramid.class_scores(coarse, fine, first, second)
-    np.testing.assert_allclose(scores, np.tensordot(second.T, hidden.clip(0), 1), atol=1e-4)
-    values = np.array([3, 200, 7], np.uint8)
-    np.testing.assert_array_equal(pyramid.winners(scores, values), values[scores.argmax(axis=0)])
+@given(sides, sides, st.sampled_from([1, 2, 16]))
+def test_values_at_pixels_within_and_past_the_nodes(rows, columns, step):
+    nodes, pixels = (
+        planes(3, rows, columns),
+        np.random.default_rng(0).integers(40 * step, size=(50, 2)),
+    )
+    expected = [ndimage.map_coordinates(e, pixels.T / step, order=1, mode="nearest") for e in nodes]
+    np.testing.assert_allclose(pyramid.at_pixels(nodes, step, pixels).T, expected, atol=1e-5)
+
+
+def test_compressing():
+    values = planes(2, 9, 50) * np.logspace(-3, 3, 50, dtype=np.float32)
+    expected = 2.5 * np.arcsinh(values / 2.5)
+    np.testing.assert_allclose(pyramid.compressed(values, 2.5), expected, atol=1e-5)

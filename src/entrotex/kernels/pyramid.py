@@ -1,4 +1,4 @@
-"""Burt and Adelson's pyramid (IEEE Trans. Commun. 31:532, 1983), and a perceptron on top of it.
+"""Burt and Adelson's pyramid (IEEE Trans. Commun. 31:532, 1983), and filters on its levels.
 
 Arrays are float32 planes, (plane, row, column). Node i of a level lies on node 2i of the level
 below, so expanding level by level is exactly bilinear interpolation.
@@ -10,7 +10,7 @@ import numpy as np
 
 from entrotex.kernels.jit import helper, kernel
 
-HALF, QUARTER = np.float32(0.5), np.float32(0.25)
+ONE, HALF, QUARTER = np.float32(1), np.float32(0.5), np.float32(0.25)
 FAR, NEAR, MIDDLE = np.float32(1 / 16), np.float32(4 / 16), np.float32(6 / 16)
 
 
@@ -41,28 +41,18 @@ def derivatives(plane: np.ndarray) -> np.ndarray:
     return out
 
 
-def refined(coarse: np.ndarray, planes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`coarse` expanded, plus the sums of `planes` under `weights`, (plane, plane of `coarse`)."""
-    out = np.empty((len(coarse), *planes.shape[1:]), np.float32)
-    _refine(coarse, planes, weights, np.empty(out.shape[2] // 2 + 1, np.float32), out)
+def at_pixels(planes: np.ndarray, step: int, pixels: np.ndarray) -> np.ndarray:
+    """Interpolated at each (row, column), as (pixel, plane). Nodes are `step` pixels apart."""
+    out = np.empty((len(pixels), len(planes)), np.float32)
+    _interpolate(np.moveaxis(planes, 0, -1), step, pixels, out)
     return out
 
 
-def class_scores(
-    coarse: np.ndarray, planes: np.ndarray, weights: np.ndarray, second: np.ndarray
-) -> np.ndarray:
-    """The positive part of `refined` under the weights `second`, without storing it."""
-    out = np.zeros((second.shape[1], *planes.shape[1:]), np.float32)
-    between, unit = np.empty(out.shape[2] // 2 + 1, np.float32), np.empty(out.shape[2], np.float32)
-    _score(coarse, planes, weights, second, between, unit, out)
-    return out
-
-
-def winners(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`values[scores.argmax(axis=0)]`, which NumPy takes ten times as long over."""
-    out, width = np.empty(scores.shape[1:], values.dtype), scores.shape[2]
-    _pick(scores, values, np.empty(width, np.float32), np.empty(width, np.int32), out)
-    return out
+def compressed(values: np.ndarray, knee: float) -> np.ndarray:
+    """knee · arcsinh(values / knee). NumPy's own is several times slower on most processors."""
+    out = np.empty(values.shape, np.float32)
+    _exp_arcsinh(values.ravel(), np.float32(1 / knee), out.ravel())
+    return np.multiply(np.log(out, out=out), knee, out=out)
 
 
 def _filtered(planes: np.ndarray, stride: int) -> np.ndarray:
@@ -150,68 +140,23 @@ def _expand(planes: np.ndarray, between: np.ndarray, out: np.ndarray) -> None:
             _expand_row(planes[index], y, between, out[index, y])
 
 
-@helper
-def _add_weighted(planes: np.ndarray, y: int, weights: np.ndarray, target: np.ndarray) -> None:
-    """Four planes at a time, because storing the sum costs more than adding to it."""
-    whole = len(planes) - len(planes) % 4
-    for i in range(0, whole, 4):
-        a, b, c, d = planes[i, y], planes[i + 1, y], planes[i + 2, y], planes[i + 3, y]
-        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for x in range(len(target)):
-            target[x] += (wa * a[x] + wb * b[x]) + (wc * c[x] + wd * d[x])
-    for i in range(whole, len(planes)):
-        a, wa = planes[i, y], weights[i]
-        for x in range(len(target)):
-            target[x] += wa * a[x]
+@kernel
+def _exp_arcsinh(values: np.ndarray, scale: float, out: np.ndarray) -> None:
+    for at in range(len(out)):
+        size = abs(values[at]) * scale
+        size += np.sqrt(size * size + ONE)
+        out[at] = size if values[at] > 0 else ONE / size
 
 
 @kernel
-def _refine(
-    coarse: np.ndarray,
-    planes: np.ndarray,
-    weights: np.ndarray,
-    between: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for y in range(out.shape[1]):
-        for index in range(len(out)):
-            _expand_row(coarse[index], y, between, out[index, y])
-            _add_weighted(planes, y, weights[:, index], out[index, y])
-
-
-@kernel
-def _score(
-    coarse: np.ndarray,
-    planes: np.ndarray,
-    weights: np.ndarray,
-    second: np.ndarray,
-    between: np.ndarray,
-    unit: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """`unit` holds one row of one hidden unit at a time."""
-    for y in range(out.shape[1]):
-        for index in range(len(coarse)):
-            _expand_row(coarse[index], y, between, unit)
-            _add_weighted(planes, y, weights[:, index], unit)
-            for label in range(len(out)):
-                target, weight = out[label, y], second[index, label]
-                for x in range(len(unit)):
-                    target[x] += weight * max(unit[x], np.float32(0))
-
-
-@kernel
-def _pick(
-    scores: np.ndarray, values: np.ndarray, best: np.ndarray, chosen: np.ndarray, out: np.ndarray
-) -> None:
-    """`best` and `chosen` hold one row's highest scores so far, and their values."""
-    for y in range(len(out)):
-        for x in range(len(best)):
-            best[x], chosen[x] = scores[0, y, x], values[0]
-        for label in range(1, len(scores)):
-            row, value = scores[label, y], values[label]
-            for x in range(len(best)):
-                chosen[x] = value if row[x] > best[x] else chosen[x]
-                best[x] = max(best[x], row[x])
-        for x in range(len(best)):
-            out[y, x] = chosen[x]
+def _interpolate(nodes: np.ndarray, step: int, pixels: np.ndarray, out: np.ndarray) -> None:
+    last_row, last_column = nodes.shape[0] - 1, nodes.shape[1] - 1
+    for at in range(len(out)):
+        y, x, target = pixels[at, 0], pixels[at, 1], out[at]
+        down, across = np.float32(y % step / step), np.float32(x % step / step)
+        top, bottom = min(y // step, last_row), min((y + step - 1) // step, last_row)
+        left, right = min(x // step, last_column), min((x + step - 1) // step, last_column)
+        a, b, c, d = nodes[top, left], nodes[top, right], nodes[bottom, left], nodes[bottom, right]
+        for i in range(len(target)):
+            upper, lower = a[i] + across * (b[i] - a[i]), c[i] + across * (d[i] - c[i])
+            target[i] = upper + down * (lower - upper)

@@ -16,7 +16,7 @@ from entrotex.arrays.geometry import Geometry
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, corner_of, pieces, shape_of, whole
 from entrotex.errors import InputError
-from entrotex.kernels.pyramid import winners
+from entrotex.kernels.layers import winners
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.planes import Scene, plane_of

@@ -14,25 +14,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from entrotex.learn.extractors.dense.filters import COARSEST_STEP, Lighting, Scale
+from entrotex.learn.extractors.dense.filters import Scale
 from entrotex.learn.heads.class_shares import estimate_shares
-from entrotex.learn.segment.experts import (
-    EXPERTS,
-    LEAST_SPREAD,
-    Rows,
-    balanced,
-    class_spread,
-    relit,
-    train_expert,
-)
+from entrotex.learn.segment.components import fit_projections, projected, projected_columns
+from entrotex.learn.segment.experts import EXPERTS, Expert, Rows, balanced, relit, train_expert
 from entrotex.learn.segment.perceptron import Perceptron, softmax
-from entrotex.learn.segment.sampling import COLUMN, PixelSample, deal_folds
+from entrotex.learn.segment.sampling import PixelSample, deal_folds
+from entrotex.parallel import map_threads
 
-COMPONENTS, SPARE_COMPONENTS, POWER_STEPS = 64, 8, 2
-COMPONENT_ROWS = 600  # The principal axes are those of this many labelled and drawn pixels each.
 SQUARE, FEW_SQUARES = 16, 1000  # Labels that lie in more squares than these are rich.
 FOLDS, FOLD_EFFORT, HELD_OUT_LIGHT = 3, 0.5, 0.3
-FLAWLESS = 0.99  # With this recall of every class, the pixels' own values are used alone.
 LASSO = 0.02  # The penalty on the weights of experts that see more than the pixel's own bands
 LEAST_WEIGHT = 0.03  # A lighter expert is not worth its time.
 FINAL_RICHNESS = 1.5  # At least, for the final experts, which see more rows than the drafts
@@ -66,8 +57,8 @@ class Ensemble:
         """The same sample always gives the same ensemble."""
         rng, labelled = np.random.default_rng(0), sample.is_labelled
         present, y = np.unique(sample.classes[labelled], return_inverse=True)
-        projections = _projections(sample, y, rng)
-        X, columns = _inputs(sample, projections), _columns(sample)
+        projections = fit_projections(sample, rng)
+        X, columns = projected(sample, projections), projected_columns(sample)
         squares = len(np.unique(sample.places[labelled] // [1, 1, SQUARE, SQUARE], axis=0))
         rows = Rows(X[labelled], y, columns, balanced(y), max(squares / FEW_SQUARES, 1) ** 0.5)
         folds = _folds(y, sample.strokes[labelled])
@@ -89,30 +80,17 @@ class Ensemble:
         return {scale for each in EXPERTS if each.name in self.weights for scale in each.scales}
 
     def inputs(self, sample: PixelSample) -> np.ndarray:
-        return _inputs(sample, self.projections)
+        return projected(sample, self.projections)
 
 
 def _fit_experts(
     rows: Rows, folds: np.ndarray, drawn: np.ndarray, has_full_masks: bool, rng: np.random.Generator
 ) -> tuple[Perceptron, dict[str, float]]:
-    """Steps 2 to 5. The `drawn` rows are those of random pixels.
-
-    The experts are weighed under slightly changed light, as new images will have.
-    """
-    mean = rows.X.mean(axis=0)
-    lit = mean + relit(rows.X - mean, mean, rows.columns["lighting"], HELD_OUT_LIGHT, rng)
+    """Steps 2 to 5. The `drawn` rows are those of random pixels."""
     parts = [rows[folds != fold] for fold in range(FOLDS)]
-    rows = replace(rows, richness=max(rows.richness, FINAL_RICHNESS))
-    drafts, as_given, as_lit = {}, [], []
-    for expert in EXPERTS:
-        drafts[expert] = [train_expert(expert, part, rng, FOLD_EFFORT) for part in parts]
-        as_given.append(_held_out_logits(drafts[expert], rows.X, folds))
-        as_lit.append(_held_out_logits(drafts[expert], lit, folds))
-        # Wider features could then only blur the borders, or learn where the strokes lie.
-        if expert is EXPERTS[0] and _least_recall(as_given[0], rows.y) >= FLAWLESS:
-            return train_expert(expert, rows, rng), {expert.name: 1.0}
-    weights = _stacking_weights(np.array(as_lit), rows.y, folds >= 0)
-    held_out = np.tensordot(weights, as_given, 1)
+    trained = _trained([(each, part) for each in EXPERTS for part in parts], rng, FOLD_EFFORT)
+    drafts = {each: trained[at * FOLDS : (at + 1) * FOLDS] for at, each in enumerate(EXPERTS)}
+    weights, held_out = _weighed([*drafts.values()], rows, folds, rng)
 
     def shifted(terms: list[tuple[Perceptron, float]]) -> Perceptron:
         joined = Perceptron.weighted_sum(terms)
@@ -121,12 +99,41 @@ def _fit_experts(
         return joined._replace(second_bias=joined.second_bias + bias)
 
     used = {e: w for e, w in zip(EXPERTS, weights.tolist(), strict=True) if w}
-    wider = rows
+    wider = rows = replace(rows, richness=max(rows.richness, FINAL_RICHNESS))
     if not has_full_masks:
         teacher = shifted([(each, w / FOLDS) for e, w in used.items() for each in drafts[e]])
         wider = _with_pseudo_labels(rows, drawn, teacher.logits(drawn).argmax(axis=1))
-    final = [(train_expert(e, rows if e.is_local else wider, rng), w) for e, w in used.items()]
-    return shifted(final), {e.name: w / sum(used.values()) for e, w in used.items()}
+    final = _trained([(each, rows if each.is_local else wider) for each in used], rng)
+    shares = {each.name: weight / sum(used.values()) for each, weight in used.items()}
+    return shifted([*zip(final, used.values(), strict=True)]), shares
+
+
+def _trained(
+    jobs: list[tuple[Expert, Rows]], rng: np.random.Generator, effort: float = 1
+) -> list[Perceptron]:
+    """Each has random numbers of its own, so the result does not depend on the threads."""
+    rngs = rng.spawn(len(jobs))
+    return [*map_threads(lambda at: train_expert(*jobs[at], rngs[at], effort), range(len(jobs)))]
+
+
+def _weighed(
+    drafts: list[list[Perceptron]], rows: Rows, folds: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each expert's weight, and the weighted sum of their logits for the held-out rows.
+
+    They are weighed under slightly changed light, as new images will have. That counts against
+    the pixel values, so these are used alone if in the given light they do as well as the sum.
+    """
+    mean = rows.X.mean(axis=0)
+    lit = mean + relit(rows.X - mean, mean, rows.columns["lighting"], HELD_OUT_LIGHT, rng)
+    given, changed = (
+        np.array([_held_out_logits(e, X, folds) for e in drafts]) for X in (rows.X, lit)
+    )
+    weights = _stacking_weights(changed, rows.y, folds >= 0)
+    joined = np.tensordot(weights, given, 1)
+    if (folds >= 0).any() and _recalls(given[0], rows.y).mean() >= _recalls(joined, rows.y).mean():
+        return np.eye(len(drafts))[0], given[0]
+    return weights, joined
 
 
 def _held_out_logits(drafts: list[Perceptron], X: np.ndarray, folds: np.ndarray) -> np.ndarray:
@@ -136,8 +143,8 @@ def _held_out_logits(drafts: list[Perceptron], X: np.ndarray, folds: np.ndarray)
     return logits
 
 
-def _least_recall(logits: np.ndarray, y: np.ndarray) -> float:
-    return float((np.bincount(y, logits.argmax(axis=1) == y) / np.bincount(y)).min())
+def _recalls(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.bincount(y, logits.argmax(axis=1) == y) / np.bincount(y)
 
 
 def _with_pseudo_labels(rows: Rows, X: np.ndarray, y: np.ndarray) -> Rows:
@@ -197,42 +204,6 @@ def _share_bias(
 
     biases = np.outer(SHARE_POWERS, np.log(shares)).astype(np.float32)
     if of_strokes is not None:
-        recalls = np.array([_least_recall(of_strokes + bias, y) for bias in biases])
+        recalls = np.array([_recalls(of_strokes + bias, y).min() for bias in biases])
         biases = biases[recalls >= KEPT_RECALL * recalls.max()]
     return max(biases, key=held_out_iou)
-
-
-def _projections(sample: PixelSample, y: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Components keep their relative sizes, so that the noise in training drowns the minor ones."""
-    labelled = sample.is_labelled
-    picks = rng.integers(len(y), size=COMPONENT_ROWS)
-    drawn = rng.choice(np.flatnonzero(~labelled), COMPONENT_ROWS)
-    typical, projections = np.append(np.flatnonzero(labelled)[picks], drawn), []
-    for context in sample.contexts:
-        axes = _principal_axes(rows := context[typical], rng)
-        spread = class_spread(rows[:COMPONENT_ROWS] @ axes, y[picks])
-        projections.append(axes / np.sqrt(np.mean(spread**2)))
-    return projections
-
-
-def _principal_axes(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(feature, component), of the standardised rows, by Halko, Martinsson and Tropp's method.
-
-    scikit-learn has it too, but takes longer to import than a model takes to train.
-    """
-    spread = rows.std(axis=0) + LEAST_SPREAD
-    rows = (rows - rows.mean(axis=0)) / spread
-    basis = rng.standard_normal((rows.shape[1], COMPONENTS + SPARE_COMPONENTS), np.float32)
-    for _ in range(POWER_STEPS):
-        basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
-    sketch = rows @ basis
-    return basis @ np.linalg.eigh(sketch.T @ sketch)[1][:, -COMPONENTS:] / spread[:, None]
-
-
-def _inputs(sample: PixelSample, projections: list[np.ndarray]) -> np.ndarray:
-    return np.hstack([sample.filters, *map(np.matmul, sample.contexts, projections)])
-
-
-def _columns(sample: PixelSample) -> np.ndarray:
-    components = [(Lighting.NONE, scale, COARSEST_STEP) for scale in sample.context_scales]
-    return np.append(sample.columns, np.repeat(np.array(components, COLUMN), COMPONENTS))

@@ -4,12 +4,12 @@ Strokes cover few places, which a network would learn by heart. So it is trained
 under changes of light.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from entrotex.kernels.descent import Batches, descended
 from entrotex.learn.extractors.dense.filters import Lighting, Scale
 from entrotex.learn.segment.perceptron import Perceptron
 
@@ -17,7 +17,7 @@ LEAST_SPREAD = 0.02  # Keeps a feature that is constant in training from running
 GAIN, OFFSET = 0.3, 50.0  # Standard deviations of light: of the gain's logarithm; in grey levels
 FILTER_NOISE, CONTEXT_NOISE = 0.3, 1.7  # In standard deviations within the classes
 STEPS, BATCH, RATE = 200, 128, 0.02
-BATCHES_AT_ONCE = 25  # Their rows stay in the processor's cache.
+SHOWN_ROWS = 4096  # Each in a light of its own. Batches are runs of these, under ever other noise.
 
 
 class Expert(NamedTuple):
@@ -91,34 +91,28 @@ def train_expert(
     expert: Expert, rows: Rows, rng: np.random.Generator, effort: float = 1
 ) -> Perceptron:
     """It takes all the features as they are. Less `effort` gives fewer and smaller batches."""
-    steps, batch = round(STEPS * rows.richness**2 * effort), round(BATCH * effort)
+    length, batch = rows.richness**2 * effort, round(BATCH * effort)
     seen = np.isin(rows.columns["scale"], expert.scales)
-    X, columns, odds = rows.X[:, seen], rows.columns[seen], rows.weights / rows.weights.sum()
+    X, columns = rows.X.compress(seen, axis=1), rows.columns[seen]
     mean, is_context = X.mean(axis=0), columns["scale"] >= Scale.CONTEXT
+    picks = rng.choice(len(X), round(SHOWN_ROWS * length), p=rows.weights / rows.weights.sum())
+    shown, y = relit(X[picks] - mean, mean, columns["lighting"], expert.light, rng), rows.y[picks]
 
-    def shown(count: int) -> tuple[np.ndarray, np.ndarray]:
-        picks = rng.choice(len(X), count, p=odds)
-        return relit(X[picks] - mean, mean, columns["lighting"], expert.light, rng), rows.y[picks]
-
-    some, classes = shown(16 * BATCH)
-    spread = np.where(is_context, 1, class_spread(some, classes))
-    noise = np.where(is_context, CONTEXT_NOISE, FILTER_NOISE * spread) / rows.richness
+    some = shown[: SHOWN_ROWS // 2], y[: SHOWN_ROWS // 2]
+    spread = np.where(is_context, 1, class_spread(*some))
+    deviation = np.where(is_context, CONTEXT_NOISE, FILTER_NOISE * spread) / rows.richness
+    noise = rng.standard_normal((4 * batch, len(mean)), np.float32) * deviation
     # Bands are much alike, and Adam would be slow to find the small differences that decide.
-    scaling = _whitening(some, classes, noise) if expert.is_local else 1 / spread
+    scaling = _whitening(*some, deviation) if expert.is_local else 1 / spread
     scale = np.matmul if expert.is_local else np.multiply
-    # Fresh noise for every batch would cost more than the training itself.
-    pool = scale(rng.standard_normal((4 * batch, len(mean)), np.float32) * noise, scaling)
 
-    def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        while True:
-            lit, y = shown(BATCHES_AT_ONCE * batch)
-            lit = scale(lit, scaling)
-            for at, start in enumerate(rng.integers(3 * batch, size=BATCHES_AT_ONCE)):
-                part = slice(at * batch, (at + 1) * batch)
-                yield lit[part] + pool[start : start + batch], y[part]
-
+    steps = round(STEPS * length)
+    starts = rng.integers([len(shown) - batch, len(noise) - batch], size=(steps, 2))
+    batches = Batches(scale(shown, scaling), y, scale(noise, scaling), starts, batch)
+    rates = RATE / effort * np.linspace(2, 0, steps, endpoint=False).clip(max=1)
     start = Perceptron.start(len(mean), expert.hidden, rows.y.max() + 1, rng)
-    trained = start.trained(batches(), steps, RATE / effort, expert.decay / rows.richness)
+    trained = Perceptron(*descended(start, batches, rates, expert.decay / rows.richness))
+
     first = np.zeros((len(seen), expert.hidden), np.float32)
     first[seen] = scale(trained.first.T, scaling).T
     return trained._replace(first=first, first_bias=trained.first_bias - mean @ first[seen])

@@ -201,7 +201,7 @@ class Features:
         if recipe.surround:
             step = grids[-1].step
             grids.append(Grid(step, blurred(grids[-1].planes)).reduced(2 * step))
-        return [grid.crop(relative_to(self.around(block), wider)) for grid in grids]
+        return [grid.crop(relative_to(self.around(block), wider)).packed() for grid in grids]
 
 
 def weighted_sum(arrays: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 
 from entrotex.arrays.regions import Region, relative_to, shape_of
 from entrotex.errors import InputError
+from entrotex.kernels.layers import probabilities
 from entrotex.kernels.pyramid import blurred
 from entrotex.learn.class_maps import ClassMapModel, Scores, Stack
 from entrotex.learn.extraction import check_weights
@@ -30,13 +31,13 @@ from entrotex.learn.segment.features import (
     weighted_sum,
 )
 from entrotex.learn.segment.novelty import UNFIT, Nearest, Novelty
-from entrotex.learn.segment.perceptron import Perceptron, softmax
+from entrotex.learn.segment.perceptron import Perceptron
 from entrotex.learn.segment.sampling import sample_pixels
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.learn.tasks import save_model
 from entrotex.networks.settings import NetworkSettings
 from entrotex.networks.weights import weights_hash
-from entrotex.parallel import serial_blas, worker_count
+from entrotex.parallel import map_threads, serial_blas, worker_count
 from entrotex.progress import SILENT, Monitor
 
 TASK = "segment"
@@ -65,7 +66,7 @@ class Smoothing(NamedTuple):
     def within_slice(self, logits: np.ndarray) -> np.ndarray:
         smoothed = logits
         for _ in range(self.rounds):
-            smoothed = blurred(softmax(smoothed, axis=0))
+            smoothed = blurred(probabilities(smoothed))
             smoothed *= self.strength
             smoothed += logits
         return smoothed
@@ -148,7 +149,9 @@ class SegmenterModel(ClassMapModel):
     def scorer_of(self, features: Features, block: Region) -> Callable[[int], Scores]:
         """As `scorer`, for features that may have been kept."""
         at_hand = min(self.slices_seen(features.stack.slice_distance), 4) * 2 + 1
-        reduced = lru_cache(at_hand)(lambda at: self._reduced(features.contexts(at, block)))
+        reduced = lru_cache(at_hand)(
+            lambda at: self._reduced(features.contexts(at, block), features.workers)
+        )
         own = cached_by_region(
             features.is_volume * at_hand * len(features.pieces(block)),
             lambda at, piece: self._own_scores(features, at, block, piece, *reduced(at)),
@@ -165,7 +168,7 @@ class SegmenterModel(ClassMapModel):
                 near = {at: own(at, piece) for at in slices}
                 mixed = weighted_sum([near[at].logits for at in weights], [*weights.values()])
                 for at in adjacent:
-                    mixed += self.smoothing.vote / len(adjacent) * softmax(near[at].logits, axis=0)
+                    mixed += self.smoothing.vote / len(adjacent) * probabilities(near[at].logits)
                 target, core = relative_to(piece, block), relative_to(piece, features.around(piece))
                 logits[:, *target] = self.smoothing.within_slice(mixed)[:, *core]
                 novelty[target] = near[index].novelty[core]
@@ -199,15 +202,18 @@ class SegmenterModel(ClassMapModel):
             self.novelty.at_pixels(grids, distances.crop(place), shape),
         )
 
-    def _reduced(self, contexts: list[Grid]) -> tuple[list[Grid], Grid]:
+    def _reduced(self, contexts: list[Grid], workers: int) -> tuple[list[Grid], Grid]:
         """All that is needed of them: their components, and the last one's novelty."""
         if [len(each.planes) for each in contexts] != [*map(len, self.projections)]:
             raise InputError(UNFIT)
-        components = [
-            Grid(grid.step, np.moveaxis(np.moveaxis(grid.planes, 0, -1) @ projection, -1, 0))
-            for grid, projection in zip(contexts, self.projections, strict=True)
-        ]
-        return components, self.novelty.of_context(contexts[-1])
+
+        def components(at: int) -> Grid:
+            nodes = np.moveaxis(contexts[at].planes, 0, -1)
+            rows = np.tensordot(nodes, self.projections[at], 1)
+            return Grid(contexts[at].step, np.moveaxis(rows, -1, 0))
+
+        reduced = [*map_threads(components, range(len(contexts)), workers)]
+        return reduced, self.novelty.of_context(contexts[-1])
 
     def save(self, path: str | Path) -> None:
         """As a `TextureSegmenter` with this recipe would."""

@@ -45,6 +45,7 @@ class Session:
         self.image, self.recipe, self._network = image, recipe, network
         features = Recipe.named(recipe, network)
         (opened,) = survey([Sample("the image", image)], is_stack=True)
+        self._opened = opened
         self._profile = Profile.learn([opened], by_parts=True)
         stack = Stack.of(opened.image, self._profile.conversion(opened.statistics))
         self._features = Features(features, stack, worker_count(), KEPT_PIXELS)
@@ -54,8 +55,9 @@ class Session:
         self, strokes: np.ndarray, classes: Names = (), monitor: Monitor = SILENT
     ) -> SegmenterModel:
         """Learn from these strokes alone, which lie on the whole image and in any of its planes."""
-        samples = [Sample("the image", self.image)]
-        training = TrainingSet.of(samples, [strokes], LabelEncoding(), classes, monitor)
+        training = TrainingSet.of_surveyed(
+            [self._opened], [strokes], LabelEncoding(), classes, monitor
+        )
         return SegmenterModel.fit(
             training, self._profile, self.recipe, self._network, lambda _: self._features, monitor
         )

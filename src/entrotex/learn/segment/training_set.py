@@ -74,13 +74,26 @@ class TrainingSet:
         grids = (None if isinstance(each, Source) else np.shape(each) for each in labels)
         samples = [sample.with_axes(grid=grid) for sample, grid in zip(samples, grids, strict=True)]
         images = survey(samples, monitor, True, acquisition)
+        return cls.of_surveyed(images, labels, encoding, classes, monitor, least)
+
+    @classmethod
+    def of_surveyed(
+        cls,
+        images: list[Input],
+        labels: Sequence[Any],
+        encoding: LabelEncoding,
+        classes: Names = (),
+        monitor: Monitor = SILENT,
+        least: int = 2,
+    ) -> "TrainingSet":
+        """As `of`, for images that have been opened."""
 
         def scanned(encoding: LabelEncoding) -> tuple[Callable, list[Patch], list[Annotation], set]:
             opener = lru_cache(IMAGES_HELD)(partial(_open, images, labels, encoding))
             patches, annotations = [], []
             drawn: set[Label] = set()
-            for index in monitor.track("Reading labels", range(len(samples)), len(samples)):
-                with concerning(samples[index].name):
+            for index in monitor.track("Reading labels", range(len(images)), len(images)):
+                with concerning(images[index].name):
                     image, annotation = opener(index)
                     patches += _patches(index, image, annotation, drawn)
                 annotations.append(replace(annotation, values=None))

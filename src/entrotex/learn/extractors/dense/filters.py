@@ -7,12 +7,13 @@ texture, in place of a network's tokens.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from entrotex.arrays.regions import Region, relative_to, whole
-from entrotex.kernels.pyramid import blurred, derivatives, expanded
+from entrotex.kernels.pyramid import blurred, compressed, derivatives, expanded
 from entrotex.learn.extractors.dense.context import Context
 from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.inputs.picture import Picture
@@ -175,8 +176,6 @@ def _local_contrasts(sharp: np.ndarray, smooth: np.ndarray) -> Iterator[Response
 
     The latter crosses one half on an edge, however strong that is.
     """
-    from scipy.ndimage import maximum_filter, minimum_filter
-
     moments, shape = Grid(2, np.concatenate([sharp, sharp**2])), sharp.shape[1:]
     for step in (*POOLING_STEPS, COARSEST_STEP):
         moments = moments.reduced(step)
@@ -185,17 +184,22 @@ def _local_contrasts(sharp: np.ndarray, smooth: np.ndarray) -> Iterator[Response
         z_scores = (np.concatenate([sharp, smooth]) - mean) / deviation
         yield Response(Grid(2, z_scores), Lighting.NONE, Scale.TEXTURE)
     for size in RANGE_SIZES:
-        low, high = (each(sharp, size, axes=(1, 2)) for each in (minimum_filter, maximum_filter))
+        low, high = (_extreme(each, sharp, size) for each in (np.minimum, np.maximum))
         yield Response(Grid(2, (sharp - low + 1) / (high - low + 2)), Lighting.NONE, Scale.TEXTURE)
         yield Response(Grid(2, np.log1p(high - low)), Lighting.LOGARITHMIC, Scale.TEXTURE)
 
 
+def _extreme(choose: np.ufunc, planes: np.ndarray, size: int) -> np.ndarray:
+    """Within a square around each node. SciPy's filters take five times as long."""
+    (_, rows, columns), reach = planes.shape, (size // 2,) * 2
+    padded = np.pad(planes, [(0, 0), reach, reach], "edge")
+    down = reduce(choose, (padded[:, at : at + rows] for at in range(size)))
+    return reduce(choose, (down[..., at : at + columns] for at in range(size)))
+
+
 def _compressed(step: int, contrasts: np.ndarray) -> Grid:
     """By the inverse hyperbolic sine. A few strong edges would otherwise drown all faint ones."""
-    sizes = np.abs(contrasts) / KNEE
-    # NumPy's own `arcsinh` is several times slower on most processors.
-    sizes += np.sqrt(sizes * sizes + 1)
-    return Grid(step, np.copysign(KNEE * np.log(sizes, out=sizes), contrasts))
+    return Grid(step, compressed(contrasts, KNEE))
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
 from entrotex.arrays.regions import Region
-from entrotex.kernels.pyramid import blurred, expanded, reduced
+from entrotex.kernels.pyramid import at_pixels, blurred, expanded, reduced
 
 
 def node_count(size: int, step: int) -> int:
@@ -28,7 +26,7 @@ class Grid:
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The features of these pixels, (pixel, feature)."""
-        return rows_at([self], rows, columns)
+        return at_pixels(self.planes, self.step, np.column_stack([rows, columns]))
 
     def crop(self, region: Region) -> "Grid":
         """The nodes around a region that starts on a node."""
@@ -38,6 +36,11 @@ class Grid:
         lacking = (0, 0), (0, rows - planes.shape[1]), (0, columns - planes.shape[2])
         is_whole = planes.shape[1:] == (rows, columns)
         return Grid(self.step, planes if is_whole else np.pad(planes, lacking, "edge"))
+
+    def packed(self) -> "Grid":
+        """With each node's features side by side in memory, which is faster if they are many."""
+        nodes = np.ascontiguousarray(np.moveaxis(self.planes, 0, -1))
+        return Grid(self.step, np.moveaxis(nodes, -1, 0))
 
     def pooled(self, step: int) -> "Grid":
         """Local means on a grid of this step, over a Gaussian about as wide as the step."""
@@ -60,33 +63,4 @@ class Grid:
 
 def rows_at(grids: Sequence[Grid], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The features of several grids side by side, (pixel, feature)."""
-    stencil, parts = cache(partial(_stencil, rows, columns)), []
-    for grid in grids:
-        nodes = np.moveaxis(grid.planes, 0, -1)
-        if grid.step == 1:
-            parts.append(nodes[rows, columns])
-        else:
-            used, mixing = stencil(grid.step, nodes.shape[:2])
-            parts.append(mixing @ nodes[used])
-    return np.hstack(parts) if parts[1:] else parts[0]
-
-
-def _stencil(
-    rows: np.ndarray, columns: np.ndarray, step: int, shape: tuple[int, int]
-) -> tuple[tuple[np.ndarray, ...], Any]:
-    """The nodes around these pixels, and the sparse matrix that interpolates between them."""
-    from scipy.sparse import csr_array
-
-    (ys, y_weights), (xs, x_weights) = _pairs(rows, step, shape[0]), _pairs(columns, step, shape[1])
-    used, corners = np.unique(ys[:, :, None] * shape[1] + xs[:, None], return_inverse=True)
-    weights = (y_weights[:, :, None] * x_weights[:, None]).ravel()
-    starts = np.arange(0, len(weights) + 1, 4)
-    mixing = csr_array((weights, corners.ravel(), starts), (len(rows), len(used)))
-    return np.unravel_index(used, shape), mixing
-
-
-def _pairs(pixels: np.ndarray, step: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Along one axis, the node on either side of each pixel, and their weights."""
-    before, past = np.divmod(pixels, step)
-    share = (past / step).astype(np.float32)
-    return np.minimum(before[:, None] + [0, 1], count - 1), np.stack([1 - share, share], axis=1)
+    return np.hstack([grid.at(rows, columns) for grid in grids])
