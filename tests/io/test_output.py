@@ -128,3 +128,9 @@ def test_corrected_labels_outlive_the_next_prediction(tmp_path):
             write_table(rows, table)
         assert (tmp_path / f"answers-corrected-{number}.csv").read_text() == corrected
         assert label not in table.read_text()
+
+
+def test_a_table_without_rows_replaces_one_with_rows(tmp_path):
+    write_table([{"path": "a.png", "object": 1, "pixels": 9}], tmp_path / "objects.jsonl")
+    write_table([], tmp_path / "objects.jsonl")
+    assert (tmp_path / "objects.jsonl").read_text() == ""

@@ -98,7 +98,8 @@ def whole_file(target: str | Path, inputs: Paths = ()) -> Iterator[Path]:
         yield draft
         sign_picture(draft)
         kind = kind_of(draft)
-        _check_replaceable(target, {kind})
+        is_empty = draft.is_file() and not draft.stat().st_size  # Lines of JSON, with no rows
+        _check_replaceable(target, {"table" if is_empty else kind})
         _put_in_place(draft, real)
         if kind == "map":
             _replace_sidecars(draft, Path(target))
