@@ -143,13 +143,14 @@ def add_lanes(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def highest(_: Any, vector: Any) -> Any:
-    """The greatest lane."""
+    """The greatest lane of a signed vector, as int64."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         greater = _choosing(">", vector)
-        return _reduce(builder, arguments[0], lambda *both: greater(context, builder, None, both))
+        lane = _reduce(builder, arguments[0], lambda *both: greater(context, builder, None, both))
+        return context.cast(builder, lane, vector.dtype, types.int64)
 
-    return vector.dtype(vector), emit
+    return types.int64(vector), emit
 
 
 def shuffled(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:

@@ -85,7 +85,7 @@ def make_plan(columns: Sequence[Column], **rules: Any) -> Plan:
     beyond_shannon = [column for column in columns if column.measure not in (None, "shannon")]
     counting = Counting(
         frozenset(step.family.name for step in steps),
-        all_measures=bool(beyond_shannon),
+        all_measures=frozenset(column.family.name for column in beyond_shannon),
         marginals=any(column.family is GLCM and column.key not in MEASURES for column in columns),
         marginal_measures=any(column.key not in MEASURES for column in beyond_shannon),
         maximal_correlation=any(column.key == "maximal_correlation" for column in columns),

@@ -16,14 +16,23 @@ _COMMON = 256  # Counts below this are so common that each is evaluated once, fo
 COUNT_LOGS = np.arange(4096) * np.log2(np.arange(4096).clip(1))
 
 
-class CountTables(NamedTuple):
-    count_logs: np.ndarray  # c log₂ c
+class _Further(NamedTuple):
     repeats: np.ndarray  # scratch space: how many cells have each count
     q: float
 
 
-def new_count_tables(q: float) -> CountTables:
-    return CountTables(COUNT_LOGS, np.zeros(_COMMON, np.int64), float(q))
+class CountTables(NamedTuple):
+    count_logs: np.ndarray  # c log₂ c
+    further: _Further | None  # for the optional sums. With None, they are not even compiled.
+
+
+def new_count_tables(q: float | None) -> CountTables:
+    """Without an order `q`, they serve only the basic sums."""
+    return CountTables(COUNT_LOGS, None if q is None else _Further(np.zeros(_COMMON, np.int64), q))
+
+
+def rows_for(q: float | None) -> int:
+    return BASIC_ROWS if q is None else ALL_ROWS
 
 
 @helper
@@ -48,21 +57,23 @@ def describe(counts: np.ndarray, tables: CountTables, out: np.ndarray) -> None:
     out[SQUARES] = squares / (float(total) * total)
     out[BITS] = (_count_log(tables, total) - logs) / total  # exactly 0 for a certain outcome
     if len(out) > BASIC_ROWS:
-        _describe_further(counts, total, peak, tables, out)
+        _describe_further(counts, total, peak, tables.further, out)
 
 
 @helper
 def _describe_further(
-    counts: np.ndarray, total: int, peak: int, tables: CountTables, out: np.ndarray
+    counts: np.ndarray, total: int, peak: int, work: _Further | None, out: np.ndarray
 ) -> None:
-    q, tsallis, powers, complement_1, complement_2 = tables.q, 0.0, 0.0, 0.0, 0.0
+    if work is None:
+        return
+    q, tsallis, powers, complement_1, complement_2 = work.q, 0.0, 0.0, 0.0, 0.0
     for count in counts:
         if count < _COMMON:
-            tables.repeats[uint64(count)] += 1
+            work.repeats[uint64(count)] += 1
     for count in counts:
         repeats = 1
         if count < _COMMON:
-            repeats, tables.repeats[uint64(count)] = tables.repeats[uint64(count)], 0
+            repeats, work.repeats[uint64(count)] = work.repeats[uint64(count)], 0
         if not repeats:
             continue
         p = count / total

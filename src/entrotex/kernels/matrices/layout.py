@@ -163,7 +163,7 @@ def _copy(
             voxels += count_set(found > 0)
             top, bottom = maximum(top, found), minimum(bottom, where(found > 0, found, _NO_LEVEL))
         high = max(highest(top), 1)
-        low = min(0 - highest(bottom * -1), high)
+        low = min(-highest(bottom * -1), high)
         for column, value in enumerate((first_block, blocks, low, high, voxels)):
             out.parts[index, _FIRST_BLOCK + column] = value
 

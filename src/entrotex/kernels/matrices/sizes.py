@@ -28,7 +28,7 @@ class SizeTally(NamedTuple):
 
 
 def new_size_tally(
-    levels: int, largest: int, entries: int, q: float, most_cells: int = MOST_CELLS
+    levels: int, largest: int, entries: int, q: float | None, most_cells: int = MOST_CELLS
 ) -> SizeTally:
     """Room for so many entries, with sizes up to the `largest`."""
     return SizeTally(

@@ -12,7 +12,7 @@ import numpy as np
 
 from entrotex.arrays.regions import Region, as_volume
 from entrotex.arrays.tiling import keep_freed_memory
-from entrotex.kernels.matrices.distributions import ALL_ROWS, BASIC_ROWS, average
+from entrotex.kernels.matrices.distributions import average
 from entrotex.kernels.matrices.layout import Extents, Layout, lay_out
 from entrotex.texture.counting.rules import Counting
 
@@ -115,10 +115,6 @@ class Regions:
                 own = self.owners[box] == owner
                 values = np.where(own, self.values[box], np.nan)
                 yield box, None if outline is None else outline & own, values
-
-    @property
-    def distribution_rows(self) -> int:
-        return ALL_ROWS if self.counting.all_measures else BASIC_ROWS
 
     def averaged(self, values: np.ndarray, totals: np.ndarray, by_part: bool) -> np.ndarray:
         """From (feature, matrix) to (feature, region): the mean over the matrices with entries."""

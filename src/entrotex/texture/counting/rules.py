@@ -27,7 +27,7 @@ class Counting:
     families
         Those that will be counted.
     all_measures
-        Whether a feature needs an entropy other than Shannon's.
+        The families of which a feature needs an entropy other than Shannon's.
     marginals, marginal_measures
         Whether one needs more of a co-occurrence matrix than the distribution of its cells, and
         whether it needs such an entropy of i + j or |i − j|.
@@ -47,7 +47,7 @@ class Counting:
     symmetric: bool = True
     like_pyradiomics: bool = False
     q: float = 2.0
-    all_measures: bool = True
+    all_measures: frozenset[str] = frozenset()
     marginals: bool = True
     marginal_measures: bool = False
     maximal_correlation: bool = False
@@ -63,6 +63,10 @@ class Counting:
     @property
     def has_neighbourhoods(self) -> bool:
         return bool(self.families & {"ngtdm", "ngldm"})
+
+    def order_for(self, *families: str) -> float | None:
+        """`q`, or None if Shannon's entropy is all that these families need."""
+        return None if self.all_measures.isdisjoint(families) else self.q
 
     @cached_property
     def pairs(self) -> np.ndarray:

@@ -4,6 +4,7 @@ runs by length, zones by size or by distance, and voxels by dependence. Both sta
 import numpy as np
 
 from entrotex.kernels.matrices import sizes as rows
+from entrotex.kernels.matrices.distributions import rows_for
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.sums import CountedDistributions, by_matrix
 from entrotex.texture.family import Formula
@@ -18,8 +19,8 @@ class SizeMatrices:
         self.total = self.cells.total
 
 
-def room_for_sums(regions: Regions, directions: int = 1) -> np.ndarray:
-    return np.empty((rows.DISTRIBUTION + regions.distribution_rows, len(regions.parts), directions))
+def room_for_sums(regions: Regions, q: float | None, directions: int = 1) -> np.ndarray:
+    return np.empty((rows.DISTRIBUTION + rows_for(q), len(regions.parts), directions))
 
 
 def emphasis(i: int = 0, j: int = 0) -> Formula:

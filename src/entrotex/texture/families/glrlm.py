@@ -17,12 +17,12 @@ from entrotex.texture.family import Family, Feature
 def count_runs(regions: Regions) -> SizeMatrices:
     counting, (layout, extents) = regions.counting, regions.laid_out
     directions, merged = counting.runs.shape[:2]
-    sums = room_for_sums(regions, directions)
-    offsets = counting.runs
+    offsets, q = counting.runs, counting.order_for("glrlm")
+    sums = room_for_sums(regions, q, directions)
     if counting.weighting:
         offsets, unit = weighted(offsets, counting.lengths(offsets, regions.voxel.spacing))
     entries, most_cells = extents.voxels * merged, most_cells_for(offsets)
-    work = new_size_tally(extents.levels, extents.side, entries, counting.q, most_cells)
+    work = new_size_tally(extents.levels, extents.side, entries, q, most_cells)
     # PyRadiomics drops a direction in which no line meets the region twice.
     sum_runs(layout, offsets, counting.like_pyradiomics or None, new_lengths(extents), work, sums)
     if counting.weighting:

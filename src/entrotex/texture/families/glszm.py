@@ -28,14 +28,15 @@ def zone_sums(regions: Regions) -> dict[str, np.ndarray]:
     counting, (layout, extents) = regions.counting, regions.laid_out
     if extents.entries > MAX_BOX:
         raise InputError(f"zones are found in boxes of at most {MAX_BOX:,} pixels; use a mask")
+    q = counting.order_for("glszm", "gldzm")
     sums = {
-        family: room_for_sums(regions) if family in counting.families else _UNWANTED
+        family: room_for_sums(regions, q) if family in counting.families else _UNWANTED
         for family in ("glszm", "gldzm")
     }
     steps = np.empty(len(counting.earlier), np.int64)
     distances = np.zeros(extents.entries if "gldzm" in counting.families else 0, np.int16)
     largest = max(extents.voxels, extents.side)
-    work = new_size_tally(extents.levels, largest, extents.voxels, counting.q, _MOST_CELLS)
+    work = new_size_tally(extents.levels, largest, extents.voxels, q, _MOST_CELLS)
     neighbours = counting.earlier, counting.touching, counting.in_plane
     sum_zones(layout, *neighbours, steps, distances, new_components(extents), work, *sums.values())
     return sums

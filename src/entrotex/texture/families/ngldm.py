@@ -15,9 +15,9 @@ from entrotex.texture.family import Family, Feature
 
 def count_dependences(regions: Regions) -> SizeMatrices:
     counting, (layout, extents) = regions.counting, regions.laid_out
-    neighbours = len(counting.neighbours)
-    work = new_size_tally(extents.levels, neighbours + 1, extents.voxels, counting.q)
-    sums = room_for_sums(regions)
+    neighbours, q = len(counting.neighbours), counting.order_for("ngldm")
+    work = new_size_tally(extents.levels, neighbours + 1, extents.voxels, q)
+    sums = room_for_sums(regions, q)
     steps = np.empty(neighbours, np.int64)
     sum_dependences(layout, counting.neighbours, counting.dependence_tolerance, steps, work, sums)
     return SizeMatrices(sums)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from entrotex.kernels.matrices import pairs
-from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_count_tables
+from entrotex.kernels.matrices.distributions import BASIC_ROWS, new_count_tables, rows_for
 from entrotex.kernels.matrices.maximal_correlation import new_lanczos_scratch
 from entrotex.texture.counting.regions import Regions
 from entrotex.texture.counting.rules import weighted
@@ -34,7 +34,8 @@ class Matrices:
         self.results: dict[Any, Any] = {}
 
         matrices = len(layout.parts), len(counting.pairs)
-        marginals, rows = pairs.MARGINALS * counting.marginals, regions.distribution_rows
+        q = counting.order_for("glcm")
+        marginals, rows = pairs.MARGINALS * counting.marginals, rows_for(q)
         sums = pairs.PairSums(
             np.empty((rows, *matrices)),
             np.empty((marginals, rows if counting.marginal_measures else BASIC_ROWS, *matrices)),
@@ -46,7 +47,7 @@ class Matrices:
             squares = counting.lengths(offsets, regions.voxel.spacing) ** 2
             offsets, _ = weighted(offsets, np.exp(squares.min() - squares))
         tally = pairs.new_pair_tally(extents, offsets)
-        work = tally, pairs.new_scratch(extents, tally), new_count_tables(counting.q)
+        work = tally, pairs.new_scratch(extents, tally), new_count_tables(q)
         wanted = counting.maximal_correlation
         lanczos = new_lanczos_scratch(extents.levels, tally, matrices) if wanted else None
         pairs.sum_pairs(layout, offsets, self.symmetric, weights, *work, lanczos, sums)
