@@ -6,7 +6,7 @@ import netCDF4
 import numpy as np
 import pytest
 import tifffile
-from made_files import noise, picture
+from made_files import nifti, noise, picture
 
 import entrotex as et
 from entrotex.io.masks import open_classes, open_labels, open_masked
@@ -35,6 +35,32 @@ def test_dots_per_inch_are_no_pixel_size_after_imagej_saved_them(tmp_path, dots,
     tifffile.imwrite(tmp_path / "a.tif", noise(8, 8), imagej=True, **options)
     size = Source.file(tmp_path / "a.tif").open().pixel_size
     assert size == (metres and pytest.approx((metres, metres)))
+
+
+def patched(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+    return path
+
+
+def test_nifti_whose_offset_is_zero(tmp_path):
+    path = patched(nifti(tmp_path / "a.nii", noise(4, 20, 30)), 108, bytes(4))
+    np.testing.assert_array_equal(et.read_volume(path), noise(4, 20, 30))
+
+
+def test_bmp_whose_reserved_bytes_are_used(tmp_path):
+    path = patched(picture(tmp_path / "a.bmp", noise(4, 6)), 6, b"\1\0\2\0")
+    np.testing.assert_array_equal(et.read_image(path), noise(4, 6))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+@pytest.mark.parametrize("exif", [b"not a TIFF header", b"II*\0"])
+def test_damaged_exif_does_not_cost_the_photograph(tmp_path, suffix, exif):
+    whole = picture(tmp_path / f"a.{suffix}", noise(4, 6))
+    path = picture(tmp_path / f"b.{suffix}", noise(4, 6), exif=b"Exif\0\0" + exif, dpi=(72, 72))
+    with pytest.warns(UserWarning, match="damaged EXIF"):
+        np.testing.assert_array_equal(et.read_image(path), et.read_image(whole))
 
 
 @pytest.fixture

@@ -104,7 +104,7 @@ def _call(module: str, function: str, *arguments: Any) -> Any:
 # DICOM is first, because its preamble may hold a TIFF header. Old files have no preamble.
 _SIGNATURES = {
     "dicom": rb".{128}DICM|\x02\0[\0-\x02\x10]\0(UL|OB|UI)|\x08\0[\0\x05\x08\x12\x16]\0.{3}\0",
-    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{4}\0{4}|RIFF.{4}WEBP|P[1-6]\s+[#\d]"
+    "picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|BM.{13}\0{3}|RIFF.{4}WEBP|P[1-6]\s+[#\d]"
     rb"|.{4}ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])",
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "nifti": rb".{344}n\+1\0|.{4}n\+2\0",

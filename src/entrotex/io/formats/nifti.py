@@ -71,6 +71,8 @@ def read_header(file: Any) -> Any:
     is_second = file.read(8)[4:] == b"n+2\0"
     file.seek(0)
     header: Any = (nibabel.Nifti2Header if is_second else nibabel.Nifti1Header).from_fileobj(file)
+    # By the standard, pixels never start within the header. nibabel would read them from there.
+    header.set_data_offset(max(header.get_data_offset(), header.single_vox_offset))
     # Rounding can leave a half turn a hair over unit length, which nibabel refuses.
     length = math.hypot(*(header[part] for part in _QUATERNION))
     for part in _QUATERNION if length > 1 else ():

@@ -1,5 +1,7 @@
 """PNG, JPEG, WebP, BMP, GIF, HEIC, AVIF and PNM, through Pillow."""
 
+import struct
+import warnings
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -32,9 +34,7 @@ def read(path: Path, request: Request) -> Image:
     with path.open("rb") as file, _open(path, file) as picture:
         check_size(path, (picture.height, picture.width))
         kind, image = str(picture.format), _decoded(picture, file, request)
-        # Asked for EXIF that is not there, Pillow would decode a PNG again in search of it.
-        has_exif = "exif" in picture.info or kind != "PNG"
-        orientation = picture.getexif().get(ExifTags.Base.Orientation) if has_exif else None
+        orientation = _orientation(path, picture)
     image = replace(image, lossy=_is_lossy(picture, path))
     # A GIS shows the rows as they are stored, and its files speak of those.
     may_be_placed = request.sidecars and request.values != "shown" and kind in _GIS_FORMATS
@@ -60,6 +60,17 @@ def _open(path: Path, file: BinaryIO) -> ImageFile:
         return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(file)
     except SyntaxError as error:
         raise InputError(f"{path} is damaged or cut short: its header makes no sense") from error
+
+
+def _orientation(path: Path, picture: ImageFile) -> object:
+    # Asked for EXIF that is not there, Pillow would decode a PNG again in search of it.
+    if picture.format == "PNG" and "exif" not in picture.info:
+        return None
+    try:
+        return picture.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):
+        warnings.warn(f"{path} has damaged EXIF data, so it is not turned upright", stacklevel=1)
+        return None
 
 
 def _open_heic(path: Path) -> ImageFile:
