@@ -47,7 +47,7 @@ def pyramid_logits(
 def probabilities(logits: np.ndarray) -> np.ndarray:
     """The softmax over the planes, to about five digits."""
     out = np.empty(logits.shape, np.float32)
-    _normalise(np.ascontiguousarray(logits), *np.empty((2, out.shape[-1]), np.float32), out)
+    _normalise(np.ascontiguousarray(logits), *np.empty((2, logits.shape[2]), np.float32), out)
     return out
 
 

@@ -24,6 +24,7 @@ from entrotex.parallel import map_threads
 
 SQUARE, FEW_SQUARES = 16, 1000  # Labels that lie in more squares than these are rich.
 FOLDS, FOLD_EFFORT, HELD_OUT_LIGHT = 3, 0.5, 0.3
+GOOD_RECALL = 0.8  # Below this, as after many corrections, any expert may come first by chance.
 LASSO = 0.02  # The penalty on the weights of experts that see more than the pixel's own bands
 LEAST_WEIGHT = 0.03  # A lighter expert is not worth its time.
 FINAL_RICHNESS = 1.5  # At least, for the final experts, which see more rows than the drafts
@@ -122,7 +123,8 @@ def _weighed(
     """Each expert's weight, and the weighted sum of their logits for the held-out rows.
 
     They are weighed under slightly changed light, as new images will have. That counts against
-    the pixel values, so these are used alone if in the given light they do as well as the sum.
+    the pixel values, so these are used alone if in the given light they do well, and no worse than
+    the sum.
     """
     mean = rows.X.mean(axis=0)
     lit = mean + relit(rows.X - mean, mean, rows.columns["lighting"], HELD_OUT_LIGHT, rng)
@@ -131,7 +133,7 @@ def _weighed(
     )
     weights = _stacking_weights(changed, rows.y, folds >= 0)
     joined = np.tensordot(weights, given, 1)
-    if (folds >= 0).any() and _recalls(given[0], rows.y).mean() >= _recalls(joined, rows.y).mean():
+    if _recalls(given[0], rows.y).mean() >= max(_recalls(joined, rows.y).mean(), GOOD_RECALL):
         return np.eye(len(drafts))[0], given[0]
     return weights, joined
 

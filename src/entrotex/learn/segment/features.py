@@ -76,7 +76,7 @@ class Recipe:
             raise InputError(f"a segmenter's `recipe` is {' or '.join(RECIPES)}, not {name!r}")
         if name == "entropy":
             return cls(FilterBank(entropy=True), (LocalStatistics(16),))
-        tokens = Tokens(16, 16, 3, BACKBONE, (2, 5, 8, 11), 6, settings=network or DEFAULT_SETTINGS)
+        tokens = Tokens(16, 16, 2, BACKBONE, (2, 5, 8, 11), 6, settings=network or DEFAULT_SETTINGS)
         return cls(FilterBank(entropy=False), (tokens,), parts=2)
 
     @property
