@@ -11,12 +11,13 @@ from benchmarks.learning import store
 from benchmarks.learning.segment_rivals import METHODS, Rival
 from benchmarks.learning.segment_sets import DataSet
 from entrotex.arrays.regions import whole
-from entrotex.learn.class_maps import Stack
+from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.segment.annotations import LabelEncoding
 from entrotex.learn.segment.evaluation import cross_validate
-from entrotex.learn.segment.features import Features, Recipe
+from entrotex.learn.segment.features import Features
 from entrotex.learn.segment.model import SegmenterModel
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.training_set import TrainingSet, blocks_of
 from entrotex.progress import SILENT
 

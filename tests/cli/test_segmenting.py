@@ -33,6 +33,13 @@ def cli(cli):
     return cli
 
 
+def test_labels_that_were_painted_on_a_smaller_copy_can_be_resampled(cli):
+    picture(Path("strokes/a.png"), strokes_on(TRUTH)[::2, ::2])
+    assert "--resample-mask" in cli(f"{TRAIN} -o m.model", status=1).err
+    cli(f"{TRAIN} --resample-mask -o m.model")
+    assert agreement(et.load("m.model").predict([IMAGE])[0], TRUTH) > 0.9
+
+
 def test_from_strokes_to_maps_shares_and_a_page(cli, open_page):  # noqa: F811
     Path("names.txt").write_text("brick\n<b>grass\ngravel\n")
     printed = cli(f"{TRAIN} --classes names.txt -o m.model").out
@@ -119,7 +126,7 @@ def test_a_volume_of_several_blocks_is_the_same_on_a_cluster(cli, monkeypatch):
     metadata = {"axes": "ZYX", "unit": "um", "spacing": 6}
     tifffile.imwrite("scan.tif", volume, imagej=True, resolution=(1, 1), metadata=metadata)
     (expected,) = fitted().predict(["scan.tif"])
-    monkeypatch.setattr("entrotex.learn.class_maps.BLOCK_BYTES", 1)
+    monkeypatch.setattr("entrotex.learn.class_maps.operators.BLOCK_BYTES", 1)
     with Client(processes=False, n_workers=2, dashboard_address=None):
         cli("predict a.model scan.tif -o there.tif")
     np.testing.assert_array_equal(tifffile.imread("there.tif"), expected)

@@ -5,7 +5,7 @@ from textures import photograph, tiles
 import entrotex as et
 from entrotex.arrays.blocks import apply_operator
 from entrotex.arrays.image import Image
-from entrotex.learn.class_maps import ClassMap
+from entrotex.learn.class_maps.operators import ClassMap
 from entrotex.learn.classify.sliding import SlidingClassifier
 from entrotex.learn.inputs.picture import Conversion
 

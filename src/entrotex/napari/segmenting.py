@@ -13,8 +13,8 @@ from qtpy.QtWidgets import QFileDialog
 from scipy.ndimage import maximum_filter, uniform_filter
 
 from entrotex.errors import InputError
-from entrotex.learn.segment.features import RECIPES
 from entrotex.learn.segment.model import SegmenterModel
+from entrotex.learn.segment.recipe import RECIPES
 from entrotex.learn.segment.session import Session
 from entrotex.napari.panel import FIRST_AXES, Panel, image_of, placement
 from entrotex.progress import Monitor

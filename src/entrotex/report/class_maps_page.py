@@ -42,7 +42,9 @@ def overlaid(
 def shown(plane: Image, conversion: Conversion, legend: Legend, small: np.ndarray) -> Shown:
     """`small` holds the classes, and which pixels are unfamiliar."""
     pixels = preview(plane, conversion, SIDE)
-    return Shown(thumbnail(pixels, SIDE), thumbnail(overlaid(pixels, legend, *small), SIDE))
+    # The image's own colours would pass for classes, and black would hide a class's colour.
+    grey = (64 + pixels.mean(axis=2, keepdims=True) / 2).astype(np.uint8).repeat(3, axis=2)
+    return Shown(thumbnail(pixels, SIDE), thumbnail(overlaid(grey, legend, *small), SIDE))
 
 
 def class_maps_page(legend: Legend, outcomes: Sequence[tuple[dict[str, Any], Shown | None]]) -> str:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from entrotex.errors import InputError
 from entrotex.io.stores.classes import Colour, class_colours
-from entrotex.learn.class_maps import Segmentation
+from entrotex.learn.class_maps.segmentation import Segmentation
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.classify.prediction import Prediction
 from entrotex.learn.classify.scores import Evaluation

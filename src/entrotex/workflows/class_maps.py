@@ -13,7 +13,8 @@ from entrotex.arrays.blocks import Operator
 from entrotex.errors import InputError
 from entrotex.io.stores import Layout, Store
 from entrotex.io.stores.classes import Colour
-from entrotex.learn.class_maps import ClassMapModel, Segmentation, verdict
+from entrotex.learn.class_maps.model import ClassMapModel
+from entrotex.learn.class_maps.segmentation import Segmentation, verdict
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.planes import plane_of
 from entrotex.learn.inputs.samples import Sample

@@ -10,7 +10,7 @@ from entrotex.errors import InputError
 from entrotex.io.output import check_target, whole_file
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.defects.detector import DefectDetector
-from entrotex.learn.segment.features import RECIPES
+from entrotex.learn.segment.recipe import RECIPES
 from entrotex.learn.segment.segmenter import TextureSegmenter
 from entrotex.networks.settings import NetworkSettings
 from entrotex.report.gallery import DefectsPanel, LabelsPanel, SegmentationPanel, gallery

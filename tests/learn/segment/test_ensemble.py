@@ -11,8 +11,8 @@ from entrotex.arrays.image import Image
 from entrotex.learn.inputs.samples import as_samples
 from entrotex.learn.segment.annotations import LabelEncoding
 from entrotex.learn.segment.evaluation import TRAINING_ONLY, Overlap, cross_validate
-from entrotex.learn.segment.features import Recipe
 from entrotex.learn.segment.model import fresh_features
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.session import Session
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.progress import SILENT
@@ -118,6 +118,8 @@ def test_the_estimate_from_strokes_is_near_the_score_on_a_new_image():
     overlap, _ = evaluated(image, strokes := dabs(truth, 20))
     score = et.TextureSegmenter("entropy").fit([image], [strokes]).score([other], [expected])
     assert overlap.mean_iou == pytest.approx(score, abs=0.07)
+    of_folds = [each.mean_iou for each in overlap.folds]
+    assert len(of_folds) == 5 and min(of_folds) < overlap.mean_iou < max(of_folds)
 
 
 def test_a_rare_class_that_spills_into_a_common_one_scores_low():

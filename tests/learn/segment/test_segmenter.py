@@ -16,7 +16,8 @@ import entrotex as et
 from entrotex.arrays.blocks import apply_operator
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import whole
-from entrotex.learn.class_maps import ClassMap, Stack
+from entrotex.learn.class_maps.operators import ClassMap
+from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.extractors.dense.grid import rows_at
 from entrotex.learn.inputs.statistics import ImageStatistics
 from entrotex.learn.model_file import read_model, write_model

@@ -15,7 +15,7 @@ from scipy import ndimage
 import entrotex as et
 from entrotex.arrays.blocks import apply_operator
 from entrotex.arrays.image import Image
-from entrotex.learn.class_maps import ClassMap
+from entrotex.learn.class_maps.operators import ClassMap
 from entrotex.learn.inputs.statistics import ImageStatistics
 from entrotex.learn.segment.features import Features
 

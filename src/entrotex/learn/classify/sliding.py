@@ -10,7 +10,8 @@ import numpy as np
 from entrotex.arrays.blocks import PLANE_BLOCK
 from entrotex.arrays.regions import Region, overlap, relative_to, shape_of
 from entrotex.errors import InputError
-from entrotex.learn.class_maps import ClassMapModel, Scores, Stack
+from entrotex.learn.class_maps.model import ClassMapModel, Scores
+from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.classify.model import ClassifierModel
 from entrotex.learn.classify.prediction import Prediction
 from entrotex.learn.classify.windows import sliding_windows

@@ -2,12 +2,12 @@
 
 In the order in which data passes through them:
 
-annotations, training_set
+label_files, paint, annotations, training_set
     Read the labels, and pair them with the images.
-features
-    Describes each pixel, from its own bands to its wider context.
-sampling
-    Draws the pixels that are learned from.
+recipe, features
+    Describe each pixel, from its own bands to its wider context.
+sampling, components
+    Draw the pixels that are learned from, and reduce their contexts.
 experts, perceptron
     Train a small network on the features of some scales.
 ensemble

@@ -28,10 +28,12 @@ class Overlap:
     """`confusion` counts the tested pixels, (true class, given class).
 
     If the classes' `shares` in the images are given, each class's pixels are weighted to those.
+    `folds` has the same for each fold of a cross-validation.
     """
 
     confusion: np.ndarray
     shares: np.ndarray | None = None
+    folds: tuple["Overlap", ...] = ()
 
     @classmethod
     def of(cls, model: SegmenterModel, truth: TrainingSet) -> "Overlap":
@@ -149,18 +151,20 @@ def cross_validate(
     """
     sample = sample_pixels(training, features_of, monitor)
     folds, count = Folds.plan(training, sample, groups), len(training.legend)
-    confusion, mapped = np.zeros((count, count), int), np.ones(count)
+    confusions, mapped = [], np.ones(count)
     for fold in monitor.track("Testing", range(folds.count), folds.count):
         is_held = folds.of_rows == fold
         with serial_blas():
             ensemble = Ensemble.fit(sample[~is_held], count)
             given = ensemble.perceptron.logits(ensemble.inputs(sample)).argmax(axis=1)
         tested = is_held & sample.is_labelled
-        confusion += _confusion(sample.classes[tested], given[tested], count)
+        confusions.append(_confusion(sample.classes[tested], given[tested], count))
         mapped += np.bincount(given[~sample.is_labelled], minlength=count)
 
     shares = training.counts().sum(axis=0) if sample.has_full_masks else mapped
-    return Overlap(confusion, shares / shares.sum()), folds
+    shares = shares / shares.sum()
+    of_folds = tuple(Overlap(each, shares) for each in confusions if each.any())
+    return Overlap(np.sum(confusions, axis=0), shares, of_folds), folds
 
 
 def _strokes_cross_slices(sample: PixelSample) -> bool:

@@ -15,23 +15,18 @@ from entrotex.arrays.regions import Region, relative_to, shape_of
 from entrotex.errors import InputError
 from entrotex.kernels.layers import probabilities
 from entrotex.kernels.pyramid import blurred
-from entrotex.learn.class_maps import ClassMapModel, Scores, Stack
+from entrotex.learn.class_maps.model import ClassMapModel, Scores
+from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.extraction import check_weights
 from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.legend import Legend
 from entrotex.learn.model_file import check_magnitudes
 from entrotex.learn.segment.ensemble import Ensemble
-from entrotex.learn.segment.features import (
-    BLOCK,
-    TRUNCATION,
-    Features,
-    Recipe,
-    cached_by_region,
-    weighted_sum,
-)
+from entrotex.learn.segment.features import BLOCK, Features, cached_by_region, weighted_sum
 from entrotex.learn.segment.novelty import UNFIT, Nearest, Novelty
 from entrotex.learn.segment.perceptron import Perceptron
+from entrotex.learn.segment.recipe import TRUNCATION, Recipe
 from entrotex.learn.segment.sampling import sample_pixels
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.learn.tasks import save_model

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from entrotex.arrays.binning import checked_range
 from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
-from entrotex.learn.class_maps import Segmentation
+from entrotex.learn.class_maps.segmentation import Segmentation
 from entrotex.learn.estimator import TaskEstimator, without_errors
 from entrotex.learn.inputs.samples import source_if_path
 from entrotex.learn.legend import Names
 from entrotex.learn.segment.annotations import LabelEncoding
 from entrotex.learn.segment.evaluation import Overlap
-from entrotex.learn.segment.features import Recipe
 from entrotex.learn.segment.model import TASK, SegmenterModel
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.training_set import TrainingSet
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor

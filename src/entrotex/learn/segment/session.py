@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from entrotex.arrays.image import Image
-from entrotex.learn.class_maps import Stack
+from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.survey import survey
 from entrotex.learn.legend import Names
 from entrotex.learn.segment.annotations import LabelEncoding
-from entrotex.learn.segment.features import Features, Recipe
+from entrotex.learn.segment.features import Features
 from entrotex.learn.segment.model import SegmenterModel
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.training_set import TrainingSet, blocks_of
 from entrotex.networks.settings import NetworkSettings
 from entrotex.parallel import worker_count

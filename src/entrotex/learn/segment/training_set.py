@@ -16,7 +16,7 @@ from entrotex.arrays.storage import in_memory
 from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError, concerning
 from entrotex.io.sources import Source
-from entrotex.learn.class_maps import plane_block
+from entrotex.learn.class_maps.stack import plane_block
 from entrotex.learn.inputs.acquisition import Acquisition
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.planes import plane_of, slice_count
@@ -25,8 +25,9 @@ from entrotex.learn.inputs.resampling import nearest
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.survey import survey
 from entrotex.learn.legend import MOST_CLASSES, Label, Legend, Names, names_by_label
-from entrotex.learn.segment.annotations import Annotation, LabelEncoding, open_annotation
+from entrotex.learn.segment.annotations import Annotation, LabelEncoding
 from entrotex.learn.segment.features import BLOCK
+from entrotex.learn.segment.label_files import open_annotation
 from entrotex.progress import SILENT, Monitor
 from entrotex.wording import listed
 
@@ -166,7 +167,8 @@ def _open(
     images: Sequence[Input], labels: Sequence[Any], encoding: LabelEncoding, index: int
 ) -> tuple[Image, Annotation]:
     image = images[index]
-    annotation = open_annotation(labels[index], image.original, image.sample.source, encoding)
+    source = replace(image.sample.source, reading=image.acquisition.reading_for(image.sample))
+    annotation = open_annotation(labels[index], image.original, source, encoding)
     seen = image.image
     image.release()
     return seen, replace(

@@ -9,8 +9,8 @@ from entrotex.io.output import write_page
 from entrotex.learn.inputs.samples import SampleFinder
 from entrotex.learn.segment.annotations import LabelEncoding
 from entrotex.learn.segment.evaluation import Overlap, cross_validate
-from entrotex.learn.segment.features import Recipe
 from entrotex.learn.segment.model import fresh_features
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.segmenter import TextureSegmenter
 from entrotex.progress import SILENT, Monitor
 from entrotex.workflows.learning import Summary, groups_in_paths
@@ -45,7 +45,9 @@ def evaluate(
     names = training.legend.names
     method = f"Whole {folds.unit} were held out: {folds.units} of them, in {folds.count} folds."
     if folds.unit != "strokes":
-        method += " Copies count as one."
+        method += " Copies of an image were held out together."
+    each = [fold.mean_iou for fold in overlap.folds]
+    method += f" The folds' own mean IoUs run from {min(each):.0%} to {max(each):.0%}."
     if report:
         from entrotex.report.class_maps_page import overlap_page
 
@@ -59,6 +61,7 @@ def evaluate(
         "shares": overlap.weighted.sum(axis=1).tolist(),
         "held_out": folds.unit,
         "folds": folds.count,
+        "mean_iou_of_folds": each,
         "recipe": segmenter.recipe,
     }
     return Summary([*_lines(names, overlap), method, WEIGHTING, *notes], scores)

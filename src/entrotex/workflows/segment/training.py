@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from entrotex.learn.class_maps import slice_distance
+from entrotex.learn.class_maps.stack import slice_distance
 from entrotex.learn.inputs.samples import SampleFinder
 from entrotex.learn.segment.annotations import LabelEncoding
 from entrotex.learn.segment.segmenter import TextureSegmenter
