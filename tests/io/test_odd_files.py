@@ -9,6 +9,7 @@ import tifffile
 from made_files import nifti, noise, picture
 
 import entrotex as et
+from entrotex.arrays.image import Image
 from entrotex.io.masks import open_classes, open_labels, open_masked
 from entrotex.io.sources import Reading, Source
 
@@ -81,6 +82,18 @@ def test_polygons_mask_each_time(film, tmp_path):
     ]
     (tmp_path / "cells.geojson").write_text(json.dumps(shapes))
     assert counted(open_masked(film, Source.file(tmp_path / "cells.geojson"))) == [4, 16]
+
+
+def test_polygons_at_several_times_label_a_film_that_is_seen_as_a_stack(film, tmp_path):
+    square = {"type": "Polygon", "coordinates": [[[0, 0], [2, 0], [2, 2], [0, 2], [0, 0]]]}
+    shapes = [
+        {"geometry": square | {"plane": {"t": time}}, "properties": {"class": time + 1}}
+        for time in (0, 1)
+    ]
+    (tmp_path / "cells.geojson").write_text(json.dumps(shapes))
+    stack = Image(film.load().values)
+    classes, _ = open_classes(Source.file(tmp_path / "cells.geojson"), stack, film)
+    assert classes[:, 0, 0].tolist() == [1, 2]
 
 
 def test_a_mask_for_each_time_is_resampled(film, tmp_path):

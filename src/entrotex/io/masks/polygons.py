@@ -248,8 +248,11 @@ def _planes(
         return [np.zeros(len(rows), int) if len(image.shape) == 3 else None, None]
     frames = dict(zip(image.frame_axes, image.values.shape, strict=False))
     sizes = {"slice": volume_shape(image.shape)[0], "time": frames.get("time", 1)}
+    slices, times = layer.planes[rows].T
+    if sizes["slice"] > sizes["time"] == 1 and not slices.any():
+        slices, times = times, slices  # A segmenter sees the frames of a film as a stack's slices.
     planes = []
-    for (axis, size), indices in zip(sizes.items(), layer.planes[rows].T, strict=True):
+    for (axis, size), indices in zip(sizes.items(), (slices, times), strict=True):
         # An image without this axis may be the one plane that all the shapes were drawn on.
         if (indices.min() < 0 or indices.max() >= size) and (size > 1 or np.ptp(indices)):
             raise InputError(
