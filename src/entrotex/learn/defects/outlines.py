@@ -43,6 +43,8 @@ class Outliner:
         or by less than this share of its greatest difference.
     least_piece : int
         A piece of fewer pixels beside a larger one is noise, and no defect of its own.
+    rim_share : float
+        Blur gives a defect a rim. Its true edge lies at this share of the contrast close by.
     """
 
     warm: float = 0.7
@@ -51,6 +53,7 @@ class Outliner:
     edge: float = 2.5
     edge_share: float = 0.3
     least_piece: int = 6
+    rim_share: float = 0.5
 
     def __call__(self, heat: np.ndarray, scene: Scene, hottest_cells: int) -> Iterator[Outline]:
         """The threshold is 1 on `heat`, and the plane's score is above that."""
@@ -119,7 +122,9 @@ class Outliner:
                 allowed = (contrast > edge) & (heat > self.warm / 2)
                 seeds = allowed & is_hot & (contrast > max(edge, peak / 2))
                 if seeds.any():
-                    return ndimage.binary_propagation(seeds, TOUCHING, allowed)
+                    nearby = ndimage.maximum_filter(contrast, 2 * round(3 * blur) + 3)
+                    is_rim = contrast < self.rim_share * nearby
+                    return ndimage.binary_propagation(seeds, TOUCHING, allowed) & ~is_rim
         return None
 
 
