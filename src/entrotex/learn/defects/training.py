@@ -17,7 +17,6 @@ from entrotex.learn.defects.known_defects import FOLDS, Example, KnownDefects, f
 from entrotex.learn.defects.model import DetectorModel, assembled, cell_layers
 from entrotex.learn.defects.outlines import TOUCHING, Outliner
 from entrotex.learn.defects.threshold import Calibration
-from entrotex.learn.defects.tiles import CellGrid
 from entrotex.learn.defects.training_cells import Describer
 from entrotex.learn.defects.training_images import Plane
 from entrotex.learn.inputs.profile import Profile
@@ -85,8 +84,8 @@ class _Scale:
         chosen = _varied(good, rng)[:SAMPLED_TILES]
         described = describer.some_tiles(chosen, math.ceil(SAMPLED_TILES / len(chosen)))
         parts = [
-            self._grouped(cells, plane, grid)
-            for plane, (grid, tiles) in zip(chosen, described, strict=True)
+            self._grouped(cells, plane)
+            for plane, tiles in zip(chosen, described, strict=True)
             for cells in tiles
         ]
         if len({group for part in parts for group in np.unique(part.groups)}) < 2:
@@ -113,10 +112,10 @@ class _Scale:
         counts = [DEFECT_CELLS if has_mask[at] else UNMASKED_CELLS for at in range(len(kinds))]
         defects = [_Hottest(count, self.sample) for count in counts]
         clean = [_Hottest(CLEAN_CELLS, self.sample) for _ in kinds]
-        for plane, (grid, tiles) in zip(
-            defective, self.describer.all_tiles(defective), strict=True
-        ):
-            inside, outside = _inside_and_outside(plane.defect_mask, grid.shape)
+        for plane, tiles in zip(defective, self.describer.all_tiles(defective), strict=True):
+            inside, outside = _inside_and_outside(
+                plane.defect_mask, self.describer.grid(plane).shape
+            )
             for cells in tiles:
                 heat, at = self.scorer.heat(cells), tuple(cells.positions.T)
                 defects[plane.group].offer(cells, heat, inside[at])
@@ -139,38 +138,37 @@ class _Scale:
     def held_out_good(self, folds: Sequence[KnownDefects]) -> Iterator[np.ndarray]:
         """Each good plane's heat, as if its group had never been learned. On the way, the
         hottest cells of all are kept for `final_scorer`."""
-        for plane, (grid, tiles) in zip(
-            self.good, self.describer.all_tiles(self.good), strict=True
-        ):
+        for plane, tiles in zip(self.good, self.describer.all_tiles(self.good), strict=True):
             scored = []
             for tile in tiles:
-                grouped = self._grouped(tile, plane, grid)
+                grouped = self._grouped(tile, plane)
                 for group in np.unique(grouped.groups):
                     cells = grouped.pick(grouped.groups == group)
                     known = folds[group % FOLDS] if folds else None
                     layers = cell_layers(cells, self.scorer, known, self.bank_groups)
                     scored.append((cells.positions, layers[:, :1]))
                     self.rarest.offer(cells, layers[:, 0], layers[:, 0] > 0)
-            yield assembled(grid.shape, scored)[..., 0]
+            yield assembled(self.describer.grid(plane).shape, scored)[..., 0]
 
     def held_out_defective(
         self, planes: Sequence[Plane], folds: Sequence[KnownDefects]
     ) -> Iterator[np.ndarray]:
         """Each plane's heat, as if its defect had never been shown."""
-        for plane, (grid, tiles) in zip(planes, self.describer.all_tiles(planes), strict=True):
+        for plane, tiles in zip(planes, self.describer.all_tiles(planes), strict=True):
             known = folds[plane.group % FOLDS]
             scored = ((e.positions, cell_layers(e, self.scorer, known)[:, :1]) for e in tiles)
-            yield assembled(grid.shape, scored)[..., 0]
+            yield assembled(self.describer.grid(plane).shape, scored)[..., 0]
 
     def final_scorer(self) -> AnomalyScorer:
         """Its rare cells are the hottest of all the good images, and not only of the sample. So
         whatever the user calls good is learned, however seldom it occurs."""
         return self.random_scorer.with_cells(self.rarest.cells)
 
-    def _grouped(self, cells: Cells, plane: Plane, grid: CellGrid) -> Cells:
+    def _grouped(self, cells: Cells, plane: Plane) -> Cells:
         """If the good images are of one group, their quarters take the place of groups."""
         if self.has_one_group:
-            return cells._replace(groups=(2 * cells.positions >= grid.shape) @ (2, 1))
+            is_far = 2 * cells.positions >= self.describer.grid(plane).shape
+            return cells._replace(groups=is_far @ (2, 1))
         return cells._replace(groups=np.full(len(cells.groups), plane.group))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,67 +21,55 @@ MOST_BYTES_KEPT = 2**28  # Of features. Any further images are described again w
 LARGE_TILES = 8  # Images of more tiles are described one at a time.
 
 
-class Described(NamedTuple):
-    """A plane's grid, and the cells of its tiles."""
-
-    grid: CellGrid
-    tiles: Iterable[Cells]
-
-
 @dataclass
 class Describer:
-    """Describes planes at one size of cell, and remembers as many as fit."""
+    """Gives the cells of each plane's tiles at one size of cell, and remembers as many as fit."""
 
     recipe: Recipe
     cell: float
     monitor: Monitor
-    _kept: dict[int, Described] = field(default_factory=dict)
+    _kept: dict[int, list[Cells]] = field(default_factory=dict)
     _bytes_kept: int = 0
 
-    def some_tiles(self, planes: Sequence[Plane], most: int) -> Iterator[Described]:
-        """At most this many of each plane's tiles, at random."""
-        results = map_anywhere(partial(_some_tiles, self.recipe, self.cell, most), planes)
-        tracked = self.monitor.track("Learning", results, len(planes))
-        for plane, described in zip(planes, tracked, strict=True):
-            yield self._keep(plane, described) if described.grid.tile_count <= most else described
+    def grid(self, plane: Plane) -> CellGrid:
+        return self.recipe.grid(plane.shape, self.cell)
 
-    def all_tiles(self, planes: Sequence[Plane]) -> Iterator[Described]:
+    def some_tiles(self, planes: Sequence[Plane], most: int) -> Iterator[list[Cells]]:
+        """At most this many of each plane's tiles, at random."""
+        results = self.monitor.track("Learning", self._side_by_side(planes, most), len(planes))
+        for plane, tiles in zip(planes, results, strict=True):
+            yield self._keep(plane, tiles) if self.grid(plane).tile_count <= most else tiles
+
+    def all_tiles(self, planes: Sequence[Plane]) -> Iterator[Iterable[Cells]]:
         """Small planes are described side by side. A large one's tiles come as they are needed."""
-        kept = [self._kept.get(id(plane)) for plane in planes]
-        missing = [plane for plane, known in zip(planes, kept, strict=True) if not known]
-        small = map_anywhere(partial(_all_tiles_if_few, self.recipe, self.cell), missing)
-        pairs = zip(planes, kept, strict=True)
-        for plane, known in self.monitor.track("Checking", pairs, len(planes)):
-            if described := known or next(small):
-                yield self._keep(plane, described)
+        kept = dict(self._kept)
+        small = {id(each) for each in planes if self.grid(each).tile_count <= LARGE_TILES}
+        missing = [each for each in planes if id(each) in small and id(each) not in kept]
+        described = self._side_by_side(missing, LARGE_TILES)
+        for plane in self.monitor.track("Checking", planes, len(planes)):
+            if id(plane) in kept:
+                yield kept[id(plane)]
+            elif id(plane) in small:
+                yield self._keep(plane, next(described))
             else:
                 with concerning(plane.name):
-                    image = plane.open()
-                grid = self.recipe.grid(image.shape, self.cell)
-                describe = partial(Cells.of, self.recipe)
-                yield Described(grid, grid.map_tiles(describe, image, plane.conversion))
+                    image, describe = plane.open(), partial(Cells.of, self.recipe)
+                yield self.grid(plane).map_tiles(describe, image, plane.conversion)
 
-    def _keep(self, plane: Plane, described: Described) -> Described:
-        size = sum(each.features.nbytes for each in described.tiles)
-        if id(plane) not in self._kept and self._bytes_kept + size <= MOST_BYTES_KEPT:
-            self._kept[id(plane)], self._bytes_kept = described, self._bytes_kept + size
-        return described
+    def _side_by_side(self, planes: Sequence[Plane], most: int) -> Iterator[list[Cells]]:
+        return map_anywhere(partial(_random_tiles, self.recipe, self.cell, most), planes)
+
+    def _keep(self, plane: Plane, tiles: list[Cells]) -> list[Cells]:
+        size = sum(each.features.nbytes for each in tiles)
+        if self._bytes_kept + size <= MOST_BYTES_KEPT:
+            self._kept[id(plane)], self._bytes_kept = tiles, self._bytes_kept + size
+        return tiles
 
 
-def _some_tiles(recipe: Recipe, cell: float, most: int, plane: Plane) -> Described:
+def _random_tiles(recipe: Recipe, cell: float, most: int, plane: Plane) -> list[Cells]:
     with concerning(plane.name):
-        scene = Scene.of(plane.open(), plane.conversion)
-        grid = recipe.grid(scene.shape, cell)
-        blocks = list(regions(whole(scene.shape), grid.block))
+        scene, grid = Scene.of(plane.open(), plane.conversion), recipe.grid(plane.shape, cell)
+        blocks = list(regions(whole(plane.shape), grid.block))
         order = np.random.default_rng(list(plane.content)).permutation(len(blocks))
         tiles = islice(filter(None, (grid.tile(scene, blocks[index]) for index in order)), most)
-        return Described(grid, [Cells.of(recipe, tile) for tile in tiles])
-
-
-def _all_tiles_if_few(recipe: Recipe, cell: float, plane: Plane) -> Described | None:
-    with concerning(plane.name):
-        grid = recipe.grid((image := plane.open()).shape, cell)
-        if grid.tile_count > LARGE_TILES:
-            return None
-        tiles = grid.map_tiles(partial(Cells.of, recipe), image, plane.conversion, workers=1)
-        return Described(grid, list(tiles))
+        return [Cells.of(recipe, tile) for tile in tiles]

@@ -42,6 +42,7 @@ class Plane(NamedTuple):
 
     name: str
     source: Input | Image
+    shape: tuple[int, ...]
     conversion: Conversion
     group: int
     content: bytes = b""
@@ -76,7 +77,7 @@ def read_good_images(
     numbers = np.unique(together, return_inverse=True)[1].tolist()
     conversions = [profile.conversion(each.statistics) for each in inputs]
     return profile, [
-        Plane(each.name, each.source, conversions[file], group, content)
+        Plane(each.name, each.source, each.shape, conversions[file], group, content)
         for each, file, group, content in zip(
             slices, files, numbers, fingerprints["hash"], strict=True
         )
@@ -104,7 +105,9 @@ def read_defective_images(
         for each in slices:
             part = mask if mask is None or mask.ndim == 2 else mask[each.at]
             if part is None or part.any():
-                planes.append(Plane(each.name, each.source, conversion, index, b"", part))
+                planes.append(
+                    Plane(each.name, each.source, each.shape, conversion, index, b"", part)
+                )
     return planes
 
 
@@ -127,6 +130,7 @@ def defect_mask(given: Any, image: Input) -> np.ndarray:
 class _Slice(NamedTuple):
     name: str
     source: Input | Image
+    shape: tuple[int, ...]
     fingerprint: np.ndarray
     at: int = 0
     continues_scan: bool = False
@@ -138,10 +142,12 @@ def _slices(image: Input) -> list[_Slice]:
         stack, is_scan = image.image, image.original.place.is_scan
         if len(stack.shape) == 2:
             image.release()
-            return [_Slice(image.name, image, fingerprint(stack.trimmed() or stack))]
+            return [_Slice(image.name, image, stack.shape, fingerprint(stack.trimmed() or stack))]
         slices: list[_Slice] = []
         for at, piece in enumerate(slices_of(stack)):
             if (valid := plane_of(piece, 0).trimmed()) is not None:
                 name, continues = f"{image.name}, slice {at + 1}", is_scan and bool(slices)
-                slices.append(_Slice(name, piece, fingerprint(valid), at, continues))
+                slices.append(
+                    _Slice(name, piece, stack.shape[1:], fingerprint(valid), at, continues)
+                )
         return slices

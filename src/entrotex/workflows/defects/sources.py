@@ -190,7 +190,7 @@ def _in_table(table: Path) -> list[Entry]:
             raise path
         if (is_good := _says_good(label or status)) is None and not label:
             raise InputError(f"{record}: its status is {status!r}; make it ok or defect")
-        names = [record.decoded(each) for each in (label, kind) if each not in ("", UNKNOWN_KIND)]
+        names = [each for each in (label, kind) if each not in ("", UNKNOWN_KIND)]
         entries.append(Entry(path, True) if is_good else Entry(path, False, _kind(names), True))
     if doubted:
         warnings.warn(
