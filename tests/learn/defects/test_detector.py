@@ -78,15 +78,17 @@ def test_an_odd_good_image_is_a_suspect_and_is_learned_without_blinding_it(detec
     assert model.predict([odd, cloth(50), stained(cloth(51))]).tolist() == ["ok", "ok", "defect"]
 
 
-def test_a_selvage_that_few_good_images_show_is_learned():
+def test_a_selvage_that_few_good_images_show_is_learned(detector):
     def with_selvage(seed):
         image = cloth(seed)
         image[:, :20] = image[:, :20] // 4 + 190
         return image
 
     model = et.DefectDetector("entropy").fit([*cloths(13), *map(with_selvage, range(13, 16))])
-    new = [with_selvage(50), with_selvage(51), stained(with_selvage(52))]
-    assert model.predict(new).tolist() == ["ok", "ok", "defect"]
+    new = [*map(with_selvage, range(50, 70))]
+    assert (detector.predict(new[:3]) == "defect").all()
+    assert (model.predict(new) == "ok").sum() >= 15
+    assert model.predict([stained(new[0])]) == ["defect"]
 
 
 def test_learned_false_alarms_do_not_cool_the_defects(detector):

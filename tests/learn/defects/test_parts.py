@@ -75,7 +75,7 @@ def test_a_thin_crack_is_outlined_over_its_whole_length():
     crack = np.zeros((200, 200), bool)
     crack[draw.line(23, 31, 171, 118)] = True
     (found,) = outlined(crack)
-    assert found[crack].mean() > 0.95 and found.sum() < 3.5 * crack.sum()
+    assert found[crack].mean() > 0.95 and found.sum() < 2 * crack.sum()
 
 
 def test_specks_get_their_own_sizes_and_not_those_of_their_cells():
@@ -83,6 +83,13 @@ def test_specks_get_their_own_sizes_and_not_those_of_their_cells():
     specks[48:53, 48:53] = specks[136:148, 96:108] = True
     small, large = (each.sum() for each in outlined(specks))
     assert 25 <= small < 40 and 144 <= large < 200
+
+
+def test_a_blurred_speck_ends_at_half_of_its_contrast():
+    speck = np.zeros((200, 200))
+    speck[42:48, 42:48] = 1
+    (found,) = outlined(ndimage.gaussian_filter(speck, 1.2).round(2), contrast=-100)
+    assert found.sum() == pytest.approx(36, rel=0.2)
 
 
 def test_a_flaw_in_which_no_pixel_stands_out_keeps_the_outline_of_its_heat():

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+from entrotex.learn.defects.features import RECIPES
 from entrotex.learn.defects.threshold import Calibration
 
 WIDTH = 0.33
 
 
-def calibrated(scores, groups=None):
-    return Calibration(scores, np.arange(len(scores)) if groups is None else groups, 400, WIDTH)
+def calibrated(scores, groups=None, tail=(WIDTH, 0, 3)):
+    groups = np.arange(len(scores)) if groups is None else groups
+    return Calibration(scores, groups, 400, *tail)
 
 
 def usual(rng, count):
@@ -20,6 +22,15 @@ def test_few_good_images_keep_near_the_stated_rate(count):
     surfaces = (usual(rng, 1000) for _ in range(200))
     rates = [(each[count:] > calibrated(each[:count]).threshold(0.05)).mean() for each in surfaces]
     assert 0.01 < np.mean(rates) < 0.06
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("width", [0.12, 0.3])
+def test_the_threshold_follows_the_spread_of_the_good_images(recipe, width):
+    """One width for all surfaces would miss the defects of parts that are much alike."""
+    draws = np.random.default_rng(0).exponential(width, (200, 16))
+    thresholds = [calibrated(1 + e, tail=RECIPES[recipe].tail).threshold(0.05) for e in draws]
+    assert 0.01 < np.exp((1 - np.array(thresholds)) / width).mean() < 0.1
 
 
 @pytest.mark.parametrize("rate", [0.05, 0.2])

@@ -31,8 +31,8 @@ class Recipe:
     ----------
     statistics : dict
         Names in `STATISTICS`, and how much each counts. A run of blocks counts 1.
-    tail : (width, width per spread)
-        Of good images' scores on most surfaces, for the `Calibration`.
+    tail : tuple of float
+        The `tail_width`, `width_per_spread` and `few_groups_margin` of its `Calibration`.
     relative_power : float
         Distances are divided by this power of 1 plus the cell's squared length. Statistics vary
         more where they are large, as at a selvage; tokens have one length.
@@ -57,7 +57,7 @@ class Recipe:
     """
 
     statistics: dict[str, float]
-    tail: tuple[float, float] = (0.3, 0)
+    tail: tuple[float, float, float] = (0.05, 0.5, 23)
     relative_power: float = 0
     backbone: str | None = None
     blocks: tuple[tuple[int, ...], ...] = ()
@@ -122,7 +122,7 @@ RECIPES = {
     ),
     "entropy": Recipe(
         {"relative_grain": 6, "contrasts": 1, "levels": 1},
-        tail=(0.3, 0.3),
+        tail=(0.05, 0.7, 23),
         relative_power=0.25,
         patch=16,
         cells_per_side=24,

@@ -208,7 +208,7 @@ class DetectorModel(HeatModel):
             [AnomalyScorer(**each) for each in state["scorers"]],
             state["known"] and KnownDefects(**state["known"]),
             Calibration(**state["calibration"]),
-            Outliner(**{"rim_share": 0} | with_tuples(state["outliner"])),  # Early files lack it.
+            Outliner(**with_tuples({"rim_share": 0} | state["outliner"])),  # Early files lack it.
         )
         model._check_parts()
         return model

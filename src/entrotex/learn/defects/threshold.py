@@ -2,8 +2,8 @@
 
 Among many good images it is a conformal quantile of their scores, which assumes no distribution.
 Among few, that quantile would be the worst image, and a matter of luck. The threshold then starts
-at the score that a third exceed, and an exponential tail carries it to the wanted rate. Heat is
-measured against the good cells' own spread, so one width of tail serves most surfaces.
+at the score that a third exceed, and an exponential tail carries it to the wanted rate. The tail is as
+wide as the scores are spread: narrow for moulded parts, and wide for wood or stone.
 """
 
 import math
@@ -37,11 +37,10 @@ class Calibration:
         Each good image's held-out score, and its group. A group counts once.
     most_cells : int
         In the largest good image.
-    tail_width, width_per_spread : float
+    tail_width, width_per_spread, few_groups_margin : float
         A rise of the threshold by the tail's width makes false alarms e times as rare. That width
-        is the first, plus the second times the scores' interquartile range.
-    few_groups_margin : float
-        Few groups do not show how parts differ, so the tail widens by this over their number.
+        is ``tail_width * (1 + few_groups_margin / groups) + width_per_spread * IQR``, where IQR is
+        the scores' interquartile range. The margin is for few groups, which hide how parts differ.
     steady_rank : int
         A quantile with this many images above it is steady, so the tail starts no lower.
     """
@@ -50,8 +49,8 @@ class Calibration:
     groups: np.ndarray
     most_cells: int
     tail_width: float
-    width_per_spread: float = 0.0
-    few_groups_margin: float = 3.0
+    width_per_spread: float
+    few_groups_margin: float
     steady_rank: int = 10
 
     @cached_property
