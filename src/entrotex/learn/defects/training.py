@@ -30,6 +30,7 @@ RANDOM_CELLS, RARE_CELLS = 4096, 1024
 # How many of a defective image's hottest cells are learned: within its mask, outside that, or
 # anywhere if it has none
 DEFECT_CELLS, CLEAN_CELLS, UNMASKED_CELLS = 12, 64, 4
+CLEARANCE = 2  # Cells between those of a defect and the clean ones
 SEAM_DAMPING = 0.75
 
 
@@ -107,7 +108,10 @@ class _Scale:
     def learn_defects(
         self, defective: Sequence[Plane], kinds: Sequence[str | None]
     ) -> tuple[KnownDefects, list[KnownDefects]]:
-        """Without a mask, the hottest cells of an image stand for its defect."""
+        """Without a mask, the hottest cells of an image stand for its defect.
+
+        Its other hot cells are learned as clean, or its light and its grain would count as defects.
+        """
         has_mask = {plane.group: plane.defect_mask is not None for plane in defective}
         counts = [DEFECT_CELLS if has_mask[at] else UNMASKED_CELLS for at in range(len(kinds))]
         defects = [_Hottest(count, self.sample) for count in counts]
@@ -128,8 +132,10 @@ class _Scale:
             return self.scorer.standardised(cells.features)
 
         examples = [
-            Example(features(defects[at].cells), features(clean[at].cells), kind, has_mask[at])
-            for at, kind in enumerate(kinds)
+            Example(
+                features(own.cells), features(_apart(other.cells, own.cells)), kind, has_mask[at]
+            )
+            for at, (own, other, kind) in enumerate(zip(defects, clean, kinds, strict=True))
         ]
         sets = self.scorer.feature_sets
         naming = np.flatnonzero(np.isin(sets, self.describer.recipe.naming_sets or sets))
@@ -195,11 +201,17 @@ def _varied(planes: Sequence[Plane], rng: Generator) -> list[Plane]:
     return [planes[index] for index in order]
 
 
+def _apart(cells: Cells, others: Cells) -> Cells:
+    """Those `cells` that are more than `CLEARANCE` from all the `others`."""
+    steps = abs(cells.positions[:, None] - others.positions).max(axis=2)
+    return cells.pick((steps > CLEARANCE).all(axis=1))
+
+
 def _inside_and_outside(
     mask: np.ndarray | None, shape: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells of a grid that may be on a defect, and those that are surely clear of it."""
+    """The cells of a grid that may be on a defect, and those that may be clear of it."""
     if mask is None:
-        return np.ones(shape, bool), np.zeros(shape, bool)
+        return np.ones(shape, bool), np.ones(shape, bool)
     cover = resized(mask, shape, Resampling.BOX)
     return cover >= cover.max() / 2, ~ndimage.binary_dilation(cover > 0, TOUCHING)
