@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -146,6 +147,18 @@ def test_evaluate_reads_mvtecs_layout(cli):
     assert "Image AUROC" in said and "Pixel AUROC" not in said
 
 
+def test_evaluate_bears_a_missing_mask_and_its_page_has_the_mistakes_first(cli):
+    save("set/test/stain/faint.png", cloth(70))
+    line = "evaluate set --good --recipe entropy --shots 4 --pixel-size 0.1mm --report a.html"
+    with pytest.warns(UserWarning, match="faint.png: nothing in"):
+        assert "Pixel AUROC" in cli(line).out
+    page = Path("a.html").read_text()
+    assert page.index("faint.png <b>Missed") < page.index("stain/0.png")
+    assert (
+        re.search(r"(3\.9|4)[.\d]* mm², [.\d]+ mm long", page) and "3 good and 4 defective" in page
+    )
+
+
 def test_evaluate_shows_recall_against_false_alarms_at_thresholds_that_give_them(cli):
     line = "evaluate set --good --recipe entropy --shots 4"
     (point,) = json.loads(cli(f"{line} --json").out)["operating_points"]
@@ -223,12 +236,13 @@ def test_a_corrected_table_from_predict_is_a_source(cli):
         ("train set --good -o b.model --defect-masks set/ground_truth", "give --defective too"),
         ("predict a.model set/test --threshold 0", "a score above 0"),
         ("evaluate set --good --shots 9", "are 8 good images"),
-        ("evaluate set --good", "stain/2.png: nothing in set/ground_truth has its name"),
+        ("evaluate set --good", "stain/0.png: nothing in set/ground_truth has its name"),
         ("predict a.model set/test/good/0.png -o set/test/good/1.png", "would replace"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, line, message):
     if "nothing in" in message:
-        Path("set/ground_truth/stain/2_mask.png").unlink()
+        for mask in Path("set/ground_truth/stain").iterdir():
+            mask.rename(mask.with_stem(f"other {mask.stem}x"))
     (error,) = cli(line, status=1).err.splitlines()
     assert message in error

@@ -22,6 +22,7 @@ from entrotex.learn.inputs.resampling import resized
 from entrotex.learn.inputs.samples import Sample
 from entrotex.report.overlay import blended, preview
 from entrotex.report.page import render_page
+from entrotex.wording import counted
 
 MOST_SHOWN, MOST_ERRORS, MOST_CLOSE_UPS, MOST_LISTED = 120, 50, 2, 8
 SIDE = 240  # Of a square with as many pixels as a picture
@@ -63,22 +64,22 @@ def marked(pixels: np.ndarray, finding: Finding, threshold: float = 1) -> np.nda
 
 @dataclass
 class DefectsPage:
-    """Keeps the worst of any number of findings."""
+    """Keeps the worst of any number of findings. Those with a `mistake` come before the others."""
 
     profile: Profile
     threshold: float = 1.0
     counts: Counter[str] = field(default_factory=Counter)
     errors: list[str] = field(default_factory=list)
-    worst: list[tuple[float, int, Sample, Finding, str]] = field(default_factory=list)
+    worst: list[tuple[tuple[bool, float, int], Sample, Finding, str]] = field(default_factory=list)
 
-    def add(self, sample: Sample, finding: Finding, note: str = "") -> None:
+    def add(self, sample: Sample, finding: Finding, mistake: str = "") -> None:
         self.counts[finding.status] += 1
         if finding.status == "error":
             if len(self.errors) < MOST_ERRORS:
                 self.errors.append(str(finding.reason))
             return
-        finding = replace(finding, excluded=None)
-        heapq.heappush(self.worst, (finding.score, -self.counts.total(), sample, finding, note))
+        rank = bool(mistake), finding.score, -self.counts.total()
+        heapq.heappush(self.worst, (rank, sample, replace(finding, excluded=None), mistake))
         if len(self.worst) > MOST_SHOWN:
             heapq.heappop(self.worst)
 
@@ -87,30 +88,32 @@ class DefectsPage:
         title: str,
         figures: dict[str, str] | None = None,
         operating_points: Sequence[dict[str, float]] = (),
+        method: str = "",
     ) -> str:
-        """An evaluation has `figures` in place of the counts, and recall against false alarms."""
+        """An evaluation has `figures` in place of the counts, a `method` and a table of recall."""
         statuses = "defect", "ok", "unfamiliar", "error"
         return render_page(
             "defects.html",
             title,
             figures=figures or {status: self.counts[status] for status in statuses},
-            entries=[self._entry(*each[2:]) for each in sorted(self.worst, reverse=True)],
+            entries=[self._entry(*each[1:]) for each in sorted(self.worst, reverse=True)],
             searched=self.counts.total() - self.counts["error"],
             errors=self.errors,
+            method=method,
             operating_points=operating_points,
             threshold=self.threshold,
             colours=HEAT_COLOURS,
-            most_listed=MOST_LISTED,
         )
 
-    def _entry(self, sample: Sample, finding: Finding, note: str) -> dict[str, Any]:
+    def _entry(self, sample: Sample, finding: Finding, mistake: str) -> dict[str, Any]:
         assert finding.heat is not None
         rows, columns = finding.heat.shape[-2:]
         pictures = attempt(sample.name, lambda: self._pictures(sample, finding))
         return {
             "name": sample.name,
-            "note": note,
+            "mistake": mistake,
             "finding": finding,
+            "sizes": _sizes(finding),
             "is_wide": columns >= WIDE * rows,
             "pictures": [] if isinstance(pictures, InputError) else pictures,
         }
@@ -127,6 +130,23 @@ class DefectsPage:
             region = _around(defect.box, plane.shape)
             pictures.append(preview(plane.crop(region), conversion, CLOSE_UP))
         return pictures
+
+
+def _sizes(finding: Finding) -> list[str]:
+    """Of the first few defects, in the file's units if it has any."""
+    assert finding.objects is not None
+    objects, geometry = finding.objects[:MOST_LISTED], finding.objects.geometry
+    if not geometry.unit:
+        return [counted(int(each), "pixel") for each in objects.pixels]
+    unit, power = geometry.unit, "³" if geometry.dimensions == 3 else "²"
+    return [
+        f"{_rounded(size)} {unit}{power}, {_rounded(length)} {unit} long,"
+        for size, length in zip(objects.sizes, objects.lengths, strict=True)
+    ]
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
 
 
 def _shown(finding: Finding) -> list[Defect]:

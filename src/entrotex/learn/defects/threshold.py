@@ -2,8 +2,8 @@
 
 Among many good images it is a conformal quantile of their scores, which assumes no distribution.
 Among few, that quantile would be the worst image, and a matter of luck. The threshold then starts
-at the score that a third exceed, and an exponential tail carries it to the wanted rate. The tail is as
-wide as the scores are spread: narrow for moulded parts, and wide for wood or stone.
+at the score that a third exceed, and an exponential tail carries it to the wanted rate. The tail
+is as wide as the scores are spread: narrow for moulded parts, and wide for wood or stone.
 """
 
 import math

@@ -59,9 +59,7 @@ def evaluate(
                 f"`shots` is {shots}, but there are {len(good)} good images to train on"
             )
         good = [good[index] for index in np.sort(rng.permutation(len(good))[:shots])]
-    truths = masks_of(tests)
-    for fault in (each for each in truths if isinstance(each, InputError)):
-        raise fault
+    truths = masks_of(tests, "left out of the pixel scores")
     fit(detector, good, shown, finder, groups_of(good, groups, sources), monitor)
 
     model, samples = detector.model_.with_options(detector.get_params()), samples_of(tests, finder)
@@ -93,7 +91,7 @@ def evaluate(
         write_table(rows, predictions)
     if report:
         title = f"Defects in {sources[0].resolve().name}"
-        write_page(page.html(title, figures, scores["operating_points"]), report)
+        write_page(page.html(title, figures, scores["operating_points"], _method(scores)), report)
     return Summary([*_lines(scores, figures), *what_it_promises(detector)], scores)
 
 
@@ -173,12 +171,16 @@ def _operating_points(good: np.ndarray, defective: np.ndarray) -> list[dict[str,
     ]
 
 
-def _lines(scores: dict[str, Any], figures: dict[str, str]) -> Iterator[str]:
+def _method(scores: dict[str, Any]) -> str:
     shown = f", and {count} defective" if (count := scores["shown_defects"]) else ""
-    yield (
+    return (
         f"Good images to train on: {scores['training_images']}{shown}. To test on: "
         f"{scores['good_images']} good and {scores['defective_images']} defective."
     )
+
+
+def _lines(scores: dict[str, Any], figures: dict[str, str]) -> Iterator[str]:
+    yield _method(scores)
     for title, figure in figures.items():
         yield f"{title:<14}{figure:>7}"
         if title == TITLES["recall"] and len(kinds := scores["recall_by_kind"]) > 1:

@@ -99,13 +99,15 @@ def groups_of(
     return groups_in_paths(pattern, [str(each.path) for each in entries], [*inside, *sources])
 
 
-def masks_of(entries: Sequence[Entry]) -> list[Source | Path | InputError | None]:
-    """For each defective image its mask, its own folder of masks, or why it has neither.
+def masks_of(entries: Sequence[Entry], otherwise: str) -> list[Source | Path | None]:
+    """For each image its defects' mask, its own folder of masks, or None.
 
-    None where there are no masks to look among.
+    Where masks are expected, some may be missing, but not all. A warning says that those images
+    are treated `otherwise`.
     """
-    found: dict[Path, Source | Path | InputError] = {}
-    for place in filter(None, {each.masks for each in entries}):
+    found: dict[Path, Source | Path] = {}
+    faults = []
+    for place in sorted({each.masks for each in entries if each.masks}):
         images, folders = [e.path for e in entries if e.masks == place], defaultdict(list)
         for folder in filter(is_folder, place.rglob("*")):
             folders[bare_stem(folder)].append(folder)
@@ -113,7 +115,17 @@ def masks_of(entries: Sequence[Entry]) -> list[Source | Path | InputError | None
         for image, mask in zip(images, Companions(place, sources).pair(sources), strict=True):
             own = folders[bare_stem(image)]
             own = [each for each in own if each.parent.name == image.parent.name] or own
-            found[image] = own[0] if len(own) == 1 else mask
+            if len(own) == 1:
+                found[image] = own[0]
+            elif isinstance(mask, InputError):
+                faults.append(mask)
+            else:
+                found[image] = mask
+    if faults and not found:
+        raise faults[0]
+    if faults:
+        count = counted(len(faults), "such image")
+        warnings.warn(f"{faults[0]}; {count} will be {otherwise}", stacklevel=1)
     return [found.get(each.path) for each in entries]
 
 

@@ -1,7 +1,6 @@
 """Train a detector, save it, and say what it catches, what it can promise and what it suspects."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -59,17 +58,11 @@ def fit(
     groups: list[str] | None,
     monitor: Monitor,
 ) -> None:
-    """Some of the defective images may lack their masks, but not all."""
-    masks = masks_of(shown)
-    if faults := [each for each in masks if isinstance(each, InputError)]:
-        if all(each is None or isinstance(each, InputError) for each in masks):
-            raise faults[0]
-        warnings.warn(f"{faults[0]}; {len(faults)} such are learned without a mask", stacklevel=1)
     detector.fit(
         samples_of(good, finder),
         groups=groups,
         defective=samples_of(shown, finder),
-        defect_masks=[None if isinstance(each, InputError) else each for each in masks],
+        defect_masks=masks_of(shown, "learned without a mask"),
         kinds=[each.kind for each in shown],
         monitor=monitor,
     )
