@@ -35,9 +35,6 @@ class Record:
             raise InputError(f"{self}: the {column} spans several lines; close its quotes")
         return cell
 
-    def decoded(self, cell: str) -> str:
-        return cell
-
 
 def read_records(table: Path, headings: Headings, required: Sequence[str]) -> list[Record]:
     """The rows below the header, which is the first row that names the `required` columns."""
