@@ -1,4 +1,4 @@
-"""Paste a 20-pixel flaw into a long strip and into 12 megapixels, and see whether it is boxed.
+"""Paste 20-pixel flaws into a long strip and into 12 megapixels, and count those that are boxed.
 
 python -m benchmarks.learning.defect_flaws SCAN
 
@@ -7,13 +7,14 @@ SCAN shows a regular texture, such as Brodatz's D16.
 
 import sys
 import time
+from itertools import product
 
 import numpy as np
 from PIL import Image
 
 import entrotex as et
 
-FLAW = 20
+FLAW, SPACING = 20, 750  # Each square of that side gets one flaw.
 GOOD_SHAPE, GOOD_COUNT = (400, 400), 8
 SHAPES = {"strip": (200, 6000), "photograph": (3000, 4000)}
 
@@ -32,12 +33,20 @@ if __name__ == "__main__":
     detector = et.DefectDetector().fit([surface(scan, GOOD_SHAPE, rng) for _ in range(GOOD_COUNT)])
     for name, shape in SHAPES.items():
         good = surface(scan, shape, rng)
-        flawed, (top, left) = good.copy(), rng.integers(np.subtract(shape, FLAW))
-        flawed[top : top + FLAW, left : left + FLAW] //= 2
+        squares = product(*(range(0, size - FLAW, SPACING) for size in shape))
+        corners = [
+            rng.integers(each, np.minimum(np.add(each, SPACING), shape) - FLAW) for each in squares
+        ]
+        flawed = good.copy()
+        for top, left in corners:
+            flawed[top : top + FLAW, left : left + FLAW] //= 2
         start = time.process_time()
         calm, found = detector.assess([good, flawed])
+        boxed = sum(
+            any((each < box[2:]).all() and (each + FLAW > box[:2]).all() for box in found.boxes)
+            for each in corners
+        )
         print(
-            f"{name}: {calm.status} at {calm.score:.2f}; with a flaw at {top}, {left}: "
-            f"{found.status} at {found.score:.2f}, in {found.boxes}; "
+            f"{name}: {calm.status} at {calm.score:.2f}; {boxed} of {len(corners)} flaws boxed; "
             f"{(time.process_time() - start) / 2:.1f} CPU seconds an image"
         )

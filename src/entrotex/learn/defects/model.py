@@ -2,11 +2,11 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, asdict, dataclass, fields
 from functools import partial
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +33,6 @@ from entrotex.parallel import map_anywhere, worker_count
 from entrotex.progress import SILENT, Monitor
 from entrotex.texture.objects import Objects
 
-Result = TypeVar("Result")
 Scored = tuple[np.ndarray, np.ndarray]  # The positions of some cells, and their (cell, layer)
 
 MOST_CELLS = 10**8  # Their heat is held in memory.
@@ -90,8 +89,7 @@ class HeatModel(Model[Finding]):
         if math.prod(image.image.shape) > (most := MOST_CELLS * self.finest_cell**2):
             raise InputError(f"it has over {most:.3g} pixels; cut it up")
         conversion, grid = self.profile.conversion(image.statistics), image.original
-        search, slices = partial(self.search, conversion), slices_of(image.image)
-        layers = np.stack([*for_each_image(search, slices, workers, monitor)])
+        layers = np.stack([*self._search_slices(conversion, image.image, workers, monitor)])
         if np.isnan(heat := layers[..., 0]).all():
             raise InputError("it has too few pixels that are not masked, transparent or NaN")
         heat /= self.unit_of(heat)
@@ -110,6 +108,15 @@ class HeatModel(Model[Finding]):
         excluded = None if self.streaming else grid.read()[1]
         status = "defect" if defects else "ok"
         return Finding(max(scores), status, None, defects, objects, heat_map, excluded)
+
+    def _search_slices(
+        self, conversion: Conversion, image: Image, workers: int, monitor: Monitor
+    ) -> Iterator[np.ndarray]:
+        """The workers share out many slices, or else the tiles of each of a few."""
+        if len(slices := slices_of(image)) < max(worker_count(workers), 2):
+            return (self.search(conversion, each, workers, monitor) for each in slices)
+        search = partial(self.search, conversion, workers=1, monitor=SILENT)
+        return monitor.track("Searching", map_anywhere(search, slices, workers), len(slices))
 
     def _large_enough(self, defects: list[Defect], image: Input) -> tuple[list[Defect], Objects]:
         masks = [
@@ -252,17 +259,3 @@ def assembled(shape: tuple[int, ...], tiles: Iterable[Scored], layers: int = 1) 
     for positions, values in tiles:
         grid[*positions.T] = values
     return grid
-
-
-def for_each_image(
-    task: Callable[..., Result],
-    items: Sequence[Any],
-    workers: int | None,
-    monitor: Monitor,
-    description: str = "Searching",
-) -> Iterator[Result]:
-    """`task(item, workers, monitor)`: many images side by side, or else a few images' tiles."""
-    if len(items) < max(worker_count(workers), 2):
-        return (task(item, workers, monitor) for item in items)
-    results = map_anywhere(partial(task, workers=1, monitor=SILENT), items, workers)
-    return monitor.track(description, results, len(items))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from entrotex.arrays.regions import whole
 from entrotex.errors import InputError, concerning
 from entrotex.io.output import write_page
 from entrotex.io.tables import write_table
@@ -66,15 +65,13 @@ def evaluate(
     rows, pixels, page = [], PixelScores(), DefectsPage(model.profile, model.threshold)
     findings, has_truth = model.assess(samples, monitor), any(truths)
     for test, sample, truth, finding in zip(tests, samples, truths, findings, strict=True):
-        if finding.heat is None:
+        if finding.status == "error":
             raise InputError(finding.reason)
         if has_truth and (truth or test.is_good):
-            heat = finding.heat.pixels(whole(finding.heat.shape), finding.excluded)
             with concerning(sample.name):
-                mask = (
-                    defect_mask(truth, model.open(sample)) if truth else np.zeros_like(heat, bool)
-                )
-            pixels.add(heat, mask)
+                mask = defect_mask(truth, model.open(sample)) if truth else False
+            heat = np.asarray(finding.heat_map)
+            pixels.add(heat, np.broadcast_to(mask, heat.shape))
         row, kind = finding.as_row(), "good" if test.is_good else test.kind or test.path.parent.name
         row["predicted_kind"] = row.pop("kind")
         rows.append({"path": sample.name, "kind": kind} | row)
