@@ -41,6 +41,7 @@ def measure(data, method, seed):
     figures = {
         "mean IoU": np.mean([*map(mean_iou, found["draws"])]),
         "error in the shares": np.mean([*map(share_error, found["draws"])]),
+        "mean IoU of the first draw": mean_iou(found["draws"][0]),
         f"mean IoU after {ROUNDS} rounds of corrections": mean_iou(found["corrected"]),
     }
     if method in OURS:
