@@ -8,7 +8,7 @@ from scipy import ndimage
 from textures import DINO, need_weights
 
 from entrotex.arrays.image import Image
-from entrotex.arrays.regions import whole
+from entrotex.arrays.regions import regions, whole
 from entrotex.learn.extractors.dense.context import Context, Tokens
 from entrotex.learn.extractors.dense.filters import FilterBank, Lighting
 from entrotex.learn.extractors.dense.grid import Grid, node_count
@@ -56,6 +56,19 @@ def test_tiles_add_up_and_do_not_depend_on_the_region(rows, columns):
     np.testing.assert_array_equal(
         context(part, region).planes, Grid(4, everything).crop(region).planes
     )
+
+
+def test_neighbouring_regions_describe_each_tile_once(monkeypatch):
+    scene, context, kept, calls = scene_of(noise(330, 400)), Middles(4, 8, 2), {}, []
+    describe = Middles.describe
+    monkeypatch.setattr(Middles, "describe", lambda *given: calls.append(1) or describe(*given))
+    everything, tile_count = context(scene, whole(scene.shape)), len(calls)
+    for block in regions(whole(scene.shape), (128, 128)):
+        sides = zip(block, scene.shape, strict=True)
+        wider = tuple(slice(max(s.start - 16, 0), min(s.stop + 16, size)) for s, size in sides)
+        found = context(scene, wider, kept=kept)
+        np.testing.assert_array_equal(found.planes, everything.crop(wider).planes)
+    assert len(calls) == 2 * tile_count and len(kept) < tile_count / 2
 
 
 def test_a_turned_tile_is_turned_back():

@@ -82,7 +82,7 @@ def test_neither_blocks_nor_workers_change_a_map_and_no_seam_shows(recipe):
     image = Image(np.tile(IMAGE[:48], (1, 7))[:, 64:])  # Blocks meet inside one texture.
     model = fitted(recipe).model_.with_options({"probabilities": True})
     operator = ClassMap(model, model.profile.conversion(ImageStatistics.of(image)), image.shape, 2)
-    alone = ClassMap(**vars(operator) | {"workers": 1})
+    alone = ClassMap(**vars(operator) | {"workers": 1, "kept": {}})
     expected = apply_operator(alone, image, image.shape, workers=1)
     for each, block in (
         (operator, operator.block),

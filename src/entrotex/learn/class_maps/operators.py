@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,6 +32,7 @@ class ClassMap(Operator):
     shape: tuple[int, ...]
     workers: int
     slice_distance: float = math.inf
+    kept: dict = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(
@@ -57,7 +58,11 @@ class ClassMap(Operator):
         return (self.model.slices_seen(self.slice_distance), *self.model.halo)[-len(self.shape) :]
 
     def __call__(self, block: Block) -> list[np.ndarray]:
-        stack = Stack(block.image, self.conversion, self.shape, block.extent, self.slice_distance)
+        # A stack's slices would crowd each other out of it.
+        kept = self.kept if len(self.shape) == 2 and self.block != self.shape else None
+        stack = Stack(
+            block.image, self.conversion, self.shape, block.extent, self.slice_distance, kept
+        )
         slices, *plane = (slice(0, 1), *block.region)[-3:]
         region, shape = tuple(plane), shape_of((slices, *plane))
         scores = self.model.scorer(stack, region, self.workers)

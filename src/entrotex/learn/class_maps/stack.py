@@ -19,6 +19,7 @@ class Stack:
     """A plane or a stack of planes of this `shape`, of which `image` holds the `extent`.
 
     Its `slice_distance` is in pixels. It is infinite unless the slices have a spacing in space.
+    In `kept`, one block may leave what the next ones need too.
     """
 
     image: Image
@@ -26,6 +27,7 @@ class Stack:
     shape: tuple[int, ...]
     extent: Region
     slice_distance: float
+    kept: dict | None = None
 
     @classmethod
     def of(cls, image: Image, conversion: Conversion) -> "Stack":

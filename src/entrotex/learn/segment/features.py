@@ -24,7 +24,7 @@ from entrotex.parallel import map_threads
 
 Result = TypeVar("Result")
 
-# Neighbouring blocks both compute the tiles of context between them, so blocks are large.
+# On a cluster, neighbouring blocks both compute the tiles between them, so blocks are large.
 BLOCK = (2048, 2048)
 # The filters take far more memory for each pixel, and so are computed in pieces of a block.
 PIECE, SMALL_PIECE, MANY_BANDS = (1024, 1024), (256, 256), 16
@@ -112,11 +112,10 @@ class Features:
     def _own_contexts(self, index: int, block: Region, turned: bool) -> list[Grid]:
         recipe, scene = self.recipe, self.stack.scene(index)
         wider = self.around(block, recipe.margin + SURROUND_REACH * recipe.surround)
-        grids = [
-            Grid(context.step, planes)
-            for context in recipe.contexts
-            for planes in np.split(context(scene, wider, self.workers, turned).planes, recipe.parts)
-        ]
+        described = (
+            e(scene, wider, self.workers, turned, self.stack.kept) for e in recipe.contexts
+        )
+        grids = [Grid(e.step, part) for e in described for part in np.split(e.planes, recipe.parts)]
         if recipe.surround:
             step = grids[-1].step
             grids.append(Grid(step, blurred(grids[-1].planes)).reduced(2 * step))

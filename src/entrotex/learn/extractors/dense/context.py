@@ -7,13 +7,15 @@ from itertools import product
 import numpy as np
 from PIL import Image
 
-from entrotex.arrays.regions import Region, overlap, relative_to, shape_of
+from entrotex.arrays.regions import Region, corner_of, overlap, relative_to, shape_of
 from entrotex.learn.extractors.dense.grid import Grid, node_count
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.planes import Scene
 from entrotex.networks.loading import load_network
 from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings
 from entrotex.parallel import map_threads
+
+MOST_SHARED = 128  # Tiles. Those of a network take 2 MB each.
 
 
 @dataclass(frozen=True)
@@ -38,31 +40,53 @@ class Context(ABC):
         """(row, column, feature) for the middle of each square of `step` pixels."""
 
     def __call__(
-        self, scene: Scene, region: Region, workers: int | None = 1, turned: bool = False
+        self,
+        scene: Scene,
+        region: Region,
+        workers: int | None = 1,
+        turned: bool = False,
+        kept: dict | None = None,
     ) -> Grid:
-        """The nodes around a region that starts on one; of tiles upside down, if `turned`."""
+        """The nodes around a region that starts on one; of tiles upside down, if `turned`.
+
+        Tiles at the region's far edges are put in `kept`, where its neighbours will find them.
+        """
         nodes = tuple(
             slice(side.start // self.step, node_count(side.stop, self.step)) for side in region
         )
         counts = [node_count(size, self.step) for size in scene.shape]
         tiles = list(product(*map(self._spans, nodes, counts)))
+        shared = {} if kept is None else kept
 
         def described(tile: Region) -> np.ndarray:
-            pixels = (slice(self._edge(side.start), self._edge(side.stop)) for side in tile)
-            picture = scene.window(tuple(pixels))
-            if not turned:
-                return self.describe(picture)
-            upside_down = (each[::-1, ::-1].copy() for each in (picture.pixels, picture.bands))
-            return self.describe(Picture(next(upside_down), None, next(upside_down)))[::-1, ::-1]
+            key = self, turned, corner_of(tile)
+            if (features := shared.pop(key, None)) is None:
+                features = self._described(scene, tile, turned)
+                features *= np.outer(*map(self._fade, tile, counts))[..., None]
+            if kept is not None and any(map(self._ends_near, tile, nodes)):
+                shared[key] = features
+            return features
 
         total = np.empty(0, np.float32)
         for tile, features in zip(tiles, map_threads(described, tiles, workers), strict=True):
             if not total.size:
                 total = np.zeros((*shape_of(nodes), features.shape[2]), np.float32)
-            features *= np.outer(*map(self._fade, tile, counts))[..., None]
-            shared = overlap(tile, nodes) or nodes
-            total[relative_to(shared, nodes)] += features[relative_to(shared, tile)]
+            common = overlap(tile, nodes) or nodes
+            total[relative_to(common, nodes)] += features[relative_to(common, tile)]
+        for oldest in list(shared)[:-MOST_SHARED]:
+            shared.pop(oldest, None)
         return Grid(self.step, np.moveaxis(total, -1, 0))
+
+    def _described(self, scene: Scene, tile: Region, turned: bool) -> np.ndarray:
+        pixels = (slice(self._edge(side.start), self._edge(side.stop)) for side in tile)
+        picture = scene.window(tuple(pixels))
+        if not turned:
+            return self.describe(picture)
+        upside_down = (each[::-1, ::-1].copy() for each in (picture.pixels, picture.bands))
+        return self.describe(Picture(next(upside_down), None, next(upside_down)))[::-1, ::-1]
+
+    def _ends_near(self, tile: slice, wanted: slice) -> bool:
+        return tile.stop > wanted.stop - self.stride
 
     def _edge(self, node: int) -> int:
         """The first pixel of a node's square."""
