@@ -1,4 +1,5 @@
 import itertools
+import os
 import threading
 
 import numpy as np
@@ -82,3 +83,15 @@ def test_estimators_hold_blas_to_one_thread(blas_threads):
         estimator.fit(*data, monitor=monitor).assess(images[:1], monitor=monitor)
     assert seen == {1}
     assert blas_threads() == {2}
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux has such quotas")
+@pytest.mark.parametrize(
+    ("quota", "cores"), [("50000 100000", 1), ("250000 100000", 3), ("max 100000", 8), (None, 8)]
+)
+def test_a_containers_quota_bounds_the_default(quota, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr("entrotex.parallel.CPU_QUOTA", file := tmp_path / "cpu.max")
+    if quota:
+        file.write_text(f"{quota}\n")
+    assert worker_count() == cores

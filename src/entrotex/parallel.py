@@ -4,17 +4,19 @@ These threads are the only ones that compute. BLAS is held to its caller's, sinc
 spin while they wait for each other, which on a busy machine takes longer than the work.
 """
 
+import math
 import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from itertools import islice
 from operator import length_hint
+from pathlib import Path
 from typing import Any, TypeVar
 
 from entrotex.errors import InputError
@@ -24,6 +26,7 @@ Result = TypeVar("Result")
 
 # Dask waits for ever for a worker. One that is only being restarted is back sooner than this.
 SECONDS_WITHOUT_WORKERS = 15
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 _stays_here = ContextVar("stays_here", default=False)
 _most_workers: ContextVar[int | None] = ContextVar("most_workers", default=None)
@@ -42,7 +45,18 @@ def worker_count(workers: int | None = None, most_by_default: int = sys.maxsize)
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    return min(len(os.sched_getaffinity(0)), _container_cores(CPU_QUOTA))
+
+
+@cache
+def _container_cores(quota_file: Path) -> int:
+    """A container sees all its host's cores, but may have the time of only a few."""
+    with suppress(OSError, ValueError):  # Without a quota, the file starts with "max".
+        quota, period = map(int, quota_file.read_text().split())
+        return math.ceil(quota / period)
+    return sys.maxsize
 
 
 @contextmanager
