@@ -66,6 +66,16 @@ def test_a_doubted_answer_is_not_learned_until_it_is_corrected(cli):
     assert "16 images in 4 classes" in printed
 
 
+def test_predict_scores_images_that_lie_in_the_folders_of_their_classes(cli, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    next(Path("new/brick").iterdir()).rename("new/grass/misfiled.png")
+    printed = cli("predict a.model new --min-probability 0 --max-novelty 9").err
+    assert "matches the folder for 91.7% of 12 images" in printed
+    assert "91.7% of 12 ok answers" in printed
+    Path("new/grass").rename("new/others")
+    assert "folder" not in cli("predict a.model new").err
+
+
 def test_train_lists_what_to_label_next(cli):
     printed = cli("train known -o b.model --recipe entropy --unlabelled new").out
     assert re.search(r"Unlabelled: learned from [1-9]\d? of 12 images", printed)
@@ -189,6 +199,7 @@ def test_evaluate_by_group_with_predictions_and_figures(cli):
     [
         ("predict a.model new -o classes.tif", "holds one map, not 12; use --maps"),
         ("predict a.model new --false-alarms 0.1", "--false-alarms does not apply"),
+        ("predict new a.model", "a.model is a model; name it first"),
         ("evaluate a.model new", "a.model is a model"),
         ("predict a.model new -", "come from stdin"),
         ("predict a.model new --groups leaf", "matches nothing in new/brick"),

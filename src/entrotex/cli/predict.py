@@ -108,6 +108,8 @@ def command(
     from entrotex.io.tables.writing import check_table_target
     from entrotex.learn.tasks import read_known_model
 
+    if model.suffix != ".model" and (later := [p for p in paths if p.suffix == ".model"]):
+        raise InputError(f"{later[0]} is a model; name it first, and then the images")
     saved, finder = read_known_model(model), learning.finder_of(options)
     map_file = output if output and output.suffix.lower() in MAP_SUFFIXES else None
     table = None if map_file else output
@@ -133,6 +135,8 @@ def command(
     if output and statuses:
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         announce(f"Wrote {output}: {counts}.")
+    for line in predictor.remarks():
+        announce(line)
     codes = EXIT_STATUSES if exit_status else {"error": 1}
     for status in (status for status in codes if status in statuses):
         raise click.exceptions.Exit(codes[status])

@@ -164,6 +164,10 @@ class Predictor:
     def page(self) -> str:
         raise InputError("this model makes no report")
 
+    def remarks(self) -> list[str]:
+        """Lines for a person to read after the last row."""
+        return []
+
     def colours(self) -> dict[str, Colour]:
         """The colours of the objects' classes, for those that have one."""
         return {}

@@ -3,7 +3,7 @@
 import filecmp
 import re
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,6 +19,7 @@ from entrotex.learn.classify.model import ClassifierModel
 from entrotex.learn.classify.prediction import DIGITS, Prediction
 from entrotex.learn.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample
+from entrotex.wording import counted
 from entrotex.workflows.learning import Predictor, Row
 
 MOST_EXPLAINED = 200
@@ -43,6 +44,8 @@ class LabelPredictor(Predictor):
     unfamiliar: bool = False
     _shown: list[tuple[Sample, Prediction]] = field(default_factory=list, init=False, repr=False)
     _members: dict[Any, list] = field(default_factory=lambda: defaultdict(list), init=False)
+    # The images by their folder's name, their label and whether that is "ok".
+    _filed: Counter[tuple[str, str, bool]] = field(default_factory=Counter, init=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,10 +101,29 @@ class LabelPredictor(Predictor):
     def record(self, sample: Sample, answer: Prediction) -> None:
         if self.report or self.explain:
             self._shown.append((sample, answer))
-        if self.sort and answer.status != "error":
+        if answer.status == "error":
+            return
+        path = Path(sample.name)
+        self._filed[path.parent.name, str(answer.label), answer.status == "ok"] += 1
+        if self.sort:
             _copy_by_label(sample, answer, self.sort)
-        if self._pattern and answer.status != "error":
-            self._members[self._pattern.of(Path(sample.name).as_posix())].append(answer)
+        if self._pattern:
+            self._members[self._pattern.of(path.as_posix())].append(answer)
+
+    def remarks(self) -> list[str]:
+        """The accuracy, if every image lies in a folder that is named after a class."""
+        folders = {folder for folder, _, _ in self._filed}
+        if not folders or not folders <= set(map(str, self.model.classes)):
+            return []
+        matches = [(folder == label, is_ok) for folder, label, is_ok in self._filed.elements()]
+        return [
+            f"The label matches the folder for {np.mean(some):.1%} of {counted(len(some), noun)}."
+            for noun, some in (
+                ("image", [match for match, _ in matches]),
+                ("ok answer", [match for match, is_ok in matches if is_ok]),
+            )
+            if some
+        ]
 
     def row(self, answer: Prediction) -> Row:
         """`predicted` repeats the label, so that `train` can tell which ones a person changed."""
