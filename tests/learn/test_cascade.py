@@ -10,6 +10,7 @@ import entrotex as et
 from entrotex.learn.classify.protocols import Split
 from entrotex.learn.extractors.base import Extractor
 from entrotex.learn.heads.kernel_mix import KernelMix
+from entrotex.learn.heads.mix import evidence
 from entrotex.learn.inputs.augmentation import ALTERED
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.samples import as_samples
@@ -107,18 +108,35 @@ def test_there_is_no_first_stage_without_held_out_specimens_or_with_a_pool(optio
     assert model.model_.first_stage is None
 
 
-@pytest.mark.parametrize(("side", "shown"), [(64, 112), (200, 112), (280, 140), (600, 168)])
-def test_the_default_first_stage_sees_half_the_resolution(side, shown):
+@pytest.mark.parametrize(("side", "shown"), [(64, (84, 224)), (240, (120, 240)), (600, (140, 280))])
+def test_the_default_first_stage_sees_half_the_resolution_or_less(side, shown):
     picture = Picture(np.zeros((side, side, 3), np.uint8))
     (first,), (second, _) = RECIPES["deep"].first_stage, RECIPES["deep"].extractors
-    assert (first._shown_side(picture), second._shown_side(picture)) == (shown, 2 * shown)
+    assert (first._shown_side(picture), second._shown_side(picture)) == shown
+
+
+@pytest.mark.parametrize(
+    ("images", "classes", "views"), [(76, 3, 0), (100, 20, 0), (100, 100, 7), (600, 600, 1)]
+)
+def test_plenty_of_images_get_no_views_unless_the_classes_are_many(images, classes, views):
+    assert RECIPES["deep"].altered_count(images, classes) == views
+
+
+@pytest.mark.parametrize(("least_share", "kept"), [(0.99, 1), (0.01, 2)])
+def test_a_further_extractor_is_run_only_if_it_weighs_enough(least_share, kept, monkeypatch):
+    monkeypatch.setattr(evidence, "LEAST_OPTIONAL_SHARE", least_share)
+    labels = list("abc") * 30
+    recipe = Recipe((ColourRow(1), ColourRow(0)), KernelMix())
+    model = et.TextureClassifier(recipe).fit(images(labels, 1), labels)
+    assert model.model_.extraction.extractors == recipe.extractors[:kept]
+    assert model.score(images(labels, 2), labels) == 1
 
 
 def test_another_backbone_does_not_need_the_first_stages_weights():
     assert RECIPES["deep"].first_stage and not find_recipe("deep", "resnet18.a1_in1k").first_stage
 
 
-@pytest.mark.parametrize(("count", "views"), [(1, 8), (10, 6), (50, 2)])
+@pytest.mark.parametrize(("count", "views"), [(1, 8), (10, 5), (25, 2)])
 def test_scarcer_images_get_more_views_and_each_class_gets_every_kind(count, views):
     kinds = []
 
@@ -128,7 +146,7 @@ def test_scarcer_images_get_more_views_and_each_class_gets_every_kind(count, vie
             return super().__call__(picture)
 
     noted = tuple(Noted(**vars(each)) for each in ALTERED)
-    recipe = Recipe((ColourRow(0),), KernelMix(), noted, altered_views=150)
+    recipe = Recipe((ColourRow(0),), KernelMix(), noted, augmented_rows=150)
     et.TextureClassifier(recipe).fit(*tiles(count, side=32))
     assert len(kinds) == 3 * count * (views - 1)
     assert min(map(kinds.count, recipe.augmentations)) >= 3
@@ -137,6 +155,6 @@ def test_scarcer_images_get_more_views_and_each_class_gets_every_kind(count, vie
 def test_a_turned_view_does_not_blur_classes_of_direction_among_many_images():
     rng, angles = np.random.default_rng(0), [0, 45, 90, 135]
     train, test = ([stripes(rng, angle, side=48) for angle in angles * n] for n in (20, 5))
-    recipe = replace(RECIPES["entropy"], altered_views=0)
+    recipe = replace(RECIPES["entropy"], augmented_rows=160)
     model = et.TextureClassifier(recipe).fit(train, angles * 20)
     assert model.predict_proba(test)[np.arange(20), [0, 1, 2, 3] * 5].min() > 0.9

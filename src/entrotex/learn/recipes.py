@@ -48,9 +48,9 @@ class Recipe:
     first_stage : tuple of Extractor
         Cheaper features, for a second head that answers first. Only the images that it is not
         sure of go through `extractors`.
-    altered_views : int
-        About how many the training images get in all. They get more where each image needs one, or
-        each class one of every kind; and fewer where they would make over 1,200 rows.
+    augmented_rows : int
+        Altered views are added while the images and their views make at most this many rows. With
+        many classes there may be more, so that each class can be seen in every view.
     """
 
     extractors: tuple[Extractor, ...]
@@ -58,7 +58,13 @@ class Recipe:
     augmentations: tuple[Augmentation, ...] = ()
     takes_bands: bool = True
     first_stage: tuple[Extractor, ...] = ()
-    altered_views: int = MOST_AUGMENTED_ROWS
+    augmented_rows: int = MOST_AUGMENTED_ROWS
+
+    def altered_count(self, images: int, classes: int) -> int:
+        """How many altered views each of this many training images gets."""
+        kinds = len(self.augmentations)
+        rows = min(max(self.augmented_rows, (1 + kinds) * classes), MOST_AUGMENTED_ROWS)
+        return max(0, min(kinds, rows // images - 1))
 
     def extractors_for(self, profile: Profile) -> tuple[Extractor, ...]:
         count = profile.band_count
@@ -82,15 +88,17 @@ def tsallis_cnn(
 RECIPES = {
     "deep": Recipe(
         (
-            DeepStatistics(DINOV2_S, thins=True, log_spreads=True),
+            DeepStatistics(DINOV2_S, most_side=280, thins=True, log_spreads=True, most_shrink=2.4),
             GrainStatistics("convnext_tiny.fb_in22k", evened=True),
         ),
         KernelMix(),
         ALTERED,
         first_stage=(
-            HalvedDeepStatistics(DINOV2_S, log_spreads=True, most_shrink=4, close_up_side=56),
+            HalvedDeepStatistics(
+                DINOV2_S, 168, 280, log_spreads=True, most_shrink=4.8, close_up_side=56
+            ),
         ),
-        altered_views=150,
+        augmented_rows=150,
     ),
     "best": Recipe(
         (

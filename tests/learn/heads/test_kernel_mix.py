@@ -57,6 +57,15 @@ def test_with_one_row_a_class_a_block_that_few_factors_rule_counts_least():
     assert head.score(*rows(20, 1)) > 0.95
 
 
+def test_an_optional_block_is_dropped_only_if_it_weighs_little():
+    X, y = blobs([20] * 4, width=60, spread=2, seed=0)
+    X[:, 40:] += np.random.default_rng(0).normal(0, 7, (80, 20))
+    weights = KernelMix([40, 20]).fit(X, y).block_weights_
+    assert 0 < weights[1] < evidence.LEAST_OPTIONAL_SHARE
+    for optional, used in ((slice(1, 2), [True, False]), (slice(0, 1), [True, True])):
+        assert KernelMix([40, 20]).fit(X, y, optional=[optional]).blocks_used_.tolist() == used
+
+
 def test_subsets_have_pairs_among_hundreds_of_classes():
     y = np.repeat(np.arange(400), 50)
     subsets = evidence.small_subsets(y)

@@ -249,7 +249,7 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
                 "augmentations": [*map(asdict, recipe.augmentations)],
                 "takes_bands": recipe.takes_bands,
                 "first_stage": [*map(describe_extractor, recipe.first_stage)],
-                "altered_views": recipe.altered_views,
+                "augmented_rows": recipe.augmented_rows,
             }
         return parameters
 
@@ -263,7 +263,7 @@ class TextureClassifier(ClassifierMixin, TaskEstimator):
                 tuple(Augmentation(**each) for each in recipe["augmentations"]),
                 recipe["takes_bands"],
                 tuple(build_extractor(*each) for each in recipe.get("first_stage", ())),
-                recipe.get("altered_views", Recipe.altered_views),
+                recipe.get("augmented_rows", Recipe.augmented_rows),
             )
         return arguments
 

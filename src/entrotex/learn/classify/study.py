@@ -31,7 +31,7 @@ from entrotex.learn.inputs.augmentation import PLAIN
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample
 from entrotex.learn.inputs.survey import survey
-from entrotex.learn.recipes import MOST_AUGMENTED_ROWS, Recipe
+from entrotex.learn.recipes import Recipe
 from entrotex.networks.settings import NetworkSettings
 from entrotex.parallel import map_threads, worker_count
 from entrotex.progress import SILENT, Monitor
@@ -110,9 +110,7 @@ class Study:
 
     def altered_count(self, count: int) -> int:
         """How many altered views each of this many training images gets."""
-        kinds = len(self.recipe.augmentations)
-        enough = max(self.recipe.altered_views, kinds * len(self.classes)) // count
-        return max(0, min(max(enough, 1), kinds, MOST_AUGMENTED_ROWS // count - 1))
+        return self.recipe.altered_count(count, len(self.classes))
 
     def profile_for(self, train: np.ndarray) -> Profile:
         return Profile.learn([self.images[i] for i in train], self.value_range, self.band)

@@ -1,6 +1,7 @@
 """From the features of labelled images to a model, and to the images to label next."""
 
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from entrotex.learn.heads.mix.ridge import inverse_root
 from entrotex.learn.heads.trainable import as_head
 from entrotex.learn.inputs.profile import Profile
 
-FIRST_STAGE_CUT_OFFS = {"min_probability": 0.98, "max_novelty": 0.85}
+FIRST_STAGE_CUT_OFFS = {"min_probability": 0.95, "max_novelty": 0.85}
 # Two stages give an unknown class two chances to pass, so the second's limits are a little lower.
 SECOND_STAGE_LIMITS = 0.98
 MOST_ROWS = 1500  # Of the labelled rows, and of the least sure unlabelled ones.
@@ -54,12 +55,14 @@ def train_model(
     Trained
     """
     counts = [len(blocks) for blocks in extraction.blocks]
-    expansion, training = None, given
+    spans = [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+    expansion, training, optional = None, given, spans[1:]
     if isinstance(extraction.extractors[-1], BandStatistics):
         expansion, training = RbfExpansion.added_to(given, counts[-1])
-    fitted = as_head(clone(head)).learn(training)
+        optional = optional[:-1]  # They are quick, and one class may hang on them.
+    fitted = as_head(clone(head)).learn(replace(training, optional=tuple(optional)))
 
-    used = [any(each) for each in np.split(fitted.blocks_used_, np.cumsum(counts)[:-1])]
+    used = [any(fitted.blocks_used_[span]) for span in spans]
     kept = np.repeat(used, counts)
     fitted, training = fitted.narrowed(kept), training.narrowed(kept)
     novelty = NoveltyDetector.fit(training, fitted)

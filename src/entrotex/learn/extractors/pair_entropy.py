@@ -9,8 +9,6 @@ from entrotex.errors import InputError
 from entrotex.learn.extractors.base import Extractor
 from entrotex.learn.inputs.picture import Picture
 from entrotex.measures.family import Measure
-from entrotex.texture.glcm.regions import features_by_offset
-from entrotex.texture.polar_map import ANGLES, polar_offsets
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class PairEntropy(Extractor):
         object.__setattr__(self, "distances", tuple(self.distances))
 
     def columns(self) -> dict[str, list[str]]:
+        from entrotex.texture.polar_map import ANGLES
+
         angles = [f", {angle}°" for angle in ANGLES] if self.by_angle else [""]
         names = [f"{self.measure} at {d} px{angle}" for d in self.distances for angle in angles]
         return {"pair entropy": names}
@@ -41,6 +41,10 @@ class PairEntropy(Extractor):
         return np.array([self._row(picture) for picture in pictures])
 
     def _row(self, picture: Picture) -> np.ndarray:
+        # Numba is slow to import, and every recipe is imported whenever one is used.
+        from entrotex.texture.glcm.regions import features_by_offset
+        from entrotex.texture.polar_map import ANGLES, polar_offsets
+
         values = features_by_offset(
             picture.grey,
             self.measure,

@@ -4,7 +4,7 @@ Prediction needs only NumPy, which starts a second sooner than scikit-learn.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,8 @@ class TrainingSet:
         The widths of the blocks that the features fall into.
     unlabelled : ndarray of shape (row, feature), optional
         The plain view of images whose classes are not known.
+    optional : tuple of slice
+        Runs of blocks that are slow to compute. A head may do without one that adds little.
     """
 
     X: np.ndarray
@@ -31,6 +33,7 @@ class TrainingSet:
     groups: np.ndarray
     blocks: tuple[int, ...]
     unlabelled: np.ndarray | None = None
+    optional: tuple[slice, ...] = ()
 
     @property
     def plain(self) -> np.ndarray:
@@ -46,7 +49,7 @@ class TrainingSet:
             return self
         blocks, columns = kept_blocks(self.blocks, kept)
         unlabelled = None if self.unlabelled is None else self.unlabelled[:, columns]
-        return replace(self, X=self.X[..., columns], blocks=blocks, unlabelled=unlabelled)
+        return type(self)(self.X[..., columns], self.y, self.groups, blocks, unlabelled)
 
 
 def kept_blocks(blocks: Any, kept: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:

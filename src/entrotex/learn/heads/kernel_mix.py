@@ -1,5 +1,6 @@
 """The default head: ridge regression on blocks of features, each weighed by the evidence."""
 
+from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any, Self
 
@@ -65,6 +66,7 @@ class KernelMix(FittedMix, TrainableHead):
         groups: Any = None,
         views: np.ndarray | None = None,
         unlabelled: Any = None,
+        optional: Sequence[slice] = (),
     ) -> Self:
         """Learn from labelled rows, and from unlabelled ones.
 
@@ -77,6 +79,8 @@ class KernelMix(FittedMix, TrainableHead):
         views : ndarray of shape (n_samples, n_views, n_features), optional
             The features of altered copies of each sample.
         unlabelled : array of shape (n_rows, n_features), optional
+        optional : sequence of slice
+            Runs of blocks that are slow to compute. One that weighs little gets no weight.
 
         Returns
         -------
@@ -91,7 +95,8 @@ class KernelMix(FittedMix, TrainableHead):
 
         self.mean_, self.inverse_spread_, self.most_score_ = astuple(Scaler.fit(rows))
         samples = Labels(y, groups, np.zeros(len(y)), len(self.classes_))  # Tuning sets the noise.
-        self._set_weights(evidence.weigh_blocks(lambda some: self._kernels(X[some]), samples))
+        weights = evidence.weigh_blocks(lambda some: self._kernels(X[some]), samples, optional)
+        self._set_weights(weights)
         self.pool_classes_ = np.full(len(pool), LEFT_OUT, np.int32)
         self.confusion_ = self.label_coef_ = None
         fit = self._learn_labels(rows, samples)
@@ -116,7 +121,8 @@ class KernelMix(FittedMix, TrainableHead):
 
     def _fit_to(self, training: TrainingSet) -> None:
         self.set_params(blocks=training.blocks)
-        self.fit(training.plain, training.y, training.groups, training.altered, training.unlabelled)
+        labelled = training.plain, training.y, training.groups, training.altered
+        self.fit(*labelled, training.unlabelled, training.optional)
 
     def _learn_labels(self, rows: np.ndarray, samples: Labels) -> RidgeFit:
         fit = RidgeFit(self.embedded, rows, samples)

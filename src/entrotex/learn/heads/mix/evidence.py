@@ -1,6 +1,6 @@
 """Weigh blocks of features by the marginal likelihood of the labels under a Gaussian process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,11 +13,14 @@ TOTAL_ROWS = 1200
 # This many rows of one class stay together, so that a set has pairs among hundreds of classes.
 CLASS_RUN = 15
 LEAST_SHARE = 0.02  # Of the largest weight. A lighter block is not worth computing.
+LEAST_OPTIONAL_SHARE = 0.15  # Of all the weight. Less than this did not raise the accuracy.
 LOG_WEIGHT_BOUNDS, LOG_NOISE_BOUNDS = (-6, 3), (-5, 6)
 STEPS = 12
 
 
-def weigh_blocks(kernels_of: Callable[[np.ndarray], np.ndarray], labels: Labels) -> np.ndarray:
+def weigh_blocks(
+    kernels_of: Callable[[np.ndarray], np.ndarray], labels: Labels, optional: Sequence[slice] = ()
+) -> np.ndarray:
     """Weigh the blocks.
 
     Parameters
@@ -25,6 +28,8 @@ def weigh_blocks(kernels_of: Callable[[np.ndarray], np.ndarray], labels: Labels)
     kernels_of : callable
         From the indices of some rows to their kernels, as (block, row, row).
     labels : Labels
+    optional : sequence of slice
+        Runs of blocks to leave out if held-out labels can be predicted and they weigh little.
 
     Returns
     -------
@@ -35,6 +40,8 @@ def weigh_blocks(kernels_of: Callable[[np.ndarray], np.ndarray], labels: Labels)
     if has_other_groups(y, labels.groups).any() and (subsets := small_subsets(y)):
         weights = weigh([*map(kernels_of, subsets)], [y[rows] for rows in subsets])
         if labels.can_validate.any():
+            for blocks in optional:
+                weights[blocks] *= weights[blocks].sum() >= LEAST_OPTIONAL_SHARE * weights.sum()
             return weights
     one_each = balanced_sample(y, min(labels.class_count, SUBSET_ROWS))
     return weights * _weigh_by_orthogonality(kernels_of(one_each))
