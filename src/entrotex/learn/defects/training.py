@@ -32,6 +32,8 @@ RANDOM_CELLS, RARE_CELLS = 4096, 1024
 DEFECT_CELLS, CLEAN_CELLS, UNMASKED_CELLS = 12, 64, 4
 CLEARANCE = 2  # Cells between those of a defect and the clean ones
 SEAM_DAMPING = 0.75
+# Known defects add much heat to a few good images and none to the rest, which quartiles do not see.
+KNOWN_DEFECTS_TAIL = 1.5
 
 
 class Trained(NamedTuple):
@@ -65,7 +67,9 @@ def train_model(
         if not counts[-1]:
             raise InputError(f"{plane.name} has too few valid pixels; leave it out")
     groups = np.array([plane.group for plane in good])
-    calibration = Calibration(np.array(scores), groups, max(counts), *recipe.tail)
+    width, per_spread, margin = recipe.tail
+    width *= KNOWN_DEFECTS_TAIL if known else 1
+    calibration = Calibration(np.array(scores), groups, max(counts), width, per_spread, margin)
 
     caught = np.full(len(kinds), np.nan)
     tested = defective if len(kinds) > 1 else []
