@@ -134,6 +134,21 @@ def test_a_scan_is_one_group_and_its_map_keeps_its_place(cli):
     assert (heat.get_fdata()[70, 40] > 1).tolist() == [False, True] * 2
 
 
+@pytest.mark.parametrize(
+    ("answer", "correction"), [("ok", "defect"), ("defect", "ok"), ("unfamiliar", "ok")]
+)
+def test_a_corrected_table_is_not_lost_to_the_next_run(cli, answer, correction):
+    save("set/test/blank.png", 0 * cloth(0))
+    for _ in range(2):
+        cli("predict a.model set/test -o a.csv")
+    assert not Path("a-corrected-1.csv").exists()
+    table = Path("a.csv")
+    table.write_text(corrected := table.read_text().replace(f",{answer},", f",{correction},", 1))
+    with pytest.warns(UserWarning, match="kept in a-corrected-1.csv"):
+        cli("predict a.model set/test -o a.csv")
+    assert Path("a-corrected-1.csv").read_text() == corrected != table.read_text()
+
+
 def test_evaluate_reads_mvtecs_layout(cli):
     line = "evaluate set --good --recipe entropy --shots 4 --json --report a.html -o a.csv"
     scores = json.loads(cli(line).out)

@@ -73,18 +73,33 @@ def table_writer(
             with row_writer(columns, draft) as write:
                 yield write
         if "predicted" in columns:
-            _keep_corrections(Path(target))
+            _keep_corrections(Path(target), ("label", "predicted"), _is_relabelled)
+        elif "defects" in columns:
+            _keep_corrections(Path(target), ("status", "defects", "reason"), _is_overruled)
 
 
-def _keep_corrections(table: Path) -> None:
-    """Copy a table of answers that is about to be replaced, if a person has changed its labels."""
+def _keep_corrections(
+    table: Path, columns: tuple[str, ...], is_corrected: Callable[..., bool]
+) -> None:
+    """Copy a table of answers that is about to be replaced, if a person has changed any."""
     answers = []
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
-        answers = read_records(table, {"label": (), "predicted": ()}, ("label", "predicted"))
-    if any(row.cells["label"] not in ("", row.cells["predicted"]) for row in answers):
+        answers = read_records(table, dict.fromkeys(columns, ()), columns)
+    if any(is_corrected(*(row.cells[name] for name in columns)) for row in answers):
         names = (table.with_stem(f"{table.stem}-corrected-{number}") for number in count(1))
         copy = shutil.copy2(table, next(filterfalse(os.path.lexists, names)))
         warnings.warn(f"{table} had corrected labels, which are kept in {copy}", stacklevel=1)
+
+
+def _is_relabelled(label: str, predicted: str) -> bool:
+    return label not in ("", predicted)
+
+
+def _is_overruled(status: str, defects: str, reason: str) -> bool:
+    """Whether a detector's status no longer follows from the rest of its row."""
+    if reason:
+        return status not in ("unfamiliar", "error")
+    return status != ("defect" if defects.strip("0.") else "ok")
 
 
 @contextmanager
