@@ -112,6 +112,13 @@ def test_smoothing_removes_a_doubtful_speck_and_keeps_a_sure_line():
     assert smoothed[14].all() and smoothed.sum() == 20
 
 
+def test_smoothing_does_not_depend_on_its_strips(monkeypatch):
+    logits = np.random.default_rng(0).standard_normal((3, 50, 20), np.float32)
+    expected = Smoothing().within_slice(logits)
+    monkeypatch.setattr("entrotex.learn.segment.model.STRIP", 7)
+    np.testing.assert_allclose(Smoothing().within_slice(logits, 2), expected, atol=1e-5)
+
+
 def test_names_that_may_count_from_0_or_from_1_are_refused():
     with pytest.raises(et.InputError, match="label 0 or 1"):
         mapped(IMAGE, STROKES, classes=["background", "brick", "grass", "gravel"])

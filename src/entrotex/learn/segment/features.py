@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from entrotex.arrays.regions import Region, regions, relative_to, whole
-from entrotex.kernels.pyramid import blurred
+from entrotex.kernels.pyramid import blurred, reduced
 from entrotex.learn.class_maps.stack import Stack, plane_block
 from entrotex.learn.extractors.dense.filters import (
     Response,
@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 BLOCK = (2048, 2048)
 # The filters take far more memory for each pixel, and so are computed in pieces of a block.
 PIECE, SMALL_PIECE, MANY_BANDS = (1024, 1024), (256, 256), 16
-MOST_PIECES_AT_ONCE = 4
+MOST_PIECES_AT_ONCE, PLANES_AT_ONCE = 4, 64
 SURROUND_REACH = 96  # Pixels
 SLICES_AT_HAND = 20  # More than a surround is ever averaged over
 
@@ -117,9 +117,15 @@ class Features:
         )
         grids = [Grid(e.step, part) for e in described for part in np.split(e.planes, recipe.parts)]
         if recipe.surround:
-            step = grids[-1].step
-            grids.append(Grid(step, blurred(grids[-1].planes)).reduced(2 * step))
-        return [grid.crop(relative_to(self.around(block), wider)).packed() for grid in grids]
+            grids.append(self._surround(grids[-1]))
+        crops = [grid.crop(relative_to(self.around(block), wider)) for grid in grids]
+        return [*map_threads(Grid.packed, crops, self.workers)]
+
+    def _surround(self, grid: Grid) -> Grid:
+        """A few planes at a time, which stay in the processor's cache."""
+        parts = np.array_split(grid.planes, -(-len(grid.planes) // PLANES_AT_ONCE))
+        means = map_threads(lambda planes: reduced(blurred(planes)), parts, self.workers)
+        return Grid(2 * grid.step, np.concatenate([*means]))
 
 
 def weighted_sum(arrays: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:

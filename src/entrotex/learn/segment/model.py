@@ -36,6 +36,7 @@ from entrotex.parallel import map_threads, serial_blas, worker_count
 from entrotex.progress import SILENT, Monitor
 
 TASK = "segment"
+STRIP = 128  # Rows that are smoothed at a time
 
 
 class Smoothing(NamedTuple):
@@ -58,13 +59,21 @@ class Smoothing(NamedTuple):
     across_slices: float = 1.0
     vote: float = 1.5
 
-    def within_slice(self, logits: np.ndarray) -> np.ndarray:
-        smoothed = logits
-        for _ in range(self.rounds):
-            smoothed = blurred(probabilities(smoothed))
-            smoothed *= self.strength
-            smoothed += logits
-        return smoothed
+    def within_slice(self, logits: np.ndarray, workers: int = 1) -> np.ndarray:
+        """In strips, each with the rows around it that the rounds reach."""
+        out, reach = np.empty_like(logits), 2 * self.rounds
+
+        def smooth(top: int) -> None:
+            above = min(top, reach)
+            own = smoothed = logits[:, top - above : top + STRIP + reach].copy()
+            for _ in range(self.rounds):
+                smoothed = blurred(probabilities(smoothed))
+                smoothed *= self.strength
+                smoothed += own
+            out[:, top : top + STRIP] = smoothed[:, above : above + STRIP]
+
+        list(map_threads(smooth, range(0, logits.shape[1], STRIP), workers))
+        return out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +174,7 @@ class SegmenterModel(ClassMapModel):
                 for at in adjacent:
                     mixed += self.smoothing.vote / len(adjacent) * probabilities(near[at].logits)
                 target, core = relative_to(piece, block), relative_to(piece, features.around(piece))
-                logits[:, *target] = self.smoothing.within_slice(mixed)[:, *core]
+                logits[:, *target] = self.smoothing.within_slice(mixed, features.workers)[:, *core]
                 novelty[target] = near[index].novelty[core]
 
             with serial_blas():
@@ -186,14 +195,14 @@ class SegmenterModel(ClassMapModel):
         distances: Grid,
     ) -> Scores:
         """Around a piece of a block, before any smoothing."""
-        around, workers = features.around(piece), features.workers if piece == block else 1
+        around = features.around(piece)
         place, shape = relative_to(around, features.around(block)), shape_of(around)
         grids = [each.grid for each in features.filters(index, piece)]
         grids += [grid.crop(place) for grid in components]
         if sum(len(grid.planes) for grid in grids) != len(self.perceptron.first):
             raise InputError(UNFIT)
         return Scores(
-            self.perceptron.dense_logits(grids, shape, workers),
+            self.perceptron.dense_logits(grids, shape, features.workers),
             self.novelty.at_pixels(grids, distances.crop(place), shape),
         )
 
