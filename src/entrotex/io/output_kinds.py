@@ -29,7 +29,7 @@ _RESULT_COLUMNS = (
 )
 _MOST_TYPED_COLUMNS = 500  # The features of a recipe have no fixed names, but are more than this.
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z", ".rar")
-_SAMPLE_BYTES, _PAGE_END_BYTES = 1 << 16, 256
+_SAMPLE_BYTES, _PAGE_END_BYTES = 1 << 18, 256
 _PNG_SIGNATURE, _PNG_HEADER_BYTES = b"\x89PNG", 33
 
 
@@ -73,8 +73,9 @@ def _holds_results(path: Path, start: bytes) -> bool:
     if start.startswith(GEOJSON_START.encode()):
         return True
     first, *others = _columns(path, start)
+    of_any_band = {re.sub(r"_band\d+$", "", name) for name in others}
     return first in ("path", "group") and (
-        any(map(set(others).issuperset, _RESULT_COLUMNS))
+        any(map(of_any_band.issuperset, _RESULT_COLUMNS))
         or len(others) > _MOST_TYPED_COLUMNS
         or "".join(others[:1]).startswith("gaussian_log at ")  # Paper B's recipe has one feature.
     )

@@ -28,6 +28,7 @@ def kept(name: str, source: str, make: Callable[[], bytes]) -> bytes:
     content = make()
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # `whole_file` replaces only results.
         with whole_file(path) as draft:
             draft.write_bytes(_seal(source, content) + content)
     return content
