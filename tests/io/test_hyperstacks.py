@@ -7,7 +7,8 @@ from made_files import noise
 
 from entrotex.errors import InputError
 from entrotex.io.images import read_image, read_volume
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 
 
 @given(

@@ -17,7 +17,8 @@ from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.masks import open_labels, open_masked
 from entrotex.io.masks.grids import same_crs
-from entrotex.io.sources import Reading, one_source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import one_source
 
 SCENE, BAR = noise(40, 50), np.zeros((40, 50), bool)
 BAR[:28, 20:24] = True

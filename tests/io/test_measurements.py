@@ -18,7 +18,8 @@ from rasterio.enums import ColorInterp
 
 from entrotex.errors import InputError
 from entrotex.io.images import read_image, read_volume
-from entrotex.io.sources import Reading, Source, find_sources
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source, find_sources
 
 GREY = noise(20, 30)
 RAMP = np.arange(256)[:, None]

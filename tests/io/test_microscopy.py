@@ -9,7 +9,8 @@ from made_stacks import czi, lif, nd2
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.images import read_image
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 
 FILM = noise(2, 3, 12, 16, 2, dtype=np.uint16, high=4000)  # Time, slice, row, column, channel
 PHOTO = noise(12, 16, 3)

@@ -11,7 +11,8 @@ from made_files import nifti, noise, picture
 import entrotex as et
 from entrotex.arrays.image import Image
 from entrotex.io.masks import open_classes, open_labels, open_masked
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 
 
 @pytest.mark.parametrize(

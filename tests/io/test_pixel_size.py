@@ -9,8 +9,9 @@ import entrotex as et
 from entrotex.arrays.image import Image
 from entrotex.arrays.units import parse_length, parse_quantity
 from entrotex.errors import InputError
+from entrotex.io.reading import Reading
 from entrotex.io.recorded import map_settings
-from entrotex.io.sources import Reading, Source
+from entrotex.io.sources import Source
 from entrotex.workflows.cases import find_cases
 from entrotex.workflows.texture_maps.operators import EntropyMap
 from entrotex.workflows.texture_maps.run import MapSettings, write_maps

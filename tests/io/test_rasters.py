@@ -16,7 +16,8 @@ from entrotex.errors import InputError
 from entrotex.io.folders import find_images
 from entrotex.io.images import read_image
 from entrotex.io.masks import open_masked
-from entrotex.io.sources import Reading, Source, one_source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source, one_source
 
 SCENE = noise(40, 50, dtype=np.int16, high=900)
 CUBE = noise(5, 40, 50, dtype=np.int16, high=900)

@@ -12,7 +12,8 @@ from entrotex.errors import InputError
 from entrotex.io.images import read_volume
 from entrotex.io.masks import open_classes, open_labels, open_masked
 from entrotex.io.pairing import Companions
-from entrotex.io.sources import Reading, find_sources, one_source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import find_sources, one_source
 
 VOLUME = noise(5, 12, 14, dtype=np.uint16, high=4096)
 SUFFIXES = ["nrrd", "nhdr", "mha", "mhd"]

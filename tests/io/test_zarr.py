@@ -15,7 +15,8 @@ from entrotex.io.collection import read_collection
 from entrotex.io.folders import content_digest, find_images
 from entrotex.io.images import read_image, read_volume
 from entrotex.io.masks import open_masked
-from entrotex.io.sources import Reading, Source, one_source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source, one_source
 
 FILM = noise(2, 2, 3, 20, 40, dtype=np.uint16, high=4000)
 PLANE = noise(20, 40)

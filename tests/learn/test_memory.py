@@ -19,7 +19,7 @@ import entrotex as et
 from entrotex.arrays.image import Image as Pixels
 from entrotex.arrays.place import Place
 from entrotex.errors import InputError
-from entrotex.io.sources import Reading
+from entrotex.io.reading import Reading
 from entrotex.learn.inputs import resampling
 from entrotex.learn.inputs.acquisition import Acquisition, FixedMask
 from entrotex.learn.inputs.opening import Input

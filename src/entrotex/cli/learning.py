@@ -203,7 +203,7 @@ def _distribute(
     task: str, options: Mapping[str, Any], *recipients: Container[str]
 ) -> list[dict[str, Any]]:
     """For each recipient, the given options that it takes. An option that none takes is refused."""
-    from entrotex.io.sources import AS_SAVED
+    from entrotex.io.reading import AS_SAVED
 
     given = {name: value for name, value in options.items() if _is_given(value)}
     shares = [

@@ -10,7 +10,7 @@ from entrotex.cli.terminal import warn
 from entrotex.errors import InputError
 
 if TYPE_CHECKING:
-    from entrotex.io.sources import Reading
+    from entrotex.io.reading import Reading
 
 LOW_HIGH: dict[str, Any] = {"type": float, "nargs": 2, "metavar": "LOW HIGH"}
 
@@ -51,7 +51,7 @@ reading = together(
 
 def reading_of(given: Mapping[str, Any]) -> "Reading":
     """From a command's parameters, those that the `reading` options set."""
-    from entrotex.io.sources import Reading
+    from entrotex.io.reading import Reading
 
     size = given.get("pixel_size") or ""
     if (pair := re.fullmatch(r"(\d+),(\d+)\s*([^\d,.]*)", size)) and pair[1] != pair[2]:

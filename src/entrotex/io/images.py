@@ -10,7 +10,8 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.place import Place
 from entrotex.arrays.spaced import Spacing, with_spacing
 from entrotex.errors import InputError
-from entrotex.io.sources import Reading, Source, one_source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source, one_source
 
 
 def read_image(

@@ -10,7 +10,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from entrotex.errors import InputError
-from entrotex.io.sources import Reading
+from entrotex.io.reading import Reading
 from entrotex.learn.inputs.samples import Sample, as_samples
 from entrotex.learn.model_file import SavedModel, loading, read_model, with_tuples
 from entrotex.learn.pipeline import Displayed, Origin

@@ -10,7 +10,8 @@ from entrotex.errors import InputError, attempt
 from entrotex.io.cohort import is_cohort, read_cohort
 from entrotex.io.masks import Labels, open_labels, open_masked
 from entrotex.io.pairing import Companions
-from entrotex.io.sources import AS_SAVED, Reading, Source, find_sources, one_source
+from entrotex.io.reading import AS_SAVED, Reading
+from entrotex.io.sources import Source, find_sources, one_source
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from entrotex.io.masks.grids import box_on_lattice, describe, reoriented
 from entrotex.io.masks.polygons import box_around, burn
 from entrotex.io.masks.resampling import add_resampled, volume_shape, warn_of_overhang
 from entrotex.io.masks.structures import Structure
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 from entrotex.wording import listed
 
 # In slices: a contour is on a slice, or parallel to the slices, if it is off by less than this.

@@ -8,7 +8,8 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.units import describe_size
-from entrotex.io.sources import AS_SAVED, Reading, Source
+from entrotex.io.reading import AS_SAVED, Reading
+from entrotex.io.sources import Source
 from entrotex.learn.inputs.resampling import nearest
 from entrotex.learn.inputs.samples import Sample, merged
 

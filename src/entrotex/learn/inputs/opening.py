@@ -18,7 +18,8 @@ from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.folders import content_digest
 from entrotex.io.formats import Values, check_size, check_streamed
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 from entrotex.learn import cache
 from entrotex.learn.inputs.acquisition import Acquisition, PixelSize
 from entrotex.learn.inputs.copies import fingerprint

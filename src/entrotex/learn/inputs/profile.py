@@ -17,7 +17,8 @@ from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError
 from entrotex.io.folders import content_digest
 from entrotex.io.formats import MAX_PIXELS
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 from entrotex.learn.inputs.acquisition import Acquisition, FixedMask
 from entrotex.learn.inputs.appearance import Appearance, Aspects, aspects_of
 from entrotex.learn.inputs.bands import COLOUR, GREY, Bands

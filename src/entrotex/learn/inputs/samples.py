@@ -19,7 +19,8 @@ from entrotex.io.formats.axes import band_names
 from entrotex.io.masks import open_mask, open_masked
 from entrotex.io.names import masks_among
 from entrotex.io.pairing import Companions
-from entrotex.io.sources import AS_SAVED, Reading, Source, find_sources
+from entrotex.io.reading import AS_SAVED, Reading
+from entrotex.io.sources import Source, find_sources
 
 
 @dataclass(frozen=True)

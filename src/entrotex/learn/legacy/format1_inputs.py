@@ -14,7 +14,8 @@ from entrotex.arrays.binning import checked_range
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.arrays.value_range import Range
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 from entrotex.learn.inputs.acquisition import Acquisition
 from entrotex.learn.inputs.appearance import Appearance
 from entrotex.learn.inputs.bands import Bands
