@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import tifffile
 from made_files import nifti, noise, picture
+from PIL.PngImagePlugin import PngInfo
 
 import entrotex as et
 from entrotex.arrays.image import Image
 from entrotex.io.masks import open_classes, open_labels, open_masked
+from entrotex.io.output_kinds import kind_of
 from entrotex.io.reading import Reading
 from entrotex.io.sources import Source
 
@@ -129,3 +131,15 @@ def test_a_swapped_image_and_mask_are_reported(tmp_path):
     open_masked(image, image)
     with pytest.warns(UserWarning, match="a.png looks like an image.*swapped"):
         open_masked(mask, image)
+
+
+@pytest.mark.parametrize("chunk", ["iCCP", "iTXt", "zTXt"])
+def test_a_png_with_megabytes_of_notes_or_profile(tmp_path, chunk):
+    pixels, notes, long = noise(6, 7, 3), PngInfo(), "x" * 3_000_000
+    if chunk != "iCCP":
+        (notes.add_itxt if chunk == "iTXt" else notes.add_text)("history", long, zip=True)
+    profile = long.encode() if chunk == "iCCP" else None
+    picture(path := tmp_path / "leaf.png", pixels, pnginfo=notes, icc_profile=profile)
+    assert chunk.encode() in path.read_bytes()
+    np.testing.assert_array_equal(et.read_image(path), pixels)
+    assert kind_of(path) == "image that entrotex did not make"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from entrotex.errors import InputError
-from entrotex.io.formats import identify, read_errors
+from entrotex.io.formats import first_bytes, identify, read_errors
 
 if TYPE_CHECKING:
     from entrotex.io.tables.reading import Record
@@ -48,8 +48,10 @@ def _descriptions(path: Path) -> list[str]:
         case "picture":
             from PIL import PngImagePlugin
 
-            if path.suffix.lower() == ".png":
-                with PngImagePlugin.PngImageFile(path) as picture:
+            from entrotex.io.formats.picture import PNG_SIGNATURE, open_picture
+
+            if first_bytes(path).startswith(PNG_SIGNATURE):
+                with open_picture(path) as png, PngImagePlugin.PngImageFile(png) as picture:
                     return [picture.info.get("entrotex", "")]
     return []
 

@@ -1,5 +1,6 @@
 """PNG, JPEG, WebP, BMP, GIF, HEIC, AVIF and PNM, through Pillow."""
 
+import io
 import struct
 import warnings
 from dataclasses import replace
@@ -15,7 +16,7 @@ from entrotex.arrays.bands import RGB
 from entrotex.arrays.image import Image
 from entrotex.arrays.validity import excluding, without_alpha
 from entrotex.errors import InputError
-from entrotex.io.formats import Request, check_size
+from entrotex.io.formats import Request, check_size, first_bytes
 from entrotex.io.formats.axes import band_names
 from entrotex.io.formats.decoding import (
     counts_as_alpha,
@@ -26,12 +27,15 @@ from entrotex.io.formats.decoding import (
 from entrotex.io.formats.sidecars import is_placed_beside
 from entrotex.parallel import worker_count
 
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_CHUNK_FRAME = 12  # bytes of length, kind and checksum
+_UNUSED_PNG_CHUNKS = (b"iCCP", b"iTXt", b"zTXt")
 _GIS_FORMATS = ("PNG", "JPEG", "BMP", "GIF")
 _PLUGINS = {b"\x89P": "Png", b"\xff\xd8": "Jpeg", b"GI": "Gif", b"BM": "Bmp", b"RI": "WebP"}
 
 
 def read(path: Path, request: Request) -> Image:
-    with path.open("rb") as file, _open(path, file) as picture:
+    with open_picture(path) as file, _open(path, file) as picture:
         check_size(path, (picture.height, picture.width))
         kind, image = str(picture.format), _decoded(picture, file, request)
         orientation = _orientation(path, picture)
@@ -43,6 +47,24 @@ def read(path: Path, request: Request) -> Image:
 
         return placed_by_sidecars(image, path, kind, request)
     return replace(image, values=upright(image.values, orientation)) if orientation else image
+
+
+def open_picture(path: Path) -> BinaryIO:
+    """The file; of a PNG, a copy without the notes and the colour profile, which we do not use.
+
+    Pillow refuses a PNG in which one of them unpacks to over 1 MB, as Photoshop's often do.
+    """
+    if not first_bytes(path).startswith(PNG_SIGNATURE):
+        return path.open("rb")
+    data, start = memoryview(path.read_bytes()), len(PNG_SIGNATURE)
+    kept = [data[:start]]
+    while start < len(data):
+        size, kind = int.from_bytes(data[start : start + 4]), bytes(data[start + 4 : start + 8])
+        end = start + size + _PNG_CHUNK_FRAME if kind.isalpha() else len(data)
+        if kind not in _UNUSED_PNG_CHUNKS:
+            kept.append(data[start:end])
+        start = end
+    return io.BytesIO(b"".join(kept))
 
 
 def _open(path: Path, file: BinaryIO) -> ImageFile:
