@@ -21,6 +21,7 @@ TABLES = [
     "features scene.tif --labels strokes.png --names pyradiomics --family intensity",
     "features scene.tif --filter mean:support=3 --filter mean:support=5 --distance 1,2",
     "features scan.nii.gz --family intensity",
+    "features scene.tif --names pyradiomics",
     "features cohort.csv",
     "features tiles/a --recipe entropy",
     "features tiles/a --recipe gaussian-glcm",

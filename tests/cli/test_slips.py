@@ -55,20 +55,11 @@ def test_a_model_in_place_of_images(cli, tiles):
         assert "m.model is a model" in cli(line, status=1).err
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
-@pytest.mark.parametrize(
-    "options",
-    [
-        "",
-        "--family intensity",
-        "--family all --names pyradiomics",
-        "--recipe entropy",
-        "--recipe gaussian-glcm",
-    ],
-)
-def test_a_table_of_ours_is_replaced(cli, tiles, options, suffix):
-    for _ in range(2):
-        cli(f"features tiles/a/0.png {options} -o table.{suffix}")
+@pytest.mark.parametrize("output", ["maps", "new/maps/*.zarr", "empty"])
+def test_a_map_that_fails_leaves_the_folders_as_they_were(cli, tmp_path, output):
+    (tmp_path / "empty").mkdir()
+    cli(f"map nope.png -o {output}", status=1)
+    assert list(tmp_path.iterdir()) == [tmp_path / "empty"]
 
 
 def test_the_short_option_gives_help(cli):

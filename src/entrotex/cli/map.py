@@ -71,6 +71,7 @@ def command(paths: tuple[Path, ...], output: Path, **given: Any) -> None:
     """
     import numpy as np
 
+    from entrotex.io.output import no_empty_folders
     from entrotex.workflows.cases import find_cases
     from entrotex.workflows.ranges import recorded_bins
     from entrotex.workflows.targets import map_targets
@@ -82,7 +83,7 @@ def command(paths: tuple[Path, ...], output: Path, **given: Any) -> None:
     dtype = None if float32 is None else np.float32 if float32 else np.float64
     record = measuring.record(given, maps[0][1].texture)
     settings = MapSettings(maps, bands, recorded_bins(given["like"]), dtype, record)
-    with connected(given["scheduler"]), progress_bar() as monitor:
+    with connected(given["scheduler"]), progress_bar() as monitor, no_empty_folders(output):
         cases = find_cases(paths, given["mask"], None, given["region"], reading_of(given))
         targets = map_targets(output, [case.name for case in cases])
         faults = write_maps(cases, targets, settings, monitor=monitor)

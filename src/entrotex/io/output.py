@@ -7,6 +7,7 @@ import secrets
 import shutil
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from entrotex.errors import InputError
@@ -62,6 +63,18 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
+@contextmanager
+def no_empty_folders(output: Path) -> Iterator[None]:
+    """Remove the folders that the block makes for `output`, if it then writes nothing there."""
+    new = list(filterfalse(os.path.lexists, (output, *output.parents)))
+    try:
+        yield
+    finally:
+        for folder in new:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _check_replaceable(target: str | Path, kinds: Container[str]) -> None:
