@@ -1,5 +1,6 @@
 """A newcomer's slips get one clear line, and cost no file."""
 
+import os
 import shutil
 
 import pytest
@@ -60,6 +61,13 @@ def test_a_map_that_fails_leaves_the_folders_as_they_were(cli, tmp_path, output)
     (tmp_path / "empty").mkdir()
     cli(f"map nope.png -o {output}", status=1)
     assert list(tmp_path.iterdir()) == [tmp_path / "empty"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no named pipes in folders")
+def test_a_pipe_is_refused_without_waiting(cli):
+    os.mkfifo("pipe.csv")
+    for line in ("train pipe.csv -o m.model", "features pipe.csv"):
+        assert "pipe.csv is not a file" in cli(line, status=1).err
 
 
 def test_the_short_option_gives_help(cli):

@@ -161,6 +161,8 @@ def _check_layout(folder: Path, images: list[Path]) -> None:
 
 
 def _from_table(table: Path) -> Collection:
+    if not table.is_file():  # Opening a pipe would wait for its writer.
+        raise InputError(f"{table} is not a file")
     with read_errors(table):
         if identify(table):
             raise InputError(f"{table} is one image; {_WHAT_TO_GIVE}")
