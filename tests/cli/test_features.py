@@ -117,3 +117,11 @@ def test_a_few_slices_of_marks_that_were_saved_as_colours(cli, slices):
     for option in ("--mask", "--labels"):
         (row,) = rows_of(cli(f"features a.tif {option} marks.tif"))
         assert int(row["pixels"]) == marks.sum()
+
+
+def test_each_band_takes_its_bins_from_an_earlier_table(cli):
+    geotiff(Path("old.tif"), np.arange(200, dtype=np.uint16).reshape(2, 10, 10))
+    geotiff(Path("new.tif"), noise(2, 10, 10, dtype=np.uint16))
+    cli("features old.tif --band all -o old.csv")
+    (row,) = rows_of(cli("features new.tif --band all --like old.csv"))
+    assert_row(row, {"range_high_band1": 99, "range_low_band2": 100, "range_high_band2": 199})

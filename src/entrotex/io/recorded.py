@@ -73,7 +73,7 @@ def read_settings(path: Path) -> list[Settings]:
     with read_errors(path):
         if path.is_dir() or identify(path):
             raise InputError(f"{path} records no settings: it is not a map that entrotex wrote")
-    records = read_records(path, {"path": (), "levels": ()}, required=("path", "levels"))
+    records = read_records(path, {"path": ()}, required=("path",))
     return list(map(_row_settings, records))
 
 

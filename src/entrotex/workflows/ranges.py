@@ -109,5 +109,8 @@ def recorded_bins(path: Path | None) -> dict[Band, Binning]:
                     "`value_range`"
                 )
     if not found:
-        raise InputError(f"{path} records no bins; `like` takes a map or a table of features")
+        raise InputError(
+            f"{path} records no bins; `like` takes a map or a table of features, "
+            "made with one `filter` at most"
+        )
     return found
