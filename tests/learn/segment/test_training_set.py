@@ -7,6 +7,7 @@ import rasterio.transform
 import shapely
 import tifffile
 from made_files import UTM, geotiff, noise, palette_picture, picture, polygons
+from PIL.PngImagePlugin import PngInfo
 from scipy.ndimage import gaussian_filter
 
 from entrotex import InputError
@@ -60,6 +61,14 @@ def test_hard_edged_files(tmp_path):
         assert legend.labels == labels, path
         np.testing.assert_array_equal(found, LABELS, path.name)
     assert read(tmp_path / "palette.png")[0].colours == tuple(map(tuple, COLOURS[1:]))
+
+
+def test_a_layer_with_long_notes_is_read(tmp_path):
+    notes = PngInfo()
+    notes.add_text("XML:com.adobe.xmp", "x" * 2**21, zip=True)
+    layer = np.dstack([COLOURS[LABELS], np.uint8(255) * (LABELS > 0)])
+    _, (found,) = read(picture(tmp_path / "strokes.png", layer, pnginfo=notes))
+    np.testing.assert_array_equal(found, LABELS)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError, concerning
 from entrotex.io.formats import read_errors
+from entrotex.io.formats.picture import open_picture
 from entrotex.io.masks import open_classes
 from entrotex.io.sources import Source
 from entrotex.learn.segment.annotations import Annotation, LabelEncoding
@@ -80,7 +81,12 @@ def _from_array(labels: np.ndarray, image: Image, encoding: LabelEncoding) -> An
 
 def _from_picture(source: Source, image: Image, encoding: LabelEncoding) -> Annotation | None:
     """The labels of a picture with a palette or with transparency; None for any other file."""
-    with source.unchanged(), read_errors(source.name), PIL.Image.open(source.files[0]) as file:
+    with (
+        source.unchanged(),
+        read_errors(source.name),
+        open_picture(source.files[0]) as data,
+        PIL.Image.open(data) as file,
+    ):
         is_indexed = file.mode == "P"
         if not (is_indexed or file.has_transparency_data) or file.mode.startswith("I"):
             return None
