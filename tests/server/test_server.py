@@ -154,9 +154,36 @@ def test_a_bad_request_gets_one_line(port, arguments, status, words):
 
 def test_limits_hold_whatever_the_headers_say(port, monkeypatch):
     monkeypatch.setattr(uploads, "MOST_PIXELS", 1000)
-    assert "more pixels than the limit of 1,000" in call(port, png(cloth(0)))[1]["reason"]
+    assert "12,544 pixels, past the limit of 1,000" in call(port, png(cloth(0)))[1]["reason"]
     monkeypatch.setattr(app, "MOST_BYTES", 1000)
     assert call(port, iter([bytes(600)] * 2))[0] == 413
+
+
+def test_the_pixel_limit_is_checked_before_decoding(port, monkeypatch):
+    monkeypatch.setattr(uploads, "MOST_PIXELS", 1000)
+    status, row = call(port, png(cloth(0))[:100])  # Decoding would find it cut short.
+    assert (status, row["reason"]) == (422, "image has 12,544 pixels, past the limit of 1,000")
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_the_pixel_limit_counts_bands(port, monkeypatch, is_streamed):
+    monkeypatch.setattr(uploads, "MOST_PIXELS", 20_000)
+    if is_streamed:
+        monkeypatch.setattr("entrotex.io.formats.stacks.STREAMED_VALUES", 0)
+    bands = np.dstack([*cloths(12)])
+    tifffile.imwrite(file := io.BytesIO(), bands, photometric="minisblack", planarconfig="contig")
+    reason = call(port, file.getvalue())[1]["reason"]
+    assert reason == "image has 12,544 pixels, past the limit of 5,000 for 12 channels"
+
+
+def test_the_pixel_limit_holds_at_the_models_pixel_size(monkeypatch):
+    monkeypatch.setattr(uploads, "MOST_PIXELS", 20_000)
+    model = et.DefectDetector("entropy", pixel_size="1mm").fit(cloths(3)).model_
+    with serving(DefectPredictor(model), "defects") as port:
+        assert call(port, png(cloth(0)), "/predict?pixel_size=1mm")[0] == 200
+        assert call(port, png(cloth(0)), "/predict?pixel_size=4mm")[1]["reason"] == (
+            "image, at the model's pixel size, has 200,704 pixels, past the limit of 20,000"
+        )
 
 
 def test_a_refused_body_does_not_stay_in_memory(port):

@@ -12,7 +12,8 @@ import numpy as np
 from entrotex.errors import InputError
 from entrotex.io.formats import FORMATS, identify, read_errors
 from entrotex.io.objects import outlined_rows
-from entrotex.io.sources import Reading, Source
+from entrotex.io.reading import Reading
+from entrotex.io.sources import Source
 from entrotex.learn.inputs.samples import Sample, merged
 from entrotex.workflows.learning import Predictor, Row
 

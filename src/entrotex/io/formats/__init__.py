@@ -11,6 +11,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 MAX_PIXELS = 300_000_000
 MAX_VALUES = 1_200_000_000
 MAX_STREAMED_PIXELS = 100_000_000_000
+
+_most_pixels = ContextVar("most_pixels", default=math.inf)
 
 # In a folder, a file with such a name is an image, and is reported if it cannot be read.
 IMAGE_SUFFIXES = (
@@ -180,12 +183,30 @@ def is_folder(path: Path) -> bool:
     return is_directory and path.suffix.lower() != ".zarr" and not is_zarr(path)
 
 
+@contextmanager
+def pixel_limit(most: float) -> Iterator[None]:
+    """Within it, `check_size` also applies `check_pixels` with this limit."""
+    token = _most_pixels.set(most)
+    try:
+        yield
+    finally:
+        _most_pixels.reset(token)
+
+
+def check_pixels(name: object, pixels: int, channels: int, most: float) -> None:
+    """`most` holds for grey and for colour. With more channels, the limit is as many values."""
+    if pixels * max(channels, 3) > 3 * most:
+        limit = f"{3 * most // channels:,} for {channels} channels" if channels > 3 else f"{most:,}"
+        raise InputError(f"{name} has {pixels:,} pixels, past the limit of {limit}")
+
+
 def check_size(path: object, shape: Sequence[int], channels: int = 1) -> None:
     """Refuse from the header alone what is too large to decode whole."""
     shape = [int(side) for side in shape]
     size = " x ".join(map(str, shape))
     if min(*shape, channels) < 1:
         raise InputError(f"{path} has no pixels: its size is {size}")
+    check_pixels(path, math.prod(shape), channels, _most_pixels.get())
     if math.prod(shape[-2:]) > MAX_PIXELS or math.prod(shape) * channels > MAX_VALUES:
         raise InputError(
             f"{path} is too large to read whole: {size} pixels, past the limit of "

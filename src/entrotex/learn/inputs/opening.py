@@ -17,12 +17,13 @@ from entrotex.arrays.regions import bounding_box, corner_of
 from entrotex.arrays.storage import in_memory
 from entrotex.errors import InputError
 from entrotex.io.folders import content_digest
-from entrotex.io.formats import Values, check_size, check_streamed
+from entrotex.io.formats import Values, check_pixels, check_size, check_streamed
 from entrotex.io.reading import Reading
 from entrotex.io.sources import Source
 from entrotex.learn import cache
 from entrotex.learn.inputs.acquisition import Acquisition, PixelSize
 from entrotex.learn.inputs.copies import fingerprint
+from entrotex.learn.inputs.planes import slice_count
 from entrotex.learn.inputs.resampling import resampled
 from entrotex.learn.inputs.samples import Sample, shown_plane
 from entrotex.learn.inputs.statistics import NO_VALID_PIXEL, ImageStatistics
@@ -208,7 +209,12 @@ class Input:
 
     @cached_property
     def _prepared(self) -> tuple[Image, tuple[int, ...]]:
-        image = resampled(self.original, self._plane) if self.is_resampled else self.original
+        image = self.original
+        if self.is_resampled:
+            name = f"{self.name}, at the model's pixel size,"
+            pixels = slice_count(image) * math.prod(self._plane)
+            check_pixels(name, pixels, image.band_count, self.sample.most_pixels)
+            image = resampled(image, self._plane)
         if self.is_stack:
             return image, (0, 0)
         if self.is_resampled:

@@ -14,7 +14,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.unwrapping import BAND_DIMENSIONS, MOST_COLOURS
 from entrotex.errors import InputError, concerning
 from entrotex.io.folders import find_images
-from entrotex.io.formats import Values
+from entrotex.io.formats import Values, check_pixels, pixel_limit
 from entrotex.io.formats.axes import band_names
 from entrotex.io.masks import open_mask, open_masked
 from entrotex.io.names import masks_among
@@ -38,7 +38,7 @@ class Sample:
     reading : Reading
         What the user has said of its pages and its pixel size.
     most_pixels : float
-        A larger image is refused.
+        A larger image is refused before it is decoded or resampled. See `check_pixels`.
     """
 
     name: str
@@ -71,9 +71,10 @@ class Sample:
         if self.problem:
             raise InputError(self.problem)
         with concerning(self.name):
-            image = self._masked(values, is_stack)
-            if math.prod(image.values.shape) > self.most_pixels * image.band_count:
-                raise InputError(f"it has more pixels than the limit of {self.most_pixels:,}")
+            with pixel_limit(self.most_pixels):
+                image = self._masked(values, is_stack)
+            pixels = math.prod(image.values.shape) // image.band_count
+            check_pixels(self.name, pixels, image.band_count, self.most_pixels)
             return self.reading.sized(image, self.name)
 
     def with_axes(self, band_count: int | None = None, grid: Any = None) -> "Sample":
