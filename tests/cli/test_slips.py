@@ -63,6 +63,14 @@ def test_a_map_that_fails_leaves_the_folders_as_they_were(cli, tmp_path, output)
     assert list(tmp_path.iterdir()) == [tmp_path / "empty"]
 
 
+def test_a_model_that_fails_leaves_no_new_folder(cli, tiles):
+    cli("train tiles -o m.model --recipe entropy")
+    cli("evaluate nope --figures new/figures", status=1)
+    for option in "--maps", "--sort":
+        cli(f"predict m.model nope.png {option} new/answers", status=1)
+    assert not (tiles / "new").exists()
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no named pipes in folders")
 def test_a_pipe_is_refused_without_waiting(cli):
     os.mkfifo("pipe.csv")

@@ -69,11 +69,11 @@ def command(
     """
     import json
 
-    from entrotex.io.output import check_page_target
+    from entrotex.io.output import check_page_target, no_empty_folders
 
     task = learning.task_of(good, options)
     check_page_target(options["report"])
-    with learning.machine(weights, scheduler) as machine:
+    with learning.machine(weights, scheduler) as machine, no_empty_folders(options["figures"]):
         summary = learning.run_training(task, "evaluating:evaluate", sources, options | machine)
     if as_json:
         print(json.dumps(summary.scores, allow_nan=False))

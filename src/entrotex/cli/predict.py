@@ -104,7 +104,7 @@ def command(
       entrotex predict leaves.model new/ -o answers.csv --report answers.html
       entrotex predict phases.model scene.tif -o classes.tif
     """
-    from entrotex.io.output import check_target
+    from entrotex.io.output import check_target, no_empty_folders
     from entrotex.io.tables.writing import check_table_target
     from entrotex.learn.tasks import read_known_model
 
@@ -124,6 +124,7 @@ def command(
         raise InputError("with - the paths come from stdin; name no other, and write a table")
 
     with learning.machine(weights, scheduler) as machine, ExitStack() as stack:
+        stack.enter_context(no_empty_folders(options["maps"], options["sort"]))
         predictor = learning.predictor_of(saved, options | machine | {"map_file": map_file})
         batches: Iterator[list[Sample]]
         if STDIN in paths:

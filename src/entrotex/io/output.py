@@ -66,9 +66,10 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def no_empty_folders(output: Path) -> Iterator[None]:
-    """Remove the folders that the block makes for `output`, if it then writes nothing there."""
-    new = list(filterfalse(os.path.lexists, (output, *output.parents)))
+def no_empty_folders(*outputs: Path | None) -> Iterator[None]:
+    """Remove the folders that the block makes for `outputs`, if it then writes nothing there."""
+    paths = [path for output in outputs if output for path in (output, *output.parents)]
+    new = list(filterfalse(os.path.lexists, paths))
     try:
         yield
     finally:
