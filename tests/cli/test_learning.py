@@ -107,5 +107,5 @@ def test_the_pages_show_names_as_text(cli, open_page):  # noqa: F811
 def test_demo(cli):
     need_weights(DINO)
     said = cli("demo").out
-    assert "Named 9 of 9" in said and "Boxed 2 defects" in said
+    assert "Named 9 of 9" in said and "Found 2 defects" in said
     assert Image.open("entrotex-demo.png").width > 500

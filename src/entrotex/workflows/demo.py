@@ -77,5 +77,5 @@ def _search(photograph: np.ndarray, detector: DefectDetector) -> tuple[DefectsPa
     new[draw.disk(*STAIN)] //= 6
 
     (finding,) = detector.fit(good).assess([new])
-    line = f"Boxed {counted(len(finding.boxes), 'defect')} where a scratch and a stain were drawn."
+    line = f"Found {counted(len(finding.boxes), 'defect')} where a scratch and a stain were drawn."
     return DefectsPanel(new, finding), line
