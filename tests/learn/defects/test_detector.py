@@ -1,11 +1,16 @@
 import numpy as np
+import PIL.Image
 import pytest
+import tifffile
 from sklearn.base import clone
 from surfaces import cloth, cloths, overlap, stained
 from textures import DINO, need_weights
 
 import entrotex as et
+from entrotex.arrays.image import Image
 from entrotex.learn.defects import training, training_cells
+from entrotex.learn.defects.anomaly import Cells
+from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.model_file import read_model, write_model
 
 
@@ -195,6 +200,45 @@ def test_excluded_pixels_are_neither_searched_nor_a_defect(detector):
     assert by_mask.status == "ok" and by_mask.score == pytest.approx(by_array.score, abs=1e-4)
     np.testing.assert_array_equal(np.isnan(by_mask.heat_map), ~mask)
     assert nothing.status == "error" and "masked" in nothing.reason
+
+
+@pytest.mark.parametrize("kind", ["nan", "nodata", "transparent"])
+def test_missing_pixels_in_a_weave_neither_alarm_nor_hide_a_far_stain(kind, tmp_path):
+    need_weights(DINO)
+    rows, columns = np.indices((112, 112))
+    missing = abs(rows - 0.3 * columns - 70) < 2
+
+    def saved(image, name, holes):
+        if kind == "nan":
+            return np.where(holes, np.nan, image)
+        if kind == "nodata":
+            path, tag = tmp_path / f"{name}.tif", (42113, "s", 0, "0")
+            tifffile.imwrite(path, image * ~holes, extratags=[tag])
+        else:
+            path, alpha = tmp_path / f"{name}.png", np.uint8(255) * ~holes
+            PIL.Image.fromarray(np.dstack([image * ~holes, alpha])).save(path)
+        return path
+
+    model = et.DefectDetector().fit([saved(cloth(at), at, missing & False) for at in range(8)])
+    images = [*cloths(3, start=50), stained(cloth(50))]
+    findings = model.assess([saved(each, f"new{at}", missing) for at, each in enumerate(images)])
+    assert [each.status for each in findings] == ["ok", "ok", "ok", "defect"]
+    np.testing.assert_array_equal(np.isnan(findings[0].heat_map), missing)
+
+
+def test_only_the_seams_that_the_good_images_had_are_searched_in_full():
+    fixture, hole = np.ones((2, 112, 112), bool)
+    fixture[:, :20] = hole[50:80, 60:90] = False
+    model = et.DefectDetector("entropy").fit(cloths(5), masks=[fixture] * 5).model_
+    (scorer,), grid = model.scorers, model.recipe.grid((112, 112), model.finest_cell)
+
+    def damped_columns(mask):
+        image = Image(cloth(50)).masked(mask)
+        (tile,) = grid.map_tiles(lambda each: each, image, Conversion((0,)))
+        return tile.positions[scorer.damping(Cells.of(model.recipe, tile)) < 0.9, 1]
+
+    assert not len(damped_columns(fixture))
+    assert 40 < model.finest_cell * damped_columns(fixture & hole).min() < 60
 
 
 def test_a_flaw_in_any_band_is_found():

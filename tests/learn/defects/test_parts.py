@@ -13,6 +13,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.regions import regions, whole
 from entrotex.learn.defects.anomaly import AnomalyScorer, Cells
 from entrotex.learn.defects.features import RECIPES, Recipe
+from entrotex.learn.defects.filling import continued
 from entrotex.learn.defects.finding import HeatMap
 from entrotex.learn.defects.outlines import Outliner
 from entrotex.learn.defects.pixel_scores import PixelScores
@@ -32,6 +33,13 @@ def test_tiles_count_each_cell_once_and_do_not_depend_on_what_was_read(height, w
         visits[*tile.positions.T] += 1
         np.testing.assert_array_equal(tile.bands, grid.tile(Scene.of(image, GREY), block).bands)
     assert (visits == 1).all()
+
+
+def test_the_filling_restores_a_pattern_that_repeats():
+    pattern = np.tile(np.random.default_rng(0).random((7, 9, 2), np.float32), (9, 8, 1))
+    rows, columns = np.indices(pattern.shape[:2])
+    for valid in np.hypot(rows - 20, columns - 30) > 12, rows + columns > 50, rows != columns:
+        np.testing.assert_array_equal(continued(pattern * valid[..., None], valid), pattern)
 
 
 def test_cells_stay_small_and_large_images_are_also_seen_from_afar():

@@ -1,11 +1,12 @@
 """How far a cell lies from the nearest good cell, on a scale that is alike for all surfaces."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from entrotex.learn.defects.features import Recipe
 from entrotex.learn.defects.tiles import Tile
@@ -72,6 +73,8 @@ class AnomalyScorer:
     offset : float
     seam_damping : float
         The share of its heat that a cell loses beside excluded pixels.
+    learned_seams : ndarray of shape (row, column)
+        The seams that the good images had, as under a fixed mask. Those are not damped.
     """
 
     cell: float
@@ -83,6 +86,7 @@ class AnomalyScorer:
     relative_power: float
     offset: float = 0.0
     seam_damping: float = 0.0
+    learned_seams: np.ndarray = field(default_factory=lambda: np.zeros((1, 1), np.float32))
 
     @classmethod
     def fit(
@@ -116,7 +120,8 @@ class AnomalyScorer:
         return self._distances(cells, bank_groups) @ self.weights - self.offset
 
     def damping(self, cells: Cells) -> np.ndarray:
-        return 1 - self.seam_damping * cells.seams
+        learned = map_coordinates(self.learned_seams, cells.positions.T, order=0)
+        return 1 - self.seam_damping * (cells.seams - learned).clip(0)
 
     def standardised(self, features: np.ndarray) -> np.ndarray:
         return (features - self.mean) / self.spread

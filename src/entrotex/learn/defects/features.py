@@ -86,7 +86,8 @@ class Recipe:
 
     def grid(self, pixels: tuple[int, ...], cell: float) -> CellGrid:
         """Up to twice the cells of a typical image are one tile."""
-        return CellGrid(pixels, cell, self.patch, self.cells_per_side, 2 * self.cells_per_side**2)
+        side = self.cells_per_side
+        return CellGrid(pixels, cell, self.patch, side, 2 * side**2, continues_pattern=True)
 
     def describe(self, bands: np.ndarray) -> list[np.ndarray]:
         """Each set of features of a tile's cells, as (row, column, feature)."""

@@ -172,7 +172,8 @@ class DetectorModel(HeatModel):
         return scales[0]
 
     def unit_of(self, heat: np.ndarray) -> float:
-        return self.calibration.threshold(self.false_alarms, int(np.isfinite(heat).sum()))
+        """Excluded cells count too, or a mask would lower a large image's threshold."""
+        return self.calibration.threshold(self.false_alarms, heat.size)
 
     def score(self, heat: np.ndarray) -> float:
         return score_of(heat, self.recipe.hottest_cells)
@@ -250,7 +251,13 @@ def cell_layers(
 def _scored_tile(
     recipe: Recipe, scorer: AnomalyScorer, known: KnownDefects | None, tile: Tile
 ) -> Scored:
-    return tile.positions, cell_layers(Cells.of(recipe, tile), scorer, known)
+    """Heat that depends on what fills the excluded pixels is no evidence, so the least counts."""
+    cells = Cells.of(recipe, tile)
+    layers = cell_layers(cells, scorer, known)
+    if tile.mirrored is not None and (scorer.damping(cells) < 1).any():
+        other = cell_layers(Cells.of(recipe, tile._replace(bands=tile.mirrored)), scorer, known)
+        layers[:, 0] = np.minimum(layers[:, 0], other[:, 0])
+    return tile.positions, layers
 
 
 def assembled(shape: tuple[int, ...], tiles: Iterable[Scored], layers: int = 1) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter
 from entrotex.arrays.blocks import Block, map_blocks
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, corner_of, relative_to, shape_of
+from entrotex.learn.defects.filling import continued
 from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.planes import Scene
 from entrotex.learn.inputs.resampling import resized
@@ -34,17 +35,20 @@ class Tile(NamedTuple):
     corner : (row, column)
         Its first cell in the grid.
     bands : ndarray of shape (row, column, band)
-        Excluded pixels are filled with the mirror image of valid ones.
+        Excluded pixels are filled from valid ones.
     share : ndarray
         The valid share of each cell.
     counted : ndarray of bool
         The cells to score: those that are valid, and not in the margin.
+    mirrored : ndarray or None
+        If `bands` continue the pattern through excluded pixels, the bands that mirror it there.
     """
 
     corner: tuple[int, ...]
     bands: np.ndarray
     share: np.ndarray
     counted: np.ndarray
+    mirrored: np.ndarray | None = None
 
     @property
     def positions(self) -> np.ndarray:
@@ -72,6 +76,8 @@ class CellGrid:
         This many pixels make a cell's side in a tile.
     tile_side, most_in_single_tile : int
         In cells. A plane that has more than the second is cut into tiles of about the first.
+    continues_pattern : bool
+        Whether excluded pixels continue the pattern around them, or else mirror it.
     """
 
     pixels: tuple[int, ...]
@@ -79,6 +85,7 @@ class CellGrid:
     patch: int
     tile_side: int
     most_in_single_tile: int
+    continues_pattern: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -137,8 +144,11 @@ class CellGrid:
             return None
         shape = [self.patch * count for count in share.shape]
         planes = np.moveaxis(scene.window(window).bands, -1, 0)
-        bands = [resized(plane, shape, Resampling.BICUBIC, edges) for plane in planes]
-        return Tile(corner_of(cells), np.stack(bands, axis=-1), share, counted)
+        mirrored = np.dstack([resized(plane, shape, Resampling.BICUBIC, edges) for plane in planes])
+        if valid is None or not self.continues_pattern:
+            return Tile(corner_of(cells), mirrored, share, counted)
+        bands = continued(mirrored, resized(valid, shape, edges=edges) > 0.5)
+        return Tile(corner_of(cells), bands, share, counted, mirrored)
 
     def _applied(
         self, function: Callable[[Tile], Result], conversion: Conversion, block: Block

@@ -63,8 +63,8 @@ def train_model(
     by_scale = [finest.held_out_good(folds), *(each.held_out_good([]) for each in coarser)]
     for plane, *heats in zip(good, *by_scale, strict=True):
         scores.append(score_of(combined(heats), recipe.hottest_cells))
-        counts.append(int(np.isfinite(heats[0]).sum()))
-        if not counts[-1]:
+        counts.append(heats[0].size)
+        if np.isnan(heats[0]).all():
             raise InputError(f"{plane.name} has too few valid pixels; leave it out")
     groups = np.array([plane.group for plane in good])
     width, per_spread, margin = recipe.tail
@@ -104,6 +104,8 @@ class _Scale:
         rare = self.sample.pick(np.argsort(-scorer.heat(self.sample, bank.groups))[:RARE_CELLS])
         # Seams that the good images have, as under a fixed mask, are learned like any pattern.
         has_seams = all(part.seams.any() for part in parts)
+        shape = np.max([describer.grid(plane).shape for plane in good], axis=0)
+        self.seams = np.zeros(shape, np.float32) if has_seams else None
         self.random_scorer = replace(scorer, seam_damping=0 if has_seams else SEAM_DAMPING)
         self.scorer = self.random_scorer.with_cells(rare)
         self.bank_groups = np.append(bank.groups, rare.groups)
@@ -147,10 +149,12 @@ class _Scale:
 
     def held_out_good(self, folds: Sequence[KnownDefects]) -> Iterator[np.ndarray]:
         """Each good plane's heat, as if its group had never been learned. On the way, the
-        hottest cells of all are kept for `final_scorer`."""
+        hottest cells of all, and any seams, are kept for `final_scorer`."""
         for plane, tiles in zip(self.good, self.describer.all_tiles(self.good), strict=True):
             scored = []
             for tile in tiles:
+                if self.seams is not None:
+                    np.maximum.at(self.seams, tuple(tile.positions.T), tile.seams)
                 grouped = self._grouped(tile, plane)
                 for group in np.unique(grouped.groups):
                     cells = grouped.pick(grouped.groups == group)
@@ -172,7 +176,10 @@ class _Scale:
     def final_scorer(self) -> AnomalyScorer:
         """Its rare cells are the hottest of all the good images, and not only of the sample. So
         whatever the user calls good is learned, however seldom it occurs."""
-        return self.random_scorer.with_cells(self.rarest.cells)
+        scorer = self.random_scorer.with_cells(self.rarest.cells)
+        if self.seams is None:
+            return scorer
+        return replace(scorer, seam_damping=SEAM_DAMPING, learned_seams=self.seams)
 
     def _grouped(self, cells: Cells, plane: Plane) -> Cells:
         """If the good images are of one group, their quarters take the place of groups."""
