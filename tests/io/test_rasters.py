@@ -130,6 +130,14 @@ def test_of_a_geopackages_rasters_one_is_chosen(tmp_path):
     np.testing.assert_array_equal(Source.file(path, Reading(series="JUNE")).load().values, CUBE[1])
 
 
+def test_a_geopackage_whose_schema_is_no_text_is_refused(tmp_path):
+    path = tmp_path / "a.gpkg"
+    rasterio.shutil.copy(geotiff(tmp_path / "a.tif", CUBE[0]), path, driver="GPKG")
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE \x93ABLE"))
+    with pytest.raises(InputError, match=r"a\.gpkg"):
+        read_image(path)
+
+
 @pytest.mark.parametrize("space", ["YCbCr", "CMYK", "RGB"])
 def test_jpeg_2000_in_any_colour_space_is_red_green_and_blue(tmp_path, space):
     photo = noise(40, 50, 3)

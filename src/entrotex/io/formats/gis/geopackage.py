@@ -9,6 +9,7 @@ from typing import Literal
 def contents(path: Path, fact: Literal["data_type", "description"]) -> dict[str, str]:
     """That fact of each layer, by its name. Empty for any other file."""
     address = f"{path.absolute().as_uri()}?immutable=1"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as package:
+    unreadable = sqlite3.Error, UnicodeDecodeError  # An error's message quotes damaged bytes.
+    with suppress(*unreadable), closing(sqlite3.connect(address, uri=True)) as package:
         return dict(package.execute(f"SELECT table_name, {fact} FROM gpkg_contents"))
     return {}
