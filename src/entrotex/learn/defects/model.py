@@ -216,7 +216,7 @@ class DetectorModel(HeatModel):
             [AnomalyScorer(**each) for each in state["scorers"]],
             state["known"] and KnownDefects(**state["known"]),
             Calibration(**state["calibration"]),
-            Outliner(**with_tuples({"rim_share": 0} | state["outliner"])),  # Early files lack it.
+            Outliner(**with_tuples(state["outliner"])),
         )
         model._check_parts()
         return model
