@@ -219,7 +219,17 @@ def test_a_model_whose_arrays_do_not_fit_is_refused(name, tmp_path):
     layers[name] = layers[name][1:]
     write_model(path, saved.task, saved.parameters, saved.state)
     with pytest.raises(et.InputError, match="damaged|train it again"):
-        et.load(path).predict([IMAGE])
+        et.load(path)
+
+
+@pytest.mark.parametrize("change", [{"parts": 7}, {"across_slices": "x"}, {"surround": None}])
+def test_a_model_whose_recipe_cannot_run_is_refused(change, tmp_path):
+    fitted().save(path := tmp_path / "a.model")
+    saved = read_model(path)
+    saved.state["features"] |= change
+    write_model(path, saved.task, saved.parameters, saved.state)
+    with pytest.raises(et.InputError, match="damaged|train it again"):
+        et.load(path)
 
 
 @pytest.mark.parametrize(

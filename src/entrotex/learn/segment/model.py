@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entrotex.arrays.regions import Region, relative_to, shape_of
+from entrotex.arrays.image import Image
+from entrotex.arrays.regions import Region, relative_to, shape_of, whole
 from entrotex.errors import InputError
 from entrotex.kernels.layers import probabilities
 from entrotex.kernels.pyramid import blurred
@@ -19,6 +20,7 @@ from entrotex.learn.class_maps.model import ClassMapModel, Scores
 from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.extraction import check_weights
 from entrotex.learn.extractors.dense.grid import Grid
+from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.legend import Legend
 from entrotex.learn.model_file import check_magnitudes
@@ -36,6 +38,7 @@ from entrotex.parallel import map_threads, serial_blas, worker_count
 from entrotex.progress import SILENT, Monitor
 
 TASK = "segment"
+TRIAL_SIDE = 32
 STRIP = 128  # Rows that are smoothed at a time
 
 
@@ -255,7 +258,7 @@ class SegmenterModel(ClassMapModel):
         smoothing = Smoothing(*state["smoothing"])
         if smoothing.rounds not in range(features.margin // 2 + 1) or not min(smoothing) >= 0:
             raise ValueError("its smoothing does not fit its margin")
-        return cls(
+        model = cls(
             profile,
             legend=legend,
             recipe=state["recipe"],
@@ -267,6 +270,14 @@ class SegmenterModel(ClassMapModel):
             novelty=Novelty(**{k: Nearest(**_all_checked(v)) for k, v in state["novelty"].items()}),
             smoothing=smoothing,
         )
+        model._try_on_blank()
+        return model
+
+    def _try_on_blank(self) -> None:
+        """Parts that do not fit together fail here, and not in the middle of a user's run."""
+        bands, shape = tuple(range(self.profile.band_count)), (TRIAL_SIDE, TRIAL_SIDE)
+        blank = Image.of(np.zeros((*shape, len(bands)), np.uint8), channel_axis=-1)
+        self.scorer(Stack.of(blank, Conversion(bands)), whole(shape), 1)(0)
 
 
 def fresh_features(
