@@ -116,3 +116,17 @@ def test_what_sets_the_range():
 def test_an_absurd_spacing_is_refused(spacing, resample):
     with pytest.raises(et.InputError, match="same unit"):
         et.texture_features(np.eye(8), spacing=spacing, resample=resample)
+
+
+@pytest.mark.parametrize("error", [-1e-5, -1e-7, 1e-7, 1e-5])
+@pytest.mark.parametrize("resample", [1, 1.5, 2.5])
+def test_the_rounding_of_a_files_spacing_changes_no_voxel(error, resample):
+    image = scan()[0].round().astype(np.int16).repeat(10, axis=0)
+    mask = np.zeros(image.shape, bool)
+    mask[2:7, 10:31, 3:12] = True
+    features = ["morphology_voxel_volume", "intensity_mean", "contrast"]
+    exact, rounded = (
+        et.texture_features(image, mask, features=features, spacing=each, resample=resample)
+        for each in np.outer([1, 1 + error], (2.5, 0.8, 0.9))
+    )
+    assert rounded == pytest.approx(exact, rel=1e-9)

@@ -7,6 +7,7 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from entrotex.texture.gaps import filled
 
 MAX_VOXELS = 1 << 28
 INSIDE = 0.5 - 1e-6  # A voxel is in the new mask if half of it is, however that was rounded.
+_ROUNDING = 0.01  # of a pixel, over the whole length of an axis
+_SIMPLE_DENOMINATOR = 50
 _POLE = math.sqrt(3) - 2  # A cubic spline's memory of a pixel fades by this factor at each step.
 _SPLINE_REACH = 24  # steps, after which it is below 1e-13
 # ITK's windows for a sinc, from −1 to 1, and the steps that they reach.
@@ -43,9 +46,13 @@ class Axis(NamedTuple):
     @classmethod
     def centred(cls, old_size: int, step: float) -> "Axis":
         """IBSI's grid has the same centre as the whole image's."""
-        size = max(math.ceil(round(old_size / step, 4)), 1)  # Files round their spacing.
-        origin = (old_size - 1 - step * (size - 1)) / 2
-        return cls(origin + step * np.arange(checked_size(size)), step, old_size)
+        # Files round their spacing, which must neither add a pixel nor decide a tie in a mask.
+        simple = float(Fraction(step).limit_denominator(_SIMPLE_DENOMINATOR))
+        is_simple = math.isclose(simple, step, rel_tol=_ROUNDING / max(old_size, 100))
+        apart = simple if is_simple else step
+        size = max(math.ceil(old_size / apart - _ROUNDING), 1)
+        origin = (old_size - 1 - apart * (size - 1)) / 2
+        return cls(origin + apart * np.arange(checked_size(size)), step, old_size)
 
     def near(self, side: slice) -> slice:
         """The new pixels that lie less than one old pixel from these; at least one."""
