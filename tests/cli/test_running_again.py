@@ -38,7 +38,7 @@ OTHERS = [
     *TRAINING,
     *(f"map scene.tif -o out.{suffix}" for suffix in ("tif", "png", "nii", "nii.gz", "zarr")),
     "map colour.png --band all -o out.TIFF",
-    "map tiles -o out",
+    *(f"map tiles -o {folder}" for folder in ("out", "tiles", "tiles/out", "tiles/out/*.zarr")),
     "inspect scene.tif -o out.html",
     "predict names.model tiles --report out.html",
     "predict names.model tiles/a/0.png --explain out.html",

@@ -84,7 +84,7 @@ def command(paths: tuple[Path, ...], output: Path, **given: Any) -> None:
     record = measuring.record(given, maps[0][1].texture)
     settings = MapSettings(maps, bands, recorded_bins(given["like"]), dtype, record)
     with connected(given["scheduler"]), progress_bar() as monitor, no_empty_folders(output):
-        cases = find_cases(paths, given["mask"], None, given["region"], reading_of(given))
+        cases = find_cases(paths, given["mask"], None, given["region"], reading_of(given), output)
         targets = map_targets(output, [case.name for case in cases])
         faults = write_maps(cases, targets, settings, monitor=monitor)
     exit_with(faults)

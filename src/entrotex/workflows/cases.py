@@ -12,6 +12,7 @@ from entrotex.io.masks import Labels, open_labels, open_masked
 from entrotex.io.pairing import Companions
 from entrotex.io.reading import AS_SAVED, Reading
 from entrotex.io.sources import Source, find_sources, one_source
+from entrotex.workflows.targets import is_earlier_map
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,12 @@ def find_cases(
     labels: Path | None = None,
     region: str | None = None,
     reading: Reading = AS_SAVED,
+    maps: Path | None = None,
 ) -> list[Case]:
     """The images at `paths`, less the masks and labels that lie among them, each with its own.
 
-    A path may also be the table of a cohort. `reading` applies to the images.
+    A path may also be the table of a cohort. `reading` applies to the images. Our own maps that a
+    folder holds are left out too, if they lie where the new `maps` will go.
     """
     tables = [path for path in paths if is_cohort(path)]
     if tables and (mask or labels):
@@ -67,6 +70,9 @@ def find_cases(
     cohorts = [case for table in tables for case in _cohort(table, region, reading)]
 
     images = find_sources([path for path in paths if not is_cohort(path)], reading)
+    if maps:
+        new = [e for e in images if e.name in paths or not is_earlier_map(e.name, maps)]
+        images = new or images
     kinds = [Companions(path, images) if path else None for path in (mask, labels)]
     theirs = {source.files[0].resolve() for kind in kinds if kind for source in kind.sources}
     if theirs:

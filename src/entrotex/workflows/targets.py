@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from entrotex.errors import InputError
 from entrotex.io.formats import IMAGE_SUFFIXES
 from entrotex.io.names import short_name
 from entrotex.io.output import make_folder
+from entrotex.io.recorded import map_settings
 
 
 def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
@@ -25,6 +27,15 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
             f"{len(images)} separate images cannot share the map {output}; name a folder"
         )
     return targets_in(output, images, ".tif")
+
+
+def is_earlier_map(path: Path, output: Path) -> bool:
+    """Whether `path` is one of our maps, where `map_targets` puts those for this `output`."""
+    place = (output.parent if output.name.startswith("*.") else output).resolve()
+    is_there = place in (path.resolve(), path.parent.resolve())
+    with suppress(InputError):  # Reading it as an image will say what is wrong.
+        return is_there and map_settings(path) is not None
+    return False
 
 
 def targets_in(folder: Path, images: Sequence[Path], suffix: str) -> list[Path]:
