@@ -254,6 +254,8 @@ def test_what_cannot_be_counted_is_nan_with_the_reason():
     assert np.isnan(lone["ngtdm_contrast"])
     assert "one grey level" in et.texture_features(image, bin_width=25).reason
     assert "lowest grey level" in et.texture_features((image % 4).astype(np.uint8)).reason
+    assert "beyond the range" in et.texture_features(image, image > 9, value_range=(-3, 3)).reason
+    assert et.texture_features(image, value_range=(-3, 3)).reason is None
 
 
 def test_the_choice_of_columns():

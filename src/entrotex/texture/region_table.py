@@ -14,6 +14,7 @@ from entrotex.texture.study import Channel
 
 NO_PIXELS = "no pixel is valid (the mask is empty, or all are NaN, nodata or re-segmented away)"
 _ALL_DARK = "all values lie in the lowest grey level; a `bin_width` of 1 would tell them apart"
+_ALL_BEYOND = "all values lie beyond the range of the grey levels, which was given"
 
 
 @dataclass(frozen=True)
@@ -67,18 +68,21 @@ def measure_cutout(
         note = f"all values{image} lie in one grey level, as `bin_width` is {width:g}"
         flat = {row: note for row, each in enumerate(bins) if each.levels == 1}
     elif plan.needs_levels and shared and cutout.values.dtype == np.uint8:
-        flat = dict.fromkeys(_in_lowest_level(cutout, shared), _ALL_DARK)
+        edge = shared.low + (shared.high - shared.low) / shared.levels
+        flat = dict.fromkeys(_wholly(cutout, cutout.values < edge), _ALL_DARK)
+    if plan.needs_levels and shared and channel.settings.value_range:
+        for beyond in (cutout.values < shared.low, cutout.values > shared.high):
+            flat |= dict.fromkeys(_wholly(cutout, beyond), _ALL_BEYOND)
     names = tuple(map(channel.named, plan.names)) if channel.prefix else plan.names
     return RegionTable(names, cutout.labels, pixels, values, bins, undefined, flat)
 
 
-def _in_lowest_level(cutout: Cutout, bins: Quantization) -> list[int]:
-    """The regions of bytes that are so dark, as an image of a few classes is."""
-    edge = bins.low + (bins.high - bins.low) / bins.levels
-    if cutout.excluded is None or not len(cutout.owners):
-        return [0] if cutout.values.max() < edge else []
-    brighter = replace(cutout, excluded=(cutout.values < edge) | cutout.excluded)
-    return np.flatnonzero(brighter.pixels() == 0).tolist()
+def _wholly(cutout: Cutout, marked: np.ndarray) -> list[int]:
+    """The regions in which all the pixels that count are `marked`."""
+    if not marked.any():
+        return []
+    excluded = marked if cutout.excluded is None else marked | cutout.excluded
+    return np.flatnonzero(replace(cutout, excluded=excluded).pixels() == 0).tolist()
 
 
 def _why(plan: Plan, values: np.ndarray) -> list[str]:
