@@ -210,7 +210,7 @@ def test_a_parameter_file_makes_voxel_maps(cli):
     assert "no map" in cli("map a.nii -o b.nii --family morphology", status=1).err
 
 
-@pytest.mark.parametrize("table", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("table", ["t.csv", "t.parquet", "t.jsonl"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -228,6 +228,20 @@ def test_a_table_is_made_again_from_its_record(cli, options, table):
     Path("p.yaml").unlink()
     Path("earlier.csv").unlink()
     assert cli(f"features a.nii --mask labels.nii --params {table}").out == first
+
+
+@pytest.mark.parametrize(
+    ("recorded", "added"),
+    [
+        ("--bin-width 25", "--levels 8"),
+        ("--percentiles 10 90", "--like t.csv"),
+        ("--value-range 0 100", "--percentiles 10 90"),
+        ("--distance 2", "--offset 0,0,1"),
+    ],
+)
+def test_an_option_replaces_its_recorded_rival(cli, recorded, added):
+    cli(f"features a.nii {recorded} -o t.csv")
+    assert cli(f"features a.nii --params t.csv {added}").out == cli(f"features a.nii {added}").out
 
 
 @pytest.mark.parametrize("earlier", ["b.nii", "b.tif", "b.zarr"])

@@ -34,7 +34,7 @@ _FOR_RECIPES = {
     "--output",
     type=Path,
     metavar="TABLE",
-    help="A .csv or .parquet table. [default: CSV on stdout]",
+    help="A .csv, .parquet or .jsonl table. [default: CSV on stdout]",
 )
 @Section.FEATURES.option(
     "--feature",

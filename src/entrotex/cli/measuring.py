@@ -177,6 +177,15 @@ _KEYWORDS = (
 )
 # They name the inputs or the machine, and so are no part of an output's record.
 _UNRECORDED = ("mask", "labels", "scheduler", "weights")
+# Options that say one thing in different ways, so that each replaces the others in a record.
+_RIVALS = (
+    {"levels", "bin_width"},
+    {"value_range", "percentiles", "like"},
+    {"distance", "offset"},
+    {"ivh_levels", "ivh_bin_width"},
+    {"measure", "feature"},
+    {"measure", "family"},
+)
 
 
 def texture_settings(
@@ -224,11 +233,14 @@ def with_recorded(given: Mapping[str, Any]) -> Mapping[str, Any]:
     known = {str(each.name): each for each in context.command.params if each.name in given}
     if unknown := [name for name in earlier if name not in known or name in _UNRECORDED]:
         raise InputError(f"{path} was made with `{unknown[0]}`, which this command does not take")
+    typed = [name for name in _on_command_line(given) if name != "params"]
+    replaced = {name for rivals in _RIVALS if rivals & {*typed} for name in rivals}
     options = {
         name: value if name == "params" else known[name].type_cast_value(context, value)
         for name, value in (earlier | ({"like": path} if "like" in earlier else {})).items()
+        if name not in replaced
     }
-    options |= {name: given[name] for name in _on_command_line(given) if name != "params"}
+    options |= {name: given[name] for name in typed}
     return {**given, "params": None, **options, "recorded": list(options)}
 
 

@@ -83,7 +83,7 @@ def recorded_options(path: Path) -> Settings | None:
         return None
     if path.suffix and (settings := map_settings(path)):
         found = {settings.get("settings", "")}
-    elif path.suffix.lower() in (".csv", ".parquet", ".xlsx"):
+    elif path.suffix.lower() in (".csv", ".parquet", ".jsonl", ".xlsx"):
         from entrotex.io.tables.reading import read_records
 
         records = read_records(path, {"settings": ()}, required=("settings",))

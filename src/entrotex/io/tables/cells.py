@@ -1,8 +1,9 @@
-"""Split a CSV, Excel or Parquet file into cells of text."""
+"""Split a file of CSV, Excel, Parquet or lines of JSON into cells of text."""
 
 import codecs
 import csv
 import io
+import json
 import re
 import warnings
 import zipfile
@@ -38,6 +39,8 @@ def readings(table: Path) -> Iterator[Iterator[Cells]]:
     is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = table.read_bytes().decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
     check_cells(table, text.count("\n"), 1)
+    if text.startswith('{"'):
+        return iter([_json_rows(text)])
     if readable(text) != text:
         warnings.warn(
             f"{table} is not in UTF-8, so it is read as Windows-1252; if it is in another "
@@ -64,6 +67,15 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
             return
         except csv.Error:
             yield MISQUOTED
+
+
+def _json_rows(text: str) -> Iterator[Cells]:
+    """The first line's keys are the header."""
+    header: Cells = []
+    for row in map(json.loads, filter(str.strip, io.StringIO(text))):
+        if not header:
+            yield (header := list(row))
+        yield ["" if row.get(name) is None else str(row[name]) for name in header]
 
 
 def _sheets(table: Path) -> Iterator[Iterator[Cells]]:
