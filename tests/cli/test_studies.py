@@ -268,3 +268,29 @@ def test_a_later_case_may_add_columns_and_kinds_of_label(cli, table):
     found = read(table).to_pydict()
     assert found["label"] == [*map(str, range(1, 601)), "#ff0000", "#ff0000"]
     assert found["band"] == [None] * 600 + [1, 2]
+
+
+@pytest.mark.parametrize("option", ["--mask", "--labels"])
+@pytest.mark.parametrize("times", [3, 4, 5])
+@pytest.mark.parametrize("saved", [{}, {"imagej": True}, "nifti"], ids=str)
+def test_each_time_has_its_own_mask_whatever_the_file_calls_them(cli, option, times, saved):
+    tifffile.imwrite("film.tif", noise(times, 20, 24), imagej=True, metadata={"axes": "TYX"})
+    marks = np.zeros((times, 20, 24), np.uint8)
+    for time in range(times):
+        marks[time, 3 * time : 4 * time + 2, :10] = 1
+    if saved == "nifti":
+        name = nifti("marks.nii", marks[:, None])
+    else:
+        tifffile.imwrite(name := "marks.tif", marks, **saved)
+    rows = rows_of(cli(f"features film.tif {option} {name}"))
+    assert [int(row["pixels"]) for row in rows] == marks.sum(axis=(1, 2)).tolist()
+
+
+def test_merging_the_masks_of_several_bands_is_announced(cli):
+    nifti("film.nii", np.stack([VOLUME, VOLUME]))
+    nifti("same.nii", np.stack([LABELS, LABELS]))
+    nifti("moving.nii", np.stack([LABELS, LABELS[::-1]]))
+    with pytest.warns(UserWarning, match="a different mask in each") as caught:
+        for mask in ("same", "film", "moving"):
+            cli(f"features film.nii --mask {mask}.nii")
+    assert [str(each.message).split()[0] for each in caught] == ["moving.nii"]

@@ -28,7 +28,8 @@ def read_mask(source: Source, image: Image, image_source: Source) -> Image:
     An image that is given as its own mask only loses its zeros.
     """
     mask = _open_marks(source, image)
-    may_be_soft = mask.dtype.kind == "f" and source.files != image_source.files
+    is_separate = source.files != image_source.files
+    may_be_soft = is_separate and mask.dtype.kind == "f"
     if isinstance(mask.values, OnDisk) and not (mask.bands or mask.lossy):
         if may_be_soft and _counts_from_half(source.name, mask.values):
             return replace(mask, values=mask.values.through(_read_from_half))
@@ -46,12 +47,22 @@ def read_mask(source: Source, image: Image, image_source: Source) -> Image:
             return replace(mask, values=shown)
     if may_be_soft and _counts_from_half(source.name, mask.values):
         mask = replace(mask, values=from_half(mask.values))
-    return replace(mask, values=_marked(mask), bands=())
+    marked = _marked(mask)
+    is_paired = mask.bands and mask.band_count == image.band_count and not mask.is_colour
+    if is_separate and is_paired and (included(mask.values) != marked[..., None]).any():
+        warnings.warn(
+            f"{source.name} has a different mask in each of its {mask.band_count} bands or times, "
+            "but a pixel counts in all if any includes it; save one mask, and choose its `band`",
+            stacklevel=1,
+        )
+    return replace(mask, values=marked, bands=())
 
 
 def _open_marks(source: Source, image: Image) -> Image:
     """The stored values of a mask or labels, with a warning for each of two usual slips."""
     marks = source.open("stored")
+    if image.frame_axes and marks.bands and not marks.frame_axes:
+        marks = _bands_as_frames(source, marks, image)
     if not isinstance(marks.values, np.ndarray):
         return marks
     if source.format == "picture" and not marks.indexed and np.ma.is_masked(marks.values):
@@ -72,6 +83,19 @@ def _open_marks(source: Source, image: Image) -> Image:
             stacklevel=1,
         )
     return marks
+
+
+def _bands_as_frames(source: Source, marks: Image, image: Image) -> Image:
+    """If there is one for each frame. tifffile saves pages as colours or channels, unasked."""
+    frames = image.values.shape[: len(image.frame_axes)]
+    if source.format == "tiff" and len(marks.shape) == 2:
+        pages = replace(source, reading=replace(source.reading, pages="time")).open("stored")
+        if pages.frame_axes and pages.values.shape[:1] == frames:
+            return replace(pages, frame_axes=image.frame_axes)
+    if marks.is_colour or (marks.band_count,) != frames:
+        return marks
+    values = np.moveaxis(source.loaded(marks).values, -1, 0)
+    return replace(marks, values=values, bands=(), frame_axes=image.frame_axes)
 
 
 def _share_varying(image: Image) -> float:
