@@ -294,3 +294,11 @@ def test_merging_the_masks_of_several_bands_is_announced(cli):
         for mask in ("same", "film", "moving"):
             cli(f"features film.nii --mask {mask}.nii")
     assert [str(each.message).split()[0] for each in caught] == ["moving.nii"]
+
+
+def test_each_row_of_a_cohort_gets_its_map_or_its_fault(cli):
+    rows = [f"{image}.nii,labels.nii,{label}" for image in ("a", "lost") for label in (2, 1)]
+    Path("cohort.csv").write_text("\n".join(["image,mask,label", *rows]))
+    assert cli("map cohort.csv -o maps/*.nii", status=1).err.count("lost.nii") == 2
+    for name, label in (("a_1", 2), ("a_2", 1)):
+        assert_array_equal(np.isfinite(layers(f"maps/{name}.nii")["shannon"]), label == LABELS)

@@ -17,6 +17,7 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
 
     In a folder the maps are TIFFs, unless `output` is FOLDER/*.SUFFIX.
     """
+    images = list(_numbered(images))
     if output.name.startswith("*."):
         return targets_in(output.parent, images, output.name[1:])
     names_a_map = output.name.lower().endswith((*IMAGE_SUFFIXES, ".zarr"))
@@ -27,6 +28,17 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
             f"{len(images)} separate images cannot share the map {output}; name a folder"
         )
     return targets_in(output, images, ".tif")
+
+
+def _numbered(images: Sequence[Path]) -> Iterator[Path]:
+    """A cohort lists an image once for each of its masks."""
+    counts, seen = Counter(images), Counter[Path]()
+    for image in images:
+        number = seen[image] = seen[image] + 1
+        if counts[image] > 1:
+            stem = short_name(image := image.absolute())
+            image = image.with_name(image.name.replace(stem, f"{stem}_{number}", 1))
+        yield image
 
 
 def is_earlier_map(path: Path, output: Path) -> bool:
