@@ -8,6 +8,7 @@ import nibabel
 import numpy as np
 import pytest
 import rasterio
+import shapely
 import SimpleITK
 import tifffile
 from made_files import geotiff, nifti, noise, picture
@@ -302,3 +303,15 @@ def test_each_row_of_a_cohort_gets_its_map_or_its_fault(cli):
     assert cli("map cohort.csv -o maps/*.nii", status=1).err.count("lost.nii") == 2
     for name, label in (("a_1", 2), ("a_2", 1)):
         assert_array_equal(np.isfinite(layers(f"maps/{name}.nii")["shannon"]), label == LABELS)
+
+
+@pytest.mark.parametrize("option", ["--mask", "--labels"])
+@pytest.mark.parametrize(("left", "west"), [(0, -20), (-180, 160), (0, -70), (-180, 290)])
+def test_a_polygon_lies_on_a_global_grid_from_any_meridian(cli, option, left, west):
+    longitudes = np.tile((left + 5 + 10 * np.arange(36.0)) % 360, (18, 1))
+    grid = rasterio.Affine(10, 0, left, 0, -10, 90)
+    geotiff("globe.tif", longitudes, crs="EPSG:4326", transform=grid)
+    Path("box.geojson").write_text(shapely.to_geojson(shapely.box(west, 0, west + 50, 30)))
+    (row,) = rows_of(cli(f"features globe.tif {option} box.geojson --feature intensity_mean"))
+    mean = np.mean((west + np.arange(5, 50, 10)) % 360)
+    assert_row(row, {"pixels": 15, "intensity_mean": mean})

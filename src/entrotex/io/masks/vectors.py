@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -144,11 +145,26 @@ def in_pixels(
             np.where(near, shapes, None),  # type: ignore[call-overload]
             lambda points: np.transpose(warp.transform(crs, target, *points.T)).reshape(-1, 2),
         )
-    if target and target.is_geographic and x.max() > 180:  # Longitudes from 0 to 360.
-        is_west = shapely.bounds(shapes)[:, 2] <= min(x.min(), 0)
-        shapes = np.where(is_west, shapely.transform(shapes, lambda xy: xy + (360, 0)), shapes)
+    if target and target.is_geographic:
+        shapes = _around_the_globe(shapes, x.min(), x.max())
     to_pixels = np.linalg.inv(to_map[:2, :2])
     return shapely.transform(shapes, lambda points: (points - to_map[:2, 2]) @ to_pixels.T)
+
+
+def _around_the_globe(shapes: np.ndarray, left: float, right: float) -> np.ndarray:
+    """Each shape wherever it lies on a grid, whose longitudes may run from 0 to 360 or from −180.
+
+    One that crosses the grid's seam lies at both of its ends.
+    """
+    west, _, east, _ = shapely.bounds(shapes).T
+    laid, is_on_grid = shapes.copy(), (east > left) & (west < right)
+    for turn in (360, -360):
+        found = np.flatnonzero((east + turn > left) & (west + turn < right))
+        moved = shapely.transform(shapes[found], partial(np.add, (turn, 0)))
+        for at, shape in zip(found, moved, strict=True):
+            laid[at] = shapely.GeometryCollection([laid[at], shape]) if is_on_grid[at] else shape
+        is_on_grid[found] = True
+    return laid
 
 
 def _near(shapes: np.ndarray, bounds: tuple[float, float, float, float]) -> np.ndarray:
