@@ -315,3 +315,14 @@ def test_a_polygon_lies_on_a_global_grid_from_any_meridian(cli, option, left, we
     (row,) = rows_of(cli(f"features globe.tif {option} box.geojson --feature intensity_mean"))
     mean = np.mean((west + np.arange(5, 50, 10)) % 360)
     assert_row(row, {"pixels": 15, "intensity_mean": mean})
+
+
+@pytest.mark.parametrize("option", ["--mask", "--labels"])
+@pytest.mark.parametrize("fill", [np.int16(-9999), np.finfo(np.float32).min])
+@pytest.mark.parametrize(("save", "suffix"), [(geotiff, "tif"), (nifti, "nii")])
+def test_undeclared_nodata_marks_no_region(cli, option, fill, save, suffix):
+    save(f"image.{suffix}", VOLUME[2])
+    save(f"marks.{suffix}", np.where(LABELS[2], 1, fill))
+    with pytest.warns(UserWarning, match="treated as nodata"):
+        (row,) = rows_of(cli(f"features image.{suffix} {option} marks.{suffix}"))
+    assert int(row["pixels"]) == LABELS[2].sum()

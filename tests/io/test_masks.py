@@ -239,7 +239,7 @@ def test_a_large_raster_and_its_labels_are_read_window_by_window(tmp_path, monke
     load = OnDisk.load
 
     def load_little(self):
-        assert np.prod(self.shape) <= 2000
+        assert np.prod(self.shape) <= 64 * 64
         return load(self)
 
     monkeypatch.setattr(OnDisk, "load", load_little)

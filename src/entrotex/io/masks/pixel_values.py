@@ -63,6 +63,7 @@ def _open_marks(source: Source, image: Image) -> Image:
     marks = source.open("stored")
     if image.frame_axes and marks.bands and not marks.frame_axes:
         marks = _bands_as_frames(source, marks, image)
+    marks = marks.without_fills(source.name)
     if not isinstance(marks.values, np.ndarray):
         return marks
     if source.format == "picture" and not marks.indexed and np.ma.is_masked(marks.values):
