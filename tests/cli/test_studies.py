@@ -287,14 +287,34 @@ def test_each_time_has_its_own_mask_whatever_the_file_calls_them(cli, option, ti
     assert [int(row["pixels"]) for row in rows] == marks.sum(axis=(1, 2)).tolist()
 
 
+@pytest.mark.parametrize("region", ["", "--region 2"])
+def test_each_time_of_a_nifti_file_has_its_own_mask(cli, region):
+    film, marks = np.stack([VOLUME, VOLUME + 7]), np.stack([LABELS, LABELS[::-1]])
+    files = f"{nifti('film.nii', film)} --mask {nifti('marks.nii', marks)}"
+    options = f"{files} {region} --filter mean:support=3 --z-score image"
+    rows = rows_of(cli(f"features {options} --family intensity"))
+    cli(f"map {options} --band all -o means.nii")
+    means = layers("means.nii").values()
+    for row, mapped, volume, labels in zip(rows, means, film, marks, strict=True):
+        inside = labels > bool(region)
+        expected = et.filter_image((volume - volume.mean()) / volume.std(), "mean", support=3)
+        assert_allclose(mapped, np.where(inside, expected, np.nan), atol=1e-6)
+        assert float(row["intensity_mean"]) == pytest.approx(expected[inside].mean(), abs=1e-6)
+
+
+def test_three_times_are_no_colours(cli):
+    nifti("marks.nii", np.stack([LABELS, LABELS[::-1], LABELS]))
+    assert "several bands" in cli("features a.nii --labels marks.nii", status=1).err
+
+
 def test_merging_the_masks_of_several_bands_is_announced(cli):
-    nifti("film.nii", np.stack([VOLUME, VOLUME]))
-    nifti("same.nii", np.stack([LABELS, LABELS]))
-    nifti("moving.nii", np.stack([LABELS, LABELS[::-1]]))
+    geotiff("scene.tif", VOLUME[:2])
+    geotiff("same.tif", LABELS[1:3])
+    geotiff("clouds.tif", LABELS[3:5])
     with pytest.warns(UserWarning, match="a different mask in each") as caught:
-        for mask in ("same", "film", "moving"):
-            cli(f"features film.nii --mask {mask}.nii")
-    assert [str(each.message).split()[0] for each in caught] == ["moving.nii"]
+        for mask in ("same", "scene", "clouds"):
+            cli(f"features scene.tif --mask {mask}.tif")
+    assert [str(each.message).split()[0] for each in caught] == ["clouds.tif"]
 
 
 def test_each_row_of_a_cohort_gets_its_map_or_its_fault(cli):

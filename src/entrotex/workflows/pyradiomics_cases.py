@@ -51,12 +51,16 @@ def open_case(case: Case, settings: TextureSettings) -> Opened:
 
 
 def frames_of(case: Case, image: Image) -> Iterator[tuple[dict[str, int], Image]]:
-    """Each frame, with its mask separated from its values, so that filters see the whole frame."""
     for when, frame in image.frames():
-        if when and case.mask and image.mask is None:
-            values, outside = frame.read()
-            frame = replace(frame, values=values, mask=None if outside is None else ~outside)
-        yield when, frame
+        yield when, mask_apart(case, frame) if when else frame
+
+
+def mask_apart(case: Case, image: Image) -> Image:
+    """With the mask of one frame or band separated from its values, so that filters see past it."""
+    if not case.mask or image.mask is not None:
+        return image
+    values, outside = image.read()
+    return replace(image, values=values, mask=None if outside is None else ~outside)
 
 
 def _share_a_grid(image: Image, mask: Image) -> bool:

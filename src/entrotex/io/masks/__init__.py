@@ -32,16 +32,26 @@ def open_masked(
     image = source.open(values)
     if mask is None:
         return image
-    masks = _masks_by_frame(mask, image, source, region)
+    film = _times_as_frames(image)
+    masks = _masks_by_frame(mask, film, source, region)
     if () in masks:
         return replace(image, mask=masks[()])
     # An Image has one mask, so those of single frames go into its values.
-    image = source.loaded(image)
-    own = (in_memory(masks[frame_key(frame)]) for frame, _ in image.frames())
+    own = (in_memory(masks[frame_key(frame)]) for frame, _ in film.frames())
     outside = ~np.array(list(map(included, own)))
-    outside = outside.reshape(*image.values.shape[: len(image.frame_axes)], *image.shape)
-    excluded = np.ma.getmaskarray(image.values) | (outside[..., None] if image.bands else outside)
+    outside = outside.reshape(*film.values.shape[: len(film.frame_axes)], *film.shape)
+    if image.bands:
+        outside = outside[..., None] if film is image else np.moveaxis(outside, 0, -1)
+    image = source.loaded(image)
+    excluded = np.ma.getmaskarray(image.values) | outside
     return replace(image, values=np.ma.MaskedArray(image.values, excluded, fill_value=0))
+
+
+def _times_as_frames(image: Image) -> Image:
+    """The times of a NIfTI file are its bands, but each may have a mask of its own."""
+    if image.place.nifti is None or not image.quantities:
+        return image
+    return replace(image, values=np.moveaxis(image.values, -1, 0), bands=(), frame_axes=("time",))
 
 
 def open_mask(source: Source, image: Image, image_source: Source) -> Any:

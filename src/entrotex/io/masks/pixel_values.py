@@ -51,7 +51,7 @@ def read_mask(source: Source, image: Image, image_source: Source) -> Image:
     is_paired = mask.bands and mask.band_count == image.band_count and not mask.is_colour
     if is_separate and is_paired and (included(mask.values) != marked[..., None]).any():
         warnings.warn(
-            f"{source.name} has a different mask in each of its {mask.band_count} bands or times, "
+            f"{source.name} has a different mask in each of its {mask.band_count} bands, "
             "but a pixel counts in all if any includes it; save one mask, and choose its `band`",
             stacklevel=1,
         )
@@ -138,7 +138,7 @@ def read_labels(source: Source, image: Image) -> tuple[Image, bool]:
     if stored.bands:
         if (pixels == pixels[..., :1]).all():
             pixels = pixels[..., 0]
-        elif pixels.dtype == np.uint8 and pixels.shape[-1] == 3:
+        elif pixels.dtype == np.uint8 and pixels.shape[-1] == 3 and not stored.quantities:
             colours = pixels @ np.array([1 << 16, 1 << 8, 1], np.int32)
             return replace(stored, values=colours, bands=()), True
         else:

@@ -23,7 +23,7 @@ from entrotex.texture.settings import TextureSettings
 from entrotex.texture.study import Channel, channels_of
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
 from entrotex.workflows.cases import Case
-from entrotex.workflows.pyradiomics_cases import frames_of, open_case
+from entrotex.workflows.pyradiomics_cases import frames_of, mask_apart, open_case
 from entrotex.workflows.ranges import PixelKind, binned_like
 
 # Each row has its own bins and its own rounding, and the columns' names say the rest.
@@ -167,6 +167,7 @@ class Crops:
     def _preparation(self, frame: Image, band: Band) -> Preparation:
         # Of a plain label image only the regions are read, so no colours are merged here.
         grey = one_band(frame, band) if self.needs_surroundings or not self.labels else frame
+        grey = grey if self.labels else mask_apart(self.case, grey)
         return Preparation(grey, self.settings.common, many=bool(self.labels), marks=self.marks)
 
     def _cutouts(
