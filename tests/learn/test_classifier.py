@@ -151,11 +151,21 @@ def test_one_extreme_pixel_does_not_ruin_the_range(scale):
     assert model.score([image / 255 * scale for image in fresh], truth) == 1
 
 
-def test_images_on_different_scales_are_refused():
+@pytest.mark.parametrize("floats", [1, 5])
+def test_images_on_different_scales_are_refused(floats):
     images, labels = tiles(2)
-    images = [image / 255 for image in images[:-1]] + [images[-1] * np.uint16(257)]
-    with pytest.raises(et.InputError, match="image 0 and image 5 are on different scales"):
+    images = [e / 255 for e in images[:floats]] + [e * np.uint16(250) for e in images[floats:]]
+    with pytest.raises(et.InputError, match=r"image 0 and image \d are on different scales"):
         et.TextureClassifier("entropy").fit(images, labels)
+
+
+def test_eight_bit_images_may_be_saved_in_several_types():
+    images, _ = tiles(2)
+    saved = [images[0] / 255, *(image * np.uint16(257) for image in images[1:])]
+    features = et.TextureFeatures("entropy")
+    expected = features.fit_transform(images)
+    np.testing.assert_array_equal(features.fit_transform(saved), expected)
+    np.testing.assert_array_equal(features.transform(images), expected)
 
 
 def test_a_shuffled_series_keeps_its_index():

@@ -55,12 +55,18 @@ class Depth:
         deep = [index for index, each in enumerate(images) if each.is_deep]
         if not deep:
             return cls(dtypes, ranges, None, None)
+        shown = {images[index].white for index in deep if not images[index].is_blank}
+        if given is None and len(shown) > 1 and None not in shown:
+            # All were 8-bit once, and each goes back by its own white.
+            return cls(tuple(sorted({*dtypes, "uint8"})), (), None, None)
         spans = np.array([np.take(images[index].spans, bands[index], 0) for index in deep])
         whites = {images[index].white for index in deep}
         white = whites.pop() if len(whites) == 1 else None
         if white and len(deep) < len(images):  # They are to match the 8-bit images among them.
             ranges = ranges or ((0.0, white),) * len(bands[0])
-        ranges = ranges or _learn_ranges(spans, [titles[index] for index in deep])
+        if not ranges:
+            _check_alike(spans, [images[i].dtype for i in deep], [titles[i] for i in deep])
+            ranges = _learn_ranges(spans)
         tops = spans[..., 1].max(axis=1).tolist()
         extent = float(spans[..., 0].min()), min(tops), max(tops)
         return cls(dtypes, ranges, white, extent)
@@ -118,14 +124,13 @@ def _named(dtype: str) -> str:
     return {"uint8": "8-bit", "uint16": "16-bit"}.get(dtype, dtype)
 
 
-def _learn_ranges(spans: np.ndarray, names: Sequence[str]) -> tuple[Range, ...]:
-    """A range for each band, from the named images' `spans`, as (image, band, end).
+def _learn_ranges(spans: np.ndarray) -> tuple[Range, ...]:
+    """A range for each band, from the images' `spans`, as (image, band, end).
 
     Colours share one range. Other bands, which may be in any units, get one each.
     """
     lows, highs = spans[..., 0], spans[..., 1]
     low, high = float(lows.min()), float(highs.max())
-    _check_alike(highs.max(axis=1) - lows.min(axis=1), (low, high), names)
     own = list(zip(lows.min(axis=0).tolist(), highs.max(axis=0).tolist(), strict=True))
     narrowest = min(top - bottom for bottom, top in own)
     if len(own) in (GREY, COLOUR) and narrowest >= LEAST_FILL * (high - low):
@@ -142,10 +147,13 @@ def _rounded_outward(span: Range) -> Range:
     return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
 
 
-def _check_alike(widths: np.ndarray, span: Range, names: Sequence[str]) -> None:
-    low, high = span
+def _check_alike(spans: np.ndarray, dtypes: Sequence[str], names: Sequence[str]) -> None:
+    """A few images may be nearly flat, unless another pixel type explains why they are."""
+    low, high, widths = float(spans.min()), float(spans.max()), np.ptp(spans, axis=(1, 2))
     flattened = (widths > 0) & (widths < (high - low) / LEVELS)
-    if flattened.mean() > MOST_FLATTENED:
+    if flattened.mean() <= MOST_FLATTENED:
+        flattened &= np.array(dtypes) != dtypes[int(widths.argmax())]
+    if flattened.any():
         raise InputError(
             f"{names[int(flattened.argmax())]} and {names[int(widths.argmax())]} are on "
             f"different scales: one range, {low:g} to {high:g}, would flatten the first; "
