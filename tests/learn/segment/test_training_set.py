@@ -201,3 +201,25 @@ def test_zero_can_be_a_class(tmp_path):
 def test_a_photograph_is_no_labels(tmp_path):
     with pytest.raises(InputError, match="a.png.*(photograph|more than 254)"):
         read(picture(tmp_path / "a.png", noise(64, 80, 3)))
+
+
+@pytest.mark.parametrize("ignore", [255, "none"])
+def test_missing_labels_do_not_join_the_class_0(tmp_path, ignore):
+    scene = geotiff(tmp_path / "scene.tif", IMAGE)
+    numbers, floats = LABELS - np.uint8(1), np.where(LABELS, LABELS - 1.0, np.nan)
+    for labels in (
+        np.ma.masked_equal(numbers, 255),
+        floats,
+        geotiff(tmp_path / "nodata.tif", numbers, nodata=255),
+        geotiff(tmp_path / "nan.tif", floats),
+        geotiff(tmp_path / "cut.tif", numbers[:58, :75], nodata=255),
+    ):
+        legend, (found,) = read(labels, image=scene, ignore=ignore)
+        assert legend.labels == (0, 1, 2)
+        np.testing.assert_array_equal(found, LABELS)
+
+
+def test_a_background_that_is_called_nodata_can_be_a_class(tmp_path):
+    labels = geotiff(tmp_path / "labels.tif", LABELS, nodata=0)
+    _, (found,) = read(labels, image=geotiff(tmp_path / "scene.tif", IMAGE), ignore="none")
+    np.testing.assert_array_equal(found, LABELS + 1)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import PIL.Image
 import PIL.ImageOps
 
 from entrotex.arrays.image import Image
-from entrotex.arrays.storage import in_memory
+from entrotex.arrays.regions import Region
+from entrotex.arrays.storage import OnDisk, Read, in_memory
 from entrotex.errors import InputError, concerning
 from entrotex.io.formats import read_errors
 from entrotex.io.formats.picture import open_picture
 from entrotex.io.masks import open_classes
+from entrotex.io.masks.grids import on_grid
 from entrotex.io.sources import Source
 from entrotex.learn.segment.annotations import Annotation, LabelEncoding
 from entrotex.learn.segment.paint import (
@@ -29,6 +32,7 @@ from entrotex.learn.segment.paint import (
 )
 
 BRIGHT_GREY = 128  # A grey image that stays darker holds numbers, and not brush marks.
+MISSING = -(2**62)  # No label has this number.
 
 
 def open_annotation(
@@ -36,7 +40,7 @@ def open_annotation(
 ) -> Annotation:
     """The `labels` of `image`, from a `Source` or an array. `image_source` names the image."""
     if not isinstance(labels, Source):
-        return _from_array(np.ma.filled(in_memory(labels), 0), image, encoding)
+        return _from_array(np.asanyarray(in_memory(labels)), image, encoding)
     annotation = _from_file(labels, image, image_source, encoding)
     if encoding.by_colour and annotation.colours:
         return replace(annotation, names={**annotation.colours})
@@ -61,10 +65,45 @@ def _from_file(
             return _from_colours(colours[in_memory(values)], encoding)
         if names:
             return Annotation(values, (0,) if texts else (encoding.ignored(0, False),), names)
-        return _from_numbers(values, encoding)
+        annotation = _from_numbers(values, encoding)
+    if 0 in annotation.blanks or len(image.shape) > 2 or not source.format:
+        return annotation
+    stored = source.open("stored")
+    if stored.bands or stored.frame_axes:
+        return annotation
+    pixels = stored.values
+    known = pixels.through(_read_known) if isinstance(pixels, OnDisk) else _is_known(pixels)
+    known = on_grid(replace(stored, values=known), source.name, image, image_source)
+    return _without_missing(annotation, known)
 
 
-def _from_array(labels: np.ndarray, image: Image, encoding: LabelEncoding) -> Annotation:
+def _is_known(labels: np.ndarray) -> np.ndarray:
+    """Neither NaN nor nodata. But a nodata value of 0 is often the background of full masks."""
+    stored = np.asarray(labels)
+    return np.isfinite(stored) & ~(np.ma.getmaskarray(labels) & (stored != 0))
+
+
+def _read_known(read: Read, region: Region, bands: tuple[int, ...]) -> np.ndarray:
+    return _is_known(read(region, bands))
+
+
+def _without_missing(annotation: Annotation, known: Any) -> Annotation:
+    """Missing labels, and those beyond a raster's edge, were read as 0, which is a class here."""
+    values = annotation.values
+    if isinstance(values, OnDisk):
+        values = replace(values.through(partial(_read_if, known)), dtype=np.dtype(np.int64))
+    elif not (known := in_memory(known)).all():
+        values = np.where(known, values.astype(np.int64), MISSING)
+    return replace(annotation, values=values, blanks=(*annotation.blanks, MISSING))
+
+
+def _read_if(known: Any, read: Read, region: Region, bands: tuple[int, ...]) -> np.ndarray:
+    is_known = in_memory(known[region])[..., None]
+    return np.where(is_known, read(region, bands).astype(np.int64), MISSING)
+
+
+def _from_array(given: np.ndarray, image: Image, encoding: LabelEncoding) -> Annotation:
+    labels = np.ma.filled(given, 0)
     if labels.dtype == np.uint8 and labels.shape in [(*image.shape, 3), (*image.shape, 4)]:
         return _from_colours(colour_codes(labels), encoding)
     if np.squeeze(labels).shape != tuple(size for size in image.shape if size > 1):
@@ -76,7 +115,10 @@ def _from_array(labels: np.ndarray, image: Image, encoding: LabelEncoding) -> An
         if (labels != labels.round()).any():
             raise InputError("its labels hold fractions; they must be whole numbers")
     whole = labels.reshape(image.shape).astype(int if labels.dtype.kind in "bf" else labels.dtype)
-    return Annotation(whole, (encoding.ignored(0, False),))
+    annotation = Annotation(whole, (encoding.ignored(0, False),))
+    if 0 in annotation.blanks:
+        return annotation
+    return _without_missing(annotation, _is_known(given).reshape(image.shape))
 
 
 def _from_picture(source: Source, image: Image, encoding: LabelEncoding) -> Annotation | None:
