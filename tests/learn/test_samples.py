@@ -117,3 +117,29 @@ def test_a_volumes_mask_is_cut_and_mirrored_like_its_image(tmp_path, suffix):
         else:
             tifffile.imwrite(path, voxels, photometric="minisblack")
     np.testing.assert_array_equal(picture(paths[0], mask=paths[1]).grey, np.full((3, 2), 200))
+
+
+def test_a_mask_counts_in_any_form():
+    inside = np.zeros(GREY.shape, bool)
+    inside[2:9, 5:20] = True
+    white, opaque = np.uint8(255) * inside, np.full_like(GREY, 255)
+    for mask in (
+        np.dstack([white] * 3 + [opaque]),
+        np.dstack([opaque] * 3 + [white]),
+        Image.fromarray(white).convert("LA"),
+        np.dstack([0 * white, white, 0 * white]),
+        np.dstack([0 * white] * 3 + [white]),
+    ):
+        np.testing.assert_array_equal(picture(GREY, mask=mask).pixels[..., 0], GREY[2:9, 5:20])
+
+
+def test_masks_also_apply_to_samples():
+    inside = GREY > 100
+    samples = as_samples(as_samples([GREY, GREY], pixel_size="1mm"), [inside, np.nan])
+    np.testing.assert_array_equal(samples[0].open().mask, inside)
+    assert samples[1].mask is None and samples[0].reading.pixel_size == "1mm"
+
+
+def test_one_path_is_no_list_of_masks(tmp_path):
+    with pytest.raises(et.InputError, match="`masks` is a list"):
+        as_samples([GREY], tmp_path / "mask.png")

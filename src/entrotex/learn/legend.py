@@ -110,6 +110,8 @@ def names_by_label(
     >>> names_by_label(["crop", "town", "water"], [10, 30], unused=[20])
     {10: 'crop', 20: 'town', 30: 'water'}
     """
+    if isinstance(names, str):
+        raise InputError(f"`classes` is the text {names!r}; give a list of names, or a dict")
     drawn = _sorted([*labels, *unused])
     if isinstance(names, Mapping):
         known: dict[str, Any] = {str(label).lower(): label for label in drawn}

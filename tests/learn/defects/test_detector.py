@@ -299,3 +299,17 @@ def test_a_saved_model_gives_the_same_answers_and_damage_is_told(detector, tmp_p
 def test_mistakes_are_refused(settings, arguments, message):
     with pytest.raises(et.InputError, match=message):
         et.DefectDetector(**{"recipe": "entropy"} | settings).fit(**{"X": cloths(2)} | arguments)
+
+
+def test_defects_may_come_from_a_data_frame_and_a_paint_program():
+    flawed = [stained(cloth(50)), stained(cloth(51))]
+    inside = flawed[0] != cloth(50)
+
+    def trained(mask, empty):
+        shown = {"defective": flawed, "defect_masks": [mask, empty], "kinds": ["stain", empty]}
+        detector = et.DefectDetector("entropy").fit(cloths(4), **shown)
+        return detector.model_.known.kinds, detector.assess(flawed[1:])[0].score
+
+    expected = trained(inside, None)
+    assert trained(np.where(inside, 1, np.nan), np.nan) == expected
+    assert trained(PIL.Image.fromarray(inside).convert("RGBA"), None) == expected

@@ -223,3 +223,8 @@ def test_a_background_that_is_called_nodata_can_be_a_class(tmp_path):
     labels = geotiff(tmp_path / "labels.tif", LABELS, nodata=0)
     _, (found,) = read(labels, image=geotiff(tmp_path / "scene.tif", IMAGE), ignore="none")
     np.testing.assert_array_equal(found, LABELS + 1)
+
+
+def test_a_text_is_not_taken_for_a_list_of_letters():
+    with pytest.raises(InputError, match="give a list of names"):
+        read(LABELS, classes="brick,grass,gravel")

@@ -14,7 +14,7 @@ from entrotex.learn.defects.threshold import FALSE_ALARMS
 from entrotex.learn.defects.training import train_model
 from entrotex.learn.defects.training_images import read_defective_images, read_good_images
 from entrotex.learn.estimator import TaskEstimator, without_errors
-from entrotex.learn.inputs.samples import Sample, as_samples
+from entrotex.learn.inputs.samples import Sample, as_samples, listed_with_none
 from entrotex.networks.settings import NetworkSettings
 from entrotex.progress import SILENT, Monitor
 
@@ -201,7 +201,8 @@ class DefectDetector(TaskEstimator):
 def _one_for_each(defective: list[Sample], values: Any, name: str) -> list[Any]:
     if values is None:
         return [None] * len(defective)
-    if isinstance(values, str | os.PathLike) or len(values := list(values)) != len(defective):
+    is_single = isinstance(values, str | os.PathLike)
+    if is_single or len(values := listed_with_none(values)) != len(defective):
         raise InputError(
             f"`{name}` must be a list as long as `defective`, which has {len(defective)}"
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.storage import in_memory
+from entrotex.arrays.validity import included
 from entrotex.arrays.value_range import Range
 from entrotex.errors import InputError, concerning
 from entrotex.io.formats import is_folder
@@ -20,7 +21,7 @@ from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.planes import plane_of, slices_of
 from entrotex.learn.inputs.profile import Profile
-from entrotex.learn.inputs.samples import Sample, source_if_path
+from entrotex.learn.inputs.samples import Sample, source_if_path, without_colours
 from entrotex.learn.inputs.survey import survey
 from entrotex.parallel import map_threads
 from entrotex.progress import Monitor
@@ -119,9 +120,7 @@ def defect_mask(given: Any, image: Input) -> np.ndarray:
         return np.logical_or.reduce([defect_mask(each, image) for each in files])
     if isinstance(given := source_if_path(given), Source):
         given = in_memory(open_mask(given, grid, image.sample.source))
-    mask = np.ma.filled(given, 0) != 0
-    if mask.shape != grid.shape and mask.shape[:-1] == grid.shape:  # It is in colour.
-        mask = mask.any(axis=-1)
+    mask = included(without_colours(given, grid.shape))
     if mask.shape != grid.shape:
         raise InputError(f"it has shape {grid.shape}, but its defect mask has {mask.shape}")
     return mask

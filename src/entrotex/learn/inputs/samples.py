@@ -12,6 +12,7 @@ import PIL.Image
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.unwrapping import BAND_DIMENSIONS, MOST_COLOURS
+from entrotex.arrays.validity import is_alpha
 from entrotex.errors import InputError, concerning
 from entrotex.io.folders import find_images
 from entrotex.io.formats import Values, check_pixels, pixel_limit
@@ -101,13 +102,24 @@ class Sample:
             return image.masked(open_mask(mask, image, self.source))
         if mask is None:
             return image
-        if np.ndim(mask) == 3 and np.shape(mask)[:2] == image.shape:  # It is in colour.
-            mask = np.ma.filled(mask, 0).max(axis=2)
+        mask = without_colours(mask, image.shape)
         if is_stack and len(image.shape) == 3 and np.shape(mask) == image.shape[1:]:
             return image.masked(np.broadcast_to(np.ma.filled(mask, 0), image.shape))
         if is_stack and image.frame_axes:
             return image.masked(mask)
         return (shown_plane(image) if np.ndim(mask) == 2 else image).masked(mask)
+
+
+def without_colours(mask: Any, grid: tuple[int, ...]) -> Any:
+    """Of a mask in colour, the brightest band. Black and clear pixels are outside."""
+    if np.shape(mask)[:-1] != grid:
+        return mask
+    bands = np.ma.filled(mask, 0)
+    if bands.shape[-1] in (2, 4) and is_alpha(bands[..., -1], declared=False):
+        shown = bands[..., :-1] * (bands[..., -1:] != 0)
+        # If that leaves nothing, the last band holds black strokes, or one of several masks.
+        bands = shown if shown.any() or bands[..., -1].all() else bands
+    return bands.max(axis=-1)
 
 
 def shown_plane(image: Image) -> Image:
@@ -151,8 +163,10 @@ def as_samples(
         if shape[1] != 1:
             raise InputError(f"the table of images has {shape[1]} columns; give only the paths")
         images = np.asarray(images).ravel()
+    if isinstance(masks, str | os.PathLike | PIL.Image.Image):
+        raise InputError("`masks` is a list with one for each image; repeat a mask that they share")
     images = list(images)
-    masks = [None] * len(images) if masks is None else list(masks)
+    masks = [None] * len(images) if masks is None else listed_with_none(masks)
     if not images:
         raise InputError("the list of images is empty")
     if len(masks) != len(images):
@@ -162,6 +176,15 @@ def as_samples(
     if (given := Reading(**reading)) == AS_SAVED:
         return samples
     return [replace(each, reading=merged(each.reading, given)) for each in samples]
+
+
+def listed_with_none(values: Iterable[Any]) -> list[Any]:
+    """With None in place of what pandas puts in an empty cell."""
+
+    def is_empty(value: Any) -> bool:
+        return math.isnan(value) if isinstance(value, float) else type(value).__name__ == "NAType"
+
+    return [None if is_empty(value) else value for value in values]
 
 
 def merged(reading: Reading, defaults: Reading) -> Reading:
@@ -235,7 +258,7 @@ def _with_series_joined(sources: list[Source]) -> list[Source]:
 
 def _sample(title: str, image: Any, mask: Any) -> Sample:
     if isinstance(image, Sample):
-        return image
+        return image if mask is None else replace(image, mask=source_if_path(mask))
     name = os.fspath(image) if isinstance(image, str | os.PathLike) else title
     return Sample(name, source_if_path(image), source_if_path(mask))
 
