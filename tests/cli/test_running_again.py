@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import zarr
 from made_files import geotiff, nifti, noise, picture
 
 from entrotex.cli import app
@@ -43,6 +44,8 @@ OTHERS = [
     "predict names.model tiles --report out.html",
     "predict names.model tiles/a/0.png --explain out.html",
     "predict flaws.model tiles --maps out --report out.html",
+    "predict flaws.model tiles --maps tiles/maps --instances tiles/objects",
+    "predict names.model tiles --maps tiles/maps --sort tiles/sorted",
     "predict places.model scene.tif --maps out --probabilities --instances out.tif",
     "predict places.model scene.tif -o out.png --report out.html",
     *(
@@ -82,3 +85,20 @@ def test_a_command_runs_twice_and_adds_nothing(cli, inputs, tmp_path, line):
     files = sorted(tmp_path.rglob("*"))
     cli(line)
     assert sorted(tmp_path.rglob("*")) == files
+
+
+def test_sorted_copies_are_whole_and_are_not_sorted_again(cli, inputs, tmp_path):
+    for seed in (1, 2):
+        (folder := tmp_path / f"new/day{seed}").mkdir(parents=True)
+        noise(48, 48, seed=seed).tofile(folder / "scan.raw")
+        header = "NDims = 2", "DimSize = 48 48", "ElementType = MET_UCHAR"
+        (folder / "scan.mhd").write_text("\n".join([*header, "ElementDataFile = scan.raw\n"]))
+        zarr.save_array(folder / "store.zarr", noise(48, 48, seed=seed))
+    line = f"predict {inputs}/names.model new --sort new/sorted"
+    first = cli(line).out
+    assert cli(line).out == first
+
+    def answers(table):
+        return sorted(row.partition(",")[2] for row in table.splitlines())
+
+    assert answers(cli(f"predict {inputs}/names.model new/sorted").out) == answers(first)

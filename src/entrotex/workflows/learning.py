@@ -4,6 +4,7 @@ Each task's folder has `training.train`, which fits and saves an estimator and y
 and `evaluating.evaluate`, which returns a `Summary`. For predicting, a task has a `Predictor`.
 """
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -12,8 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from entrotex.arrays.units import parse_quantity
-from entrotex.errors import InputError
+from entrotex.errors import InputError, attempt
 from entrotex.io.output import check_page_target, check_target, make_folder, write_page
+from entrotex.io.output_kinds import kind_of
 from entrotex.io.stores import is_map_name, store_format
 from entrotex.io.stores.classes import Colour
 from entrotex.io.tables import Row
@@ -21,6 +23,7 @@ from entrotex.learn.groups import GroupPattern
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.samples import Sample
 from entrotex.progress import SILENT, Monitor
+from entrotex.wording import counted
 from entrotex.workflows.targets import targets_in
 
 PREDICTORS = {
@@ -120,7 +123,7 @@ class Predictor:
                 from entrotex.io.objects import objects_writer
 
                 write_objects = files.enter_context(objects_writer(self.objects, self.colours()))
-            for batch in batches:
+            for batch in map(self._without_own_outputs, batches):
                 targets = self._targets(batch, self.map_file, self.maps, "use `maps`")
                 instances = self._instance_targets(batch)
                 for sample, answer in zip(batch, self.answers(batch, targets), strict=True):
@@ -171,6 +174,20 @@ class Predictor:
     def colours(self) -> dict[str, Colour]:
         """The colours of the objects' classes, for those that have one."""
         return {}
+
+    def is_own_output(self, path: Path) -> bool:
+        """Whether an earlier run with these options wrote the file at this absolute path."""
+        places = (each.absolute() for each in (self.maps, self.map_file, self.instances) if each)
+        if not (any(map(path.is_relative_to, places)) and path.exists()):
+            return False
+        return attempt(str(path), lambda: kind_of(path)) == "map"
+
+    def _without_own_outputs(self, batch: list[Sample]) -> list[Sample]:
+        """They may lie in the folder of the images. If nothing else does, they are meant."""
+        others = [each for each in batch if not self.is_own_output(Path(each.name).absolute())]
+        if others and (left_out := len(batch) - len(others)):
+            warnings.warn(f"left out {counted(left_out, 'image')} among the outputs", stacklevel=1)
+        return others or batch
 
     def _instance_targets(self, batch: list[Sample]) -> dict[str, Path]:
         file = self.instances if self.instances and is_map_name(self.instances) else None

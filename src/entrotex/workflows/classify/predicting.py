@@ -1,6 +1,5 @@
 """Name images with a classifier: as rows, and as sorted copies, maps or pages."""
 
-import filecmp
 import re
 import shutil
 from collections import Counter, defaultdict
@@ -14,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from entrotex.errors import InputError
+from entrotex.io.folders import content_digest
 from entrotex.io.output import check_page_target, make_folder, write_page
+from entrotex.io.sources import Source
 from entrotex.learn.classify.model import ClassifierModel
 from entrotex.learn.classify.prediction import DIGITS, Prediction
 from entrotex.learn.groups import GroupPattern
@@ -88,6 +89,14 @@ class LabelPredictor(Predictor):
 
             write_page(explanation_page(self.model, self._shown, self.monitor), self.explain)
 
+    def is_own_output(self, path: Path) -> bool:
+        """A copy lies in a subfolder of `sort`, which may itself hold the originals."""
+        if self.sort and (sort := self.sort.absolute()) in path.parents:
+            names = {*map(_folder_name, self.model.classes), "_unsure", "_unfamiliar"}
+            if path.relative_to(sort).parts[0] in names:
+                return True
+        return super().is_own_output(path)
+
     def answers(self, batch: list[Sample], targets: dict[str, Path]) -> Iterator[Prediction]:
         if self.explain and len(self._shown) + len(batch) > MOST_EXPLAINED:
             raise InputError(f"`explain` takes up to {MOST_EXPLAINED} images")
@@ -159,21 +168,43 @@ def _unless_unmapped(segmentation: Any, answer: Prediction) -> Prediction:
     return Prediction.failed(InputError(segmentation.reason)) if is_lost else answer
 
 
+def _folder_name(label: object) -> str:
+    return _UNSAFE.sub("_", str(label)[:MOST_NAME_LENGTH])
+
+
 def _copy_by_label(sample: Sample, answer: Prediction, folder: Path) -> None:
     """To LABEL/ if it is "ok", else to _unsure/LABEL/ or _unfamiliar/. Nothing is replaced."""
-    label = _UNSAFE.sub("_", str(answer.label)[:MOST_NAME_LENGTH])
+    label = _folder_name(answer.label)
     below = {"ok": label, "unsure": f"_unsure/{label}", "unfamiliar": "_unfamiliar"}[answer.status]
-    make_folder(folder / below)
-    source = Path(sample.name)
-    stem, dot, suffixes = source.name.partition(".")
-    for number in count(1):
-        target = (
-            folder / below / (source.name if number == 1 else f"{stem}-{number}{dot}{suffixes}")
-        )
-        if not target.exists():
-            draft = target.with_name(f".{target.name}.partial")
-            shutil.copyfile(source, draft)
-            draft.replace(target)
+    for targets in _places(sample.source, folder / below):
+        taken = [part for part, target in targets.items() if target.exists()]
+        if all(content_digest(part) == content_digest(targets[part]) for part in taken):
+            for part in targets.keys() - taken:
+                _copy(part, targets[part])
             return
-        if filecmp.cmp(source, target, shallow=False):
-            return
+
+
+def _places(image: Source, folder: Path) -> Iterator[dict[Path, Path]]:
+    """Where the image's files could go: first under their own names, and then with a number.
+
+    Several files refer to each other by name, so their number is that of a subfolder.
+    """
+    home, (stem, dot, suffixes) = image.name.parent.resolve(), image.name.name.partition(".")
+    parts = [part.parent.resolve() / part.name for part in image.parts()]
+    names = {part: part.relative_to(home) for part in parts if part.is_relative_to(home)}
+    yield {part: folder / name for part, name in names.items()}
+    for numbered in (f"{stem}-{number}" for number in count(2)):
+        if len(names) == 1:
+            yield dict.fromkeys(names, folder / f"{numbered}{dot}{suffixes}")
+        else:
+            yield {part: folder / numbered / name for part, name in names.items()}
+
+
+def _copy(source: Path, target: Path) -> None:
+    make_folder(target.parent)
+    draft = target.with_name(f".{target.name}.partial")
+    if source.is_dir():
+        shutil.copytree(source, draft, dirs_exist_ok=True)
+    else:
+        shutil.copyfile(source, draft)
+    draft.replace(target)
