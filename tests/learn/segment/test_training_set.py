@@ -125,6 +125,14 @@ def test_polygons_with_a_class_column(tmp_path):
     np.testing.assert_array_equal(found, LABELS)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_ignored_polygon_is_as_unlabelled_as_its_surroundings(tmp_path, first):
+    shapes = [shapely.box(x, 0, x + 5, 5) for x in (0, 10, 20)]
+    path = polygons(tmp_path / "a.geojson", shapes, None, label=[first, 2, 255])
+    _, (found,) = read(path, ignore=255)
+    assert np.bincount(found.ravel())[1:].tolist() == [25, 25]
+
+
 def test_points_and_lines_are_strokes(tmp_path):
     def at(row, column):
         return rasterio.transform.xy(UTM["transform"], row, column)

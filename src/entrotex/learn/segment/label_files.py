@@ -64,7 +64,7 @@ def _from_file(
             colours = np.array([BLACK, *(int(name[1:], 16) for name in texts)])
             return _from_colours(colours[in_memory(values)], encoding)
         if names:
-            return Annotation(values, (0,) if texts else (encoding.ignored(0, False),), names)
+            return Annotation(values, _blanks_of_shapes(names, encoding), names)
         annotation = _from_numbers(values, encoding)
     if 0 in annotation.blanks or len(image.shape) > 2 or not source.format:
         return annotation
@@ -75,6 +75,14 @@ def _from_file(
     known = pixels.through(_read_known) if isinstance(pixels, OnDisk) else _is_known(pixels)
     known = on_grid(replace(stored, values=known), source.name, image, image_source)
     return _without_missing(annotation, known)
+
+
+def _blanks_of_shapes(names: dict[int, int | str], encoding: LabelEncoding) -> tuple[int, ...]:
+    """Polygons and structures have 0 around them. Only "none" makes that a class among numbers."""
+    if (ignored := encoding.ignored(0, False)) is None:
+        return (0,) if any(isinstance(name, str) for name in names.values()) else ()
+    is_set = encoding.ignore is not None
+    return 0, *(value for value, name in names.items() if is_set and str(name) == str(ignored))
 
 
 def _is_known(labels: np.ndarray) -> np.ndarray:
