@@ -18,6 +18,8 @@ from PIL import Image
 from surfaces import cloth, cloths, overlap, stained
 
 import entrotex as et
+from entrotex.learn.inputs.samples import SampleFinder
+from entrotex.workflows.defects.sources import read_entries
 
 
 def save(path, pixels):
@@ -261,3 +263,13 @@ def test_a_mistake_gets_one_line(cli, line, message):
             mask.rename(mask.with_stem(f"other {mask.stem}x"))
     (error,) = cli(line, status=1).err.splitlines()
     assert message in error
+
+
+def test_a_table_that_confirms_a_defect_keeps_its_kind_and_its_mask(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("lot/good/0.png", cloth(0))
+    save("lot/stain/1.png", stained(cloth(1)))
+    save("lot/masks/1.png", stained(cloth(1)) != cloth(1))
+    Path("checked.csv").write_text("path,status\nlot/stain/1.png,defect\n")
+    _, shown = read_entries([Path("lot"), Path("checked.csv")], SampleFinder())
+    assert (shown.kind, shown.masks, shown.is_for_training) == ("stain", Path("lot/masks"), True)

@@ -70,7 +70,7 @@ def read_entries(
     entries = [e for source in sources if source not in tables for e in _in_layout(source, finder)]
     entries += [entry for source in defective for entry in _all_defective(source, finder)]
     entries += [entry for table in tables for entry in _in_table(table)]
-    entries = [*{entry.path.resolve(): entry for entry in entries}.values()]
+    entries = _each_once(entries)
     if defect_masks:
         place = defect_masks.resolve()
         shown = [e for e in entries if not e.is_good and not e.path.resolve().is_relative_to(place)]
@@ -82,6 +82,19 @@ def read_entries(
     if not any(each.is_good and each.is_for_training is not False for each in entries):
         raise InputError(f"{sources[0]} holds no good images to train on; put them in good/")
     return entries
+
+
+def _each_once(entries: list[Entry]) -> list[Entry]:
+    """A table that only confirms a defect leaves it the kind and the masks of its folders."""
+    last: dict[Path, Entry] = {}
+    for entry in entries:
+        earlier = last.get(place := entry.path.resolve())
+        if earlier and not entry.is_good:
+            entry = entry._replace(
+                kind=entry.kind or earlier.kind, masks=entry.masks or earlier.masks
+            )
+        last[place] = entry
+    return [*last.values()]
 
 
 def samples_of(entries: Sequence[Entry], finder: SampleFinder) -> list[Sample]:
