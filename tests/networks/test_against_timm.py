@@ -9,6 +9,7 @@ from skimage import data
 from textures import CONVNEXT, DINO, RESNET, need_weights
 
 from entrotex.networks.loading import load_last_layer, load_network
+from entrotex.networks.patches import Patches
 from entrotex.networks.pytorch.network import open_network
 from entrotex.networks.settings import NetworkSettings
 
@@ -114,6 +115,21 @@ def test_thinned_layers_see_the_white_squares_of_a_chessboard(opening):
     late, last = opening(DINO, EXACT).statistics(pixels, valid, [9, 11], thin_from=8)
     assert error(late[0], [top_row.mean(axis=0), top_row.var(axis=0)]) < 1e-4
     assert error(last[:, 1], summary) < 1e-4
+
+
+@pytest.mark.parametrize("opening", [load_network, open_network], ids=["onnx", "pytorch"])
+def test_patches_that_are_not_shown_leave_after_the_first_layer(opening):
+    pixels, model = photograph(42, 70), timm_model(DINO, dynamic_img_size=True)
+    shown = np.zeros((3, 5), bool)
+    shown[:2, :2] = True
+    model.blocks[1].register_forward_pre_hook(lambda _, given: given[0][:, [0, 1, 2, 6, 7]])
+    model.blocks[8].register_forward_pre_hook(lambda _, given: given[0][:, [0, 1, 4]])
+    with torch.no_grad():
+        first, second = model.forward_features(timm_input(model, pixels))[0, 1:].numpy()
+
+    ((grid,),) = opening(DINO, EXACT).grids(pixels, [11], Patches(8, shown))
+    assert error(grid[0, :2], [first, (first + 2 * second) / 3]) < 1e-4  # The edge is a mirror.
+    assert error(grid[1, 1:], [second] * 4) < 1e-4
 
 
 @pytest.mark.parametrize("name", [RESNET, CONVNEXT])

@@ -8,6 +8,7 @@ import pytest
 from imageio.v3 import imread
 from made_files import noise
 from scenes import agreement, fitted, scene, strokes_on
+from scipy.ndimage import gaussian_filter
 from scipy.special import softmax
 from sklearn.base import clone
 from textures import DINO, need_weights, photograph
@@ -19,10 +20,12 @@ from entrotex.arrays.regions import whole
 from entrotex.learn.class_maps.operators import ClassMap
 from entrotex.learn.class_maps.stack import Stack
 from entrotex.learn.extractors.dense.grid import rows_at
+from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.statistics import ImageStatistics
 from entrotex.learn.model_file import read_model, write_model
 from entrotex.learn.segment.features import Features
 from entrotex.learn.segment.model import Smoothing
+from entrotex.learn.segment.recipe import Recipe
 from entrotex.learn.segment.session import Session
 
 IMAGE, TRUTH = scene()
@@ -154,6 +157,29 @@ def test_excluded_pixels_have_no_class_and_teach_nothing():
     assert not answer.labels[~valid].any() and agreement(answer.labels[valid], TRUTH[valid]) > 0.9
     np.testing.assert_array_equal(np.isnan(odds[..., 0]), np.isnan(image))
     assert answer.shares["1"] == pytest.approx((answer.labels[valid] == 1).mean())
+
+
+def test_a_small_parcel_of_a_known_texture_is_familiar_whatever_lies_around_it():
+    need_weights(DINO)
+    parcel = np.hypot(*np.ogrid[-80:80, -192:192]) < 45
+    images = [IMAGE, np.where(parcel, IMAGE, noise(*IMAGE.shape))]
+    plain, littered = fitted("deep").assess(images, masks=[parcel] * 2)
+    assert plain.status == "ok" and plain.unfamiliar.mean() < 0.01
+    assert agreement(plain.labels[parcel], TRUTH[parcel]) > 0.95
+    np.testing.assert_array_equal(littered.labels, plain.labels)
+
+
+def test_the_excluded_share_is_a_blurred_mask_in_any_piece():
+    mask = gaussian_filter(np.random.default_rng(0).normal(size=(300, 1400)), 40) > 0
+    stack = Stack.of(Image(np.zeros(mask.shape, np.uint8)).masked(mask), Conversion((0,)))
+    features = Features(Recipe.named("entropy"), stack, 1)
+    shares = features.excluded_share(0, whole(mask.shape))
+    expected = gaussian_filter(1.0 - mask, 60, mode="mirror")
+    assert np.abs(shares - expected).mean() < 0.02
+    piece = slice(0, 300), slice(512, 768)
+    np.testing.assert_allclose(
+        features.excluded_share(0, piece), shares[features.around(piece)], atol=1e-5
+    )
 
 
 def test_a_stack_without_a_spacing_is_done_slice_by_slice():

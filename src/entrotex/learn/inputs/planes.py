@@ -64,9 +64,11 @@ class Scene:
             arrays = [array.copy() for array in arrays]
             for array in arrays:
                 array[holes] = array[sources]
+        valid = picture.valid
         if np.any(beyond):
             arrays = [np.pad(array, [*beyond, (0, 0)], "symmetric") for array in arrays]
-        return Picture(arrays[0], None, arrays[1])
+            valid = None if valid is None else np.pad(valid, beyond, "symmetric")
+        return Picture(arrays[0], valid, arrays[1])
 
     def crop(self, region: Region) -> Image:
         return self.image.crop(relative_to(region, self.extent))

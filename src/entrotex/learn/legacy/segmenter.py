@@ -21,5 +21,6 @@ def segmenter_from_format_2(state: dict[str, Any]) -> dict[str, Any]:
         "surround": False,
         "across_slices": False,
         "margin": 0,
+        "mask_slack": 0,
     }
     return state | state["model"] | {"features": features, "experts": {}, "smoothing": [0] * 4}

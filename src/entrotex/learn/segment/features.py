@@ -12,12 +12,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from entrotex.arrays.regions import Region, regions, relative_to, whole
+from entrotex.arrays.regions import Region, regions, relative_to, shape_of, whole
 from entrotex.kernels.pyramid import blurred, reduced
 from entrotex.learn.class_maps.stack import Stack, plane_block
-from entrotex.learn.extractors.dense.filters import (
-    Response,
-)
+from entrotex.learn.extractors.dense.filters import COARSEST_STEP, Response
 from entrotex.learn.extractors.dense.grid import Grid
 from entrotex.learn.segment.recipe import TRUNCATION, Recipe
 from entrotex.parallel import map_threads
@@ -30,6 +28,7 @@ BLOCK = (2048, 2048)
 PIECE, SMALL_PIECE, MANY_BANDS = (1024, 1024), (256, 256), 16
 MOST_PIECES_AT_ONCE, PLANES_AT_ONCE = 4, 64
 SURROUND_REACH = 96  # Pixels
+EXCLUSION_REACH = 288  # Pixels. An excluded one that is farther away has no weight.
 SLICES_AT_HAND = 20  # More than a surround is ever averaged over
 
 
@@ -81,6 +80,15 @@ class Features:
             planes = weighted_sum([each.planes for each in near], [*weights.values()])
             grids.append(Grid(near[0].step, planes))
         return grids
+
+    def excluded_share(self, index: int, piece: Region) -> np.ndarray | float:
+        """Near each pixel `around` a piece, over a Gaussian of about 60 pixels."""
+        around, wider = self.around(piece), self.around(piece, self.recipe.margin + EXCLUSION_REACH)
+        if (valid := self.stack.scene(index).valid(wider)) is None:
+            return 0.0
+        shares = Grid(1, (~valid)[None].astype(np.float32)).pooled(COARSEST_STEP)
+        shares = Grid(COARSEST_STEP, blurred(blurred(shares.planes)))
+        return shares.crop(relative_to(around, wider)).dense(shape_of(around))[0]
 
     def neighbours(self, index: int, block: Region, sigma: float, every: int = 1) -> dict[int, Any]:
         """Gaussian weights for every this many slices around one; `sigma` is in pixels."""

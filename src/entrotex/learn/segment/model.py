@@ -204,10 +204,10 @@ class SegmenterModel(ClassMapModel):
         grids += [grid.crop(place) for grid in components]
         if sum(len(grid.planes) for grid in grids) != len(self.perceptron.first):
             raise InputError(UNFIT)
-        return Scores(
-            self.perceptron.dense_logits(grids, shape, features.workers),
-            self.novelty.at_pixels(grids, distances.crop(place), shape),
-        )
+        novelty = self.novelty.at_pixels(grids, distances.crop(place), shape)
+        if slack := self.features.mask_slack:
+            novelty /= 1 + slack * features.excluded_share(index, piece)
+        return Scores(self.perceptron.dense_logits(grids, shape, features.workers), novelty)
 
     def _reduced(self, contexts: list[Grid], workers: int) -> tuple[list[Grid], Grid]:
         """All that is needed of them: their components, and the last one's novelty."""

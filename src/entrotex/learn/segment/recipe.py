@@ -34,6 +34,9 @@ class Recipe:
         Whether the neighbouring slices of a volume count.
     margin : int
         This many pixels around a region are described too, for smoothing its map.
+    mask_slack : float
+        Tokens drift as their surroundings are excluded. The limit of novelty rises by this much,
+        times the excluded share of those.
     """
 
     filters: FilterBank
@@ -42,6 +45,7 @@ class Recipe:
     surround: bool = True
     across_slices: bool = True
     margin: int = COARSEST_STEP
+    mask_slack: float = 0.0
 
     @classmethod
     def named(cls, name: str, network: NetworkSettings | None = None) -> "Recipe":
@@ -49,8 +53,11 @@ class Recipe:
             raise InputError(f"a segmenter's `recipe` is {' or '.join(RECIPES)}, not {name!r}")
         if name == "entropy":
             return cls(FilterBank(entropy=True), (LocalStatistics(16),))
-        tokens = Tokens(16, 16, 2, BACKBONE, (2, 5, 8, 11), 6, settings=network or DEFAULT_SETTINGS)
-        return cls(FilterBank(entropy=False), (tokens,), parts=2)
+        settings = network or DEFAULT_SETTINGS
+        tokens = Tokens(
+            16, 16, 2, BACKBONE, (2, 5, 8, 11), thin_from=6, skips_excluded=True, settings=settings
+        )
+        return cls(FilterBank(entropy=False), (tokens,), parts=2, mask_slack=0.5)
 
     @property
     def networks(self) -> dict[str, NetworkSettings]:
@@ -82,6 +89,8 @@ class Recipe:
             if each.step not in (16, 32) or each.stride not in (16, 32) or not 1 < each.overlap < 9:
                 raise ValueError("its tiles do not fit the blocks")
         rest = {name: state[name] for name in ("parts", "surround", "across_slices", "margin")}
+        if not 0 <= (slack := state["mask_slack"]) <= 1:
+            raise ValueError("its limit of novelty is unsound")
         if state["margin"] not in (0, COARSEST_STEP):
             raise ValueError("its margin does not fit the grids")
-        return cls(FilterBank(**state["filters"]), contexts, **rest)
+        return cls(FilterBank(**state["filters"]), contexts, **rest, mask_slack=slack)

@@ -8,6 +8,7 @@ import numpy as np
 from entrotex.networks.network import Network, Tokens
 from entrotex.networks.onnx.graph import Graph, Part, Value
 from entrotex.networks.onnx.parts import Parts
+from entrotex.networks.patches import Patches
 from entrotex.networks.settings import NetworkSettings
 
 BLOCKS = (3, 3, 9, 3)  # In each stage
@@ -22,7 +23,7 @@ class ConvNext(Network):
         self._parts = Parts(name, settings, parts, {"stem.0.weight": (self.widths[0], 3, 4, 4)})
 
     def run(
-        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+        self, batch: np.ndarray, layers: Sequence[int], patches: Patches
     ) -> Iterator[Iterable[Tokens]]:
         grids = list(batch.astype(np.float32))
         for index in range(layers[-1] + 1):

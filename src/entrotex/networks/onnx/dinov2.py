@@ -5,9 +5,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from entrotex.networks.network import Network, Tokens, thinned
+from entrotex.networks.network import Network, Tokens
 from entrotex.networks.onnx.graph import CONTRIB, Graph, Part, Value
 from entrotex.networks.onnx.parts import Parts
+from entrotex.networks.patches import Patches
 from entrotex.networks.settings import NetworkSettings
 
 PATCH = 14
@@ -41,15 +42,14 @@ class Dinov2(Network):
         )
 
     def run(
-        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+        self, batch: np.ndarray, layers: Sequence[int], patches: Patches
     ) -> Iterator[Iterable[Tokens]]:
         if batch.shape[1] % PATCH or batch.shape[2] % PATCH:
             raise ValueError(f"the sides of {batch.shape[1:3]} are not multiples of {PATCH}")
         grid = batch.shape[1] // PATCH, batch.shape[2] // PATCH
         images = [self._embedded(pixels, grid) for pixels in batch]
         for index in range(layers[-1] + 1):
-            if index == thin_from:
-                images = [thinned(tokens, grid) for tokens in images]
+            images = [patches.entering(index, tokens, grid) for tokens in images]
             # One image at a time, for its own int8 scales, while the weights are in the cache
             images = list(map(self._parts[f"block{index}"], images))
             if index in layers:

@@ -8,7 +8,8 @@ import numpy as np
 import timm
 import torch
 
-from entrotex.networks.network import Network, Tokens, thinned
+from entrotex.networks.network import Network, Tokens
+from entrotex.networks.patches import Patches
 from entrotex.networks.pytorch.model import TimmModel
 from entrotex.networks.settings import NetworkSettings
 
@@ -30,21 +31,20 @@ class Transformer(Network):
         self.processor = self._model.processor
 
     def run(
-        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+        self, batch: np.ndarray, layers: Sequence[int], patches: Patches
     ) -> Iterator[Iterable[Tokens]]:
         module = self._model.module
         grid = batch.shape[1] // self.step, batch.shape[2] // self.step
         tokens = self._first_block(batch)
         for index in range(layers[-1] + 1):
-            if index == thin_from:
-                tokens = thinned(tokens, grid)
+            tokens = patches.entering(index, tokens, grid)
             if index > 0:
                 tokens = module.blocks[index](tokens)
             if index in layers:
                 normed = module.norm(tokens).float()
                 is_summary = self.has_class_token and index == len(self.widths) - 1
-                patches = normed[:, module.num_prefix_tokens :]
-                yield [Tokens(patches, grid, normed[:, 0] if is_summary else None)]
+                values = normed[:, module.num_prefix_tokens :]
+                yield [Tokens(values, grid, normed[:, 0] if is_summary else None)]
 
     def _first_block(self, batch: np.ndarray) -> torch.Tensor:
         """Its output, since timm has no public way to its input."""
@@ -79,7 +79,7 @@ class FeatureMaps(Network):
         self._cutting = threading.Lock()
 
     def run(
-        self, batch: np.ndarray, layers: Sequence[int], thin_from: int | None
+        self, batch: np.ndarray, layers: Sequence[int], patches: Patches
     ) -> Iterator[Iterable[Tokens]]:
         model = self._cut_after(layers[-1])
         channels_last = getattr(model.module, "output_fmt", None) == "NHWC"

@@ -12,6 +12,7 @@ from entrotex.learn.extractors.dense.grid import Grid, node_count
 from entrotex.learn.inputs.picture import Picture
 from entrotex.learn.inputs.planes import Scene
 from entrotex.networks.loading import load_network
+from entrotex.networks.patches import Patches
 from entrotex.networks.settings import DEFAULT_SETTINGS, NetworkSettings
 from entrotex.parallel import map_threads
 
@@ -78,12 +79,12 @@ class Context(ABC):
         return Grid(self.step, np.moveaxis(total, -1, 0))
 
     def _described(self, scene: Scene, tile: Region, turned: bool) -> np.ndarray:
-        pixels = (slice(self._edge(side.start), self._edge(side.stop)) for side in tile)
-        picture = scene.window(tuple(pixels))
+        picture = scene.window(tuple(slice(self._edge(s.start), self._edge(s.stop)) for s in tile))
         if not turned:
             return self.describe(picture)
-        upside_down = (each[::-1, ::-1].copy() for each in (picture.pixels, picture.bands))
-        return self.describe(Picture(next(upside_down), None, next(upside_down)))[::-1, ::-1]
+        pixels, bands = (each[::-1, ::-1].copy() for each in (picture.pixels, picture.bands))
+        valid = None if picture.valid is None else picture.valid[::-1, ::-1]
+        return self.describe(Picture(pixels, valid, bands))[::-1, ::-1]
 
     def _ends_near(self, tile: slice, wanted: slice) -> bool:
         return tile.stop > wanted.stop - self.stride
@@ -121,16 +122,22 @@ class Context(ABC):
 class Tokens(Context):
     """A vision transformer's tokens of some `layers`, counted from 0, side by side.
 
-    From the layer `thin_from` on, it runs on every other patch, which halves the time.
+    From the layer `thin_from` on, it runs on every other patch, which halves the time. If it
+    `skips_excluded`, it ignores the patches that have no valid pixel.
     """
 
     backbone: str
     layers: tuple[int, ...]
     thin_from: int | None = None
+    skips_excluded: bool = False
     settings: NetworkSettings = field(default=DEFAULT_SETTINGS, kw_only=True, compare=False)
 
     def describe(self, tile: Picture) -> np.ndarray:
         network = load_network(self.backbone, self.settings)
-        size = [side // self.step * network.step for side in tile.image.size]
-        pixels = np.asarray(tile.image.resize((size[0], size[1]), Image.Resampling.BICUBIC))
-        return np.concatenate(network.grids(pixels[None], self.layers, self.thin_from), axis=-1)[0]
+        rows, columns = (side // self.step for side in tile.pixels.shape[:2])
+        size, shown = (columns * network.step, rows * network.step), None
+        pixels = np.asarray(Image.fromarray(tile.pixels).resize(size, Image.Resampling.BICUBIC))
+        if self.skips_excluded and tile.valid is not None and tile.valid.any():
+            shown = tile.valid.reshape(rows, self.step, columns, self.step).max(axis=(1, 3))
+        grids = network.grids(pixels[None], self.layers, Patches(self.thin_from, shown))
+        return np.concatenate(grids, axis=-1)[0]
