@@ -8,7 +8,7 @@ import pytest
 import rasterio
 import tifffile
 import xarray
-from made_files import geotiff, nifti, noise, picture
+from made_files import dicom_series, geotiff, nifti, noise, picture
 from numpy.testing import assert_array_equal
 
 import entrotex as et
@@ -100,6 +100,17 @@ def test_images_of_one_name_get_as_many_folders_as_tell_them_apart(cli):
         picture(Path(f"study/{patient}/ct/image.png"), ROUGH)
     cli("map study -o maps")
     assert {path.name for path in Path("maps").iterdir()} == {"a_ct_image.tif", "b_ct_image.tif"}
+
+
+def test_the_dots_in_a_series_name_are_no_suffix(cli):
+    names = ["1.2.840.1", "1.2.840.2", "CT_1.5mm"]
+    Path("masks").mkdir()
+    for number, name in enumerate(names, 1):
+        dicom_series(Path("scans", name), noise(5, 8, 8, dtype=np.uint16))
+        tifffile.imwrite(f"masks/{name}.tif", np.uint8(np.indices((5, 8, 8))[1] <= number))
+    assert table(cli("features scans --mask masks"), "pixels").ravel().tolist() == [80, 120, 160]
+    cli("map scans -o maps")
+    assert sorted(path.stem for path in Path("maps").iterdir()) == names
 
 
 def test_one_scan_gives_one_row_as_integers_and_as_floats(cli):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from entrotex.io.formats import IMAGE_SUFFIXES, POLYGON_SUFFIXES, SHARED_SUFFIXES
+from entrotex.io.formats import IMAGE_SUFFIXES, POLYGON_SUFFIXES, SHARED_SUFFIXES, is_folder
 from entrotex.io.text import composed
 
 _MASK_WORDS = (
@@ -29,7 +29,13 @@ def folded(name: str) -> str:
 
 
 def short_name(path: Path) -> str:
-    """What its outputs are called: `CT` for `CT.nii.gz`."""
+    """What its outputs are called. Neither a series' folder nor a UID ends in a suffix.
+
+    >>> short_name(Path("CT.nii.gz")), short_name(Path("1.2.840.1"))
+    ('CT', '1.2.840.1')
+    """
+    if is_folder(path) or path.suffix[1:].isdigit():
+        return path.name
     return Path(path.name.removesuffix(".gz")).stem
 
 

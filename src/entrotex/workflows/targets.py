@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from entrotex.errors import InputError
@@ -17,9 +18,9 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
 
     In a folder the maps are TIFFs, unless `output` is FOLDER/*.SUFFIX.
     """
-    images = list(_numbered(images))
+    endings = list(_numbers(images))
     if output.name.startswith("*."):
-        return targets_in(output.parent, images, output.name[1:])
+        return targets_in(output.parent, images, output.name[1:], endings)
     names_a_map = output.name.lower().endswith((*IMAGE_SUFFIXES, ".zarr"))
     if len(images) == 1 and (names_a_map or (output.suffix and not output.is_dir())):
         return [output]
@@ -27,18 +28,15 @@ def map_targets(output: Path, images: Sequence[Path]) -> list[Path]:
         raise InputError(
             f"{len(images)} separate images cannot share the map {output}; name a folder"
         )
-    return targets_in(output, images, ".tif")
+    return targets_in(output, images, ".tif", endings)
 
 
-def _numbered(images: Sequence[Path]) -> Iterator[Path]:
+def _numbers(images: Sequence[Path]) -> Iterator[str]:
     """A cohort lists an image once for each of its masks."""
     counts, seen = Counter(images), Counter[Path]()
     for image in images:
-        number = seen[image] = seen[image] + 1
-        if counts[image] > 1:
-            stem = short_name(image := image.absolute())
-            image = image.with_name(image.name.replace(stem, f"{stem}_{number}", 1))
-        yield image
+        seen[image] += 1
+        yield f"_{seen[image]}" if counts[image] > 1 else ""
 
 
 def is_earlier_map(path: Path, output: Path) -> bool:
@@ -50,10 +48,13 @@ def is_earlier_map(path: Path, output: Path) -> bool:
     return False
 
 
-def targets_in(folder: Path, images: Sequence[Path], suffix: str) -> list[Path]:
+def targets_in(
+    folder: Path, images: Sequence[Path], suffix: str, endings: Sequence[str] = ()
+) -> list[Path]:
     """A file in `folder`, which is made, for each image. Names that clash get their folders'."""
     paths = [image.absolute() for image in images]
-    for names in _candidate_names(paths):
+    for starts in _candidate_names(paths):
+        names = [start + ending for start, ending in zip_longest(starts, endings, fillvalue="")]
         ((commonest, count),) = Counter(map(str.casefold, names)).most_common(1)
         if count == 1:
             make_folder(folder)
