@@ -93,6 +93,15 @@ def test_the_times_of_one_quantity_share_their_bins(cli):
     axes = ("time", "y", "x")
     xarray.Dataset({"a": (axes, times), "b": (axes, times // 100)}).to_netcdf("a.nc")
     assert table(cli("features a.nc"), "range_high").ravel().tolist() == [SPAN[1]] * 2 + [29] * 2
+    highs = [f"range_high_band{band}" for band in range(1, 5)]
+    assert table(cli("features a.nc --band all"), *highs).tolist() == [[SPAN[1]] * 2 + [29] * 2]
+    cli("map a.nc --band all -o a.tif")
+    expected = et.entropy_map(SMOOTH, value_range=SPAN)
+    assert_array_equal(et.read_image("a.tif")[..., 0], np.float32(expected))
+    geotiff("apart.tif", times)
+    cli("map apart.tif --band all -o b.tif")
+    cli("map a.nc --band 1 --band 2 --like b.tif -o c.tif")
+    assert_array_equal(et.read_image("c.tif"), np.float32(et.read_image("b.tif")))
 
 
 def test_images_of_one_name_get_as_many_folders_as_tell_them_apart(cli):

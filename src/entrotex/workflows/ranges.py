@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from entrotex.arrays.binning import Binning
+from entrotex.arrays.image import Image
 from entrotex.arrays.value_range import Range, union
 from entrotex.errors import InputError
 from entrotex.io.recorded import read_settings
@@ -28,9 +27,11 @@ class PixelKind(NamedTuple):
     filter: str = ""
 
     @classmethod
-    def of(cls, band: Band, dtype: np.dtype, filter: str = "") -> "PixelKind":
+    def of(cls, image: Image, band: Band, filter: object = None) -> "PixelKind":
+        """The bands of one quantity at several times are one kind, as frames are."""
+        dtype, band = image.dtype, image.first_band_like(band) if band and image.bands else band
         whole = "bits" if dtype.kind == "b" else "bytes" if dtype == "u1" else "integers"
-        return cls(band, "floats" if dtype.kind == "f" else whole, filter)
+        return cls(band, "floats" if dtype.kind == "f" else whole, str(filter or ""))
 
 
 Spans = dict[PixelKind, Range | None]

@@ -203,12 +203,10 @@ class Crops:
             cells["rounding"] = Preparation(first, settings.common).rounds
         if any(each.plan.needs_geometry for each in by_filter.get(None, ())):
             cells["unit"] = Preparation(image, settings.common).spacing.unit or "pixel"
-        # The rows of one quantity at several times share their bins, as those of frames do.
-        quantity = image.first_band_like(band) if band and self.has_row_per_band else band
         return [
             _shared_job(
                 band or 0,
-                PixelKind.of(quantity, image.dtype, str(filter or "")),
+                PixelKind.of(image, band, filter),
                 np.dtype(float) if filter or settings.common.z_score else image.dtype,
                 band_suffix(band, settings.bands),
                 tuple(columns),

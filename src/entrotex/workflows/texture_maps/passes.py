@@ -1,6 +1,6 @@
 """Plan a map: its layers, the passes over the image, and the range of values in each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from entrotex.arrays.blocks import Block, block_shape, map_blocks
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, bounding_box, corner_of
 from entrotex.arrays.validity import included
-from entrotex.arrays.value_range import Range
+from entrotex.arrays.value_range import Fold, Range
 from entrotex.errors import InputError
 from entrotex.progress import Monitor
 from entrotex.texture.preparation.cutting import enclosing
@@ -23,7 +23,7 @@ from entrotex.texture.settings import TextureSettings
 from entrotex.texture.study import Channel, channels_of
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
 from entrotex.workflows.pyradiomics_cases import Opened, frames_of, mask_apart
-from entrotex.workflows.ranges import PixelKind, Spans, binned_like
+from entrotex.workflows.ranges import PixelKind, Spans, binned_like, pooled
 from entrotex.workflows.texture_maps.operators import Maps, Response
 
 
@@ -53,7 +53,8 @@ def layers_of(
                 for (suffix, _), each in zip(maps, own, strict=True)
                 for name in each.names
             ]
-            kind = PixelKind.of(band, image.dtype, str(alike[0].filter or ""))
+            kind = PixelKind.of(image, band, alike[0].filter)
+            kind = kind._replace(band=band) if like else kind  # Each may have had its own bins.
             layers.append(LayerGroup(band, kind, alike[0], own, names))
     return layers
 
@@ -94,15 +95,16 @@ class Pass:
 
     def spans(self) -> Spans:
         """The range of each band, which takes a pass over an image that is not 8-bit."""
-        return {
-            layers.kind: layers.channel.settings.span_binning.span(
-                self.image, fold_within(partial(self._fold, number), limits)
-            )
-            for layers, number, limits in zip(
-                self.layers, self.band_numbers, self.limits, strict=True
-            )
-            if not isinstance(layers.maps[0], Response)
-        }
+        return pooled(
+            {layers.kind: layers.channel.settings.span_binning.span(self.image, fold)}
+            for layers, fold in self.binned_layers()
+        )
+
+    def binned_layers(self) -> Iterator[tuple[LayerGroup, Fold]]:
+        """The layers that have grey levels, each with a pass over the values that count."""
+        for layers, number, limits in zip(self.layers, self.band_numbers, self.limits, strict=True):
+            if not isinstance(layers.maps[0], Response):
+                yield layers, fold_within(partial(self._fold, number), limits)
 
     def _fold(self, number: Band, summarize: Callable, combine: Callable) -> Any:
         """Like `Image.fold`, block by block and over all the frames."""
