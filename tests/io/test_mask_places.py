@@ -50,6 +50,17 @@ def test_a_mask_fits_whatever_the_order_of_its_crss_axes(tmp_path):
     np.testing.assert_array_equal(in_memory(open_masked(scene, mask).mask), SCENE % 2)
 
 
+@pytest.mark.parametrize(("top", "bottom"), [(0, 40), (3, 30)])
+def test_a_mask_whose_rows_start_in_the_south_fits(tmp_path, top, bottom):
+    scene = one_source(geotiff(tmp_path / "scene.tif", SCENE))
+    grid = UTM["transform"] * rasterio.Affine(1, 0, 0, 0, -1, bottom)
+    source = one_source(geotiff(tmp_path / "a.tif", SCENE[top:bottom][::-1] % 2, transform=grid))
+    expected = np.pad(SCENE[top:bottom] % 2, ((top, 40 - bottom), (0, 0)))
+    mask = open_masked(scene, source).mask
+    np.testing.assert_array_equal(in_memory(mask), expected)
+    np.testing.assert_array_equal(in_memory(mask[1:9, 5:30]), expected[1:9, 5:30])
+
+
 def test_a_coarser_mask_is_resampled_when_asked(tmp_path):
     coarse, reading = noise(20, 25, high=2), Reading(resample_mask=True)
     expected = np.kron(coarse, np.ones((2, 2), int))

@@ -28,7 +28,8 @@ def on_grid(mask: Image, mask_name: Path, image: Image, image_source: Source) ->
 
     A mask without coordinates needs the same size. Any other needs the same lattice,
     and may be cut to a box. A scan's mask may have its axes swapped or reversed, as converters
-    from DICOM leave them. Otherwise it is refused, unless the image's reading resamples masks.
+    from DICOM leave them, and a raster's its rows reversed. Otherwise it is refused, unless the
+    image's reading resamples masks.
     """
     reading = image_source.reading
     laid = _on_lattice(mask, mask_name, image, reading.mask_tolerance)
@@ -83,6 +84,8 @@ def _laid(
     """`pixels`, which lie at `affine`, on the grid of `shape` at `target`; or None."""
     if not is_raster:
         pixels, affine = reoriented(pixels, affine, target)
+    elif affine[:3, 1] @ target[:3, 1] < 0 and pixels.ndim == 2:
+        pixels, affine = _upside_down(pixels, affine)
     box, grid = box_on_lattice(pixels.shape, affine, target, tolerance), volume_shape(shape)
     if box is None or not (shared := overlap(box, whole(grid))):
         return None
@@ -161,6 +164,20 @@ def reoriented(
         return pixels, affine
     affine = affine @ orientations.inv_ornt_aff(turn, pixels.T.shape)
     return orientations.apply_orientation(pixels.T, turn).T, affine
+
+
+def _upside_down(pixels: Any, affine: np.ndarray) -> tuple[Any, np.ndarray]:
+    """The same raster with its rows reversed. Those of NetCDF often start in the south."""
+    flip = np.eye(4)
+    flip[1] = 0, -1, 0, pixels.shape[0]
+    if isinstance(pixels, OnDisk):
+        return pixels.through(partial(_read_upside_down, pixels.region[0])), affine @ flip
+    return pixels[::-1], affine @ flip
+
+
+def _read_upside_down(rows: slice, read: Read, box: Region, bands: tuple[int, ...]) -> np.ndarray:
+    end = rows.start + rows.stop
+    return read((slice(end - box[0].stop, end - box[0].start), box[1]), bands)[::-1]
 
 
 def _moved(pixels: OnDisk, box: Region, shape: tuple[int, ...]) -> OnDisk:
