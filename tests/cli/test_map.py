@@ -100,6 +100,8 @@ def test_rotation_and_control_points_are_kept(cli):
         assert first.transform == rotated
         assert [(point.col, point.y) for point in second.gcps[0]] == [(0, 50), (9, 50), (0, 49)]
         assert second.gcps[1] == "EPSG:4326"
+    with pytest.warns(UserWarning, match="cannot hold the control points"):
+        cli("map radar.tif -o b.zarr")
 
 
 @pytest.mark.parametrize("target", ["b.nii", "b.nii.gz"])

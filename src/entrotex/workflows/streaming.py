@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -48,8 +49,15 @@ def check_room(target: Path, image: Image, layers: int, dtype: np.dtype) -> None
 @contextmanager
 def opened_store(target: Path, layout: Layout, inputs: Iterable[Path]) -> Iterator[Store]:
     """For a map that appears whole or not at all, and never in the place of one of `inputs`."""
-    store_format(target)
+    kind, geo = store_format(target), layout.image.place.geo or {}
     check_target(target, inputs, "map")
+    is_by_points = not geo.get("transform") and (geo.get("gcps") or geo.get("rpcs"))
+    if is_by_points and kind in ("zarr", "nifti"):
+        warnings.warn(
+            f"{target} cannot hold the control points or RPCs that place its image; "
+            "write a .tif to keep them",
+            stacklevel=1,
+        )
     with whole_file(target) as draft:
         check_room(target, layout.image, len(layout.names), layout.dtype)
         with create_store(draft, layout) as store:
