@@ -139,6 +139,17 @@ def test_a_table_takes_the_bins_of_an_earlier_one(cli, suffix):
     assert row == pytest.approx(contrast(SMOOTH, levels=50, value_range=SPAN))
 
 
+@pytest.mark.parametrize("bins", ["--bin-width 25", "--levels 8"])
+def test_values_beyond_the_earlier_bins_are_noted(cli, bins):
+    picture(Path("a.png"), ROUGH)
+    picture(Path("b.png"), np.vstack([ROUGH[:30], ROUGH[30:] + 2100]))
+    cli(f"features a.png {bins} -o a.csv")
+    rows = csv.DictReader(cli("features a.png b.png --like a.csv").out.splitlines())
+    assert [row["note"][:28] for row in rows] == ["", "25% of the values lie beyond"]
+    with pytest.warns(UserWarning, match="b.png: 25% of the values lie beyond"):
+        cli("map b.png --like a.csv -o b.tif")
+
+
 @pytest.fixture
 def overlapping_tiles(cli):
     scene = noise(60, 100, dtype=np.uint16, high=300) + np.arange(100, dtype=np.uint16) ** 2

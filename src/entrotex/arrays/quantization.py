@@ -104,6 +104,12 @@ class Quantization:
             return self.levels, 256  # Each value is a step wide, so that all bins hold as many.
         return self.levels, self.high - self.low
 
+    def beyond(self, values: np.ndarray) -> np.ndarray:
+        """Which values lie outside all the bins, and so count as the first or the last."""
+        if self.bin_width is None:
+            return (values < self.low) | (values > self.high)
+        return (values < self.low) | (values >= self.low + self.levels * self.bin_width)
+
     def apply(self, values: np.ndarray, excluded: np.ndarray | None) -> np.ndarray:
         """The levels of a small block of values, as a new int32 array."""
         return self.apply_narrowly(values, excluded).astype(np.int32, copy=False)

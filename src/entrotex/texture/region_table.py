@@ -1,6 +1,6 @@
 """Measure the regions of a cutout: their features, their bins, and why any feature is missing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -79,10 +79,7 @@ def measure_cutout(
 
 def _wholly(cutout: Cutout, marked: np.ndarray) -> list[int]:
     """The regions in which all the pixels that count are `marked`."""
-    if not marked.any():
-        return []
-    excluded = marked if cutout.excluded is None else marked | cutout.excluded
-    return np.flatnonzero(replace(cutout, excluded=excluded).pixels() == 0).tolist()
+    return np.flatnonzero(cutout.shares(marked) == 1).tolist()
 
 
 def _why(plan: Plan, values: np.ndarray) -> list[str]:

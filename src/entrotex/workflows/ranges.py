@@ -17,6 +17,8 @@ from entrotex.workflows.bands import Band
 
 # Integers and floats measure the same thing if neither's values are this many times the other's.
 SAME_SCALE = 10
+# A range leaves out up to 2% of the very values that it was found in.
+MOST_BEYOND = 0.03
 
 
 class PixelKind(NamedTuple):
@@ -70,6 +72,11 @@ def binned_like(
         raise InputError("`like` has the bins of one image; give one `filter`, and no `params`")
     binning = vars(_bins_like(channels[-1].settings.binning, like, band))
     return [each._replace(settings=replace(each.settings, **binning)) for each in channels]
+
+
+def beyond_like(share: float) -> str:
+    """What to say if more than `MOST_BEYOND` of some values lie outside the earlier bins."""
+    return f"{share:.0%} of the values lie beyond the range of `like`, and count as its ends"
 
 
 def _bins_like(asked: Binning, like: Mapping[Band, Binning], band: Band) -> Binning:

@@ -94,6 +94,14 @@ class Cutout:
         excluded = 0 if self.excluded is None else np.count_nonzero(self.excluded)
         return np.array([self.values.size - excluded])
 
+    def shares(self, marked: np.ndarray) -> np.ndarray:
+        """For each region, the share of the voxels that count which are `marked`."""
+        if not marked.any():
+            return np.zeros(len(self.boxes))
+        excluded = marked if self.excluded is None else marked | self.excluded
+        pixels = self.pixels()
+        return (pixels - replace(self, excluded=excluded).pixels()) / np.maximum(pixels, 1)
+
     @cached_property
     def _counts(self) -> np.ndarray:
         assert self.excluded is not None

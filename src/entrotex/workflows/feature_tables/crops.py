@@ -100,6 +100,7 @@ class Job:
     """What is measured of one band in the response to one filter.
 
     `dtype` is that of its values, as far as it fixes their range. `cells` say how it was prepared.
+    `is_like` says that its bins are those of an earlier output.
     """
 
     band: int
@@ -108,6 +109,7 @@ class Job:
     suffix: str
     columns: tuple[ColumnGroup, ...]
     cells: tuple[tuple[str, Any], ...]
+    is_like: bool
 
     @property
     def needs_range(self) -> bool:
@@ -211,6 +213,7 @@ class Crops:
                 band_suffix(band, settings.bands),
                 tuple(columns),
                 tuple(cells.items()),
+                bool(settings.like),
             )
             for filter, columns in by_filter.items()
         ]

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, groupby, islice
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from entrotex.io.tables import Row
 from entrotex.texture.preparation.discretisation import bins_for, common_span
 from entrotex.texture.region_table import RegionTable, measure_cutout
 from entrotex.workflows.feature_tables.crops import Mosaic, RowKey
-from entrotex.workflows.ranges import Spans, pooled
+from entrotex.workflows.ranges import MOST_BEYOND, Spans, beyond_like, pooled
 
 _ROWS_AT_ONCE, _BYTES_IN_MEMORY = 64, 1 << 22
 
@@ -52,6 +53,10 @@ def measured(mosaics: Iterable[Mosaic], spans: Spans) -> Measured:
                     span = settings.binning.fixed_span(job.dtype) or spans.get(job.kind)
                     shared = bins_for(span, settings)
                 table = measure_cutout(cutout, channel, plan, shared)
+            if job.is_like and shared and plan.needs_levels:
+                shares = enumerate(cutout.shares(shared.beyond(cutout.values)).tolist())
+                notes = {row: beyond_like(share) for row, share in shares if share > MOST_BEYOND}
+                table = replace(table, flat=notes | table.flat)
             names = tuple(name + suffix + job.suffix for name in table.names)
             # Each filter's own bins follow from its values, and would only crowd the table.
             has_bins = (shared or not channel.prefix) and (

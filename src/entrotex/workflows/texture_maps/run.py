@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,7 +27,7 @@ from entrotex.texture.preparation.cutting import enclosing
 from entrotex.workflows.bands import Band, Bands, band_suffix
 from entrotex.workflows.cases import Case
 from entrotex.workflows.pyradiomics_cases import open_case
-from entrotex.workflows.ranges import PixelKind, Spans, pooled
+from entrotex.workflows.ranges import MOST_BEYOND, PixelKind, Spans, beyond_like, pooled
 from entrotex.workflows.streaming import check_room, opened_store, stream
 from entrotex.workflows.texture_maps.operators import (
     BandMaps,
@@ -142,6 +143,8 @@ class _PreparedCase:
                 for each in self.layers
                 if not isinstance(maps := each.maps[0], Response)
             }
+        if self.settings.like:
+            self._warn_of_values_beyond(bins)
         image = self.passes[0].image
         halo = tuple(map(max, zip(*(window.radii for window in self.windows), strict=True)))
         if self.windows[0].border == "wrap":
@@ -154,6 +157,14 @@ class _PreparedCase:
             return
         with opened_store(self.target, layout, self.case.files) as store:
             self._stream(self.passes, layout, store, bins, halo)
+
+    def _warn_of_values_beyond(self, bins: Bins) -> None:
+        for layers, fold in (each for one in self.passes for each in one.binned_layers()):
+            beyond, valid = fold(partial(_count_beyond, bins[layers.kind]), np.add)
+            if beyond > MOST_BEYOND * valid:
+                band = f", band {layers.band}" if layers.band else ""
+                message = f"{self.case.name}{band}: {beyond_like(beyond / valid)}"
+                warnings.warn(message, stacklevel=1)
 
     def _draw(self, layout: Layout, bins: Bins, halo: tuple[int, ...]) -> None:
         """A picture shows one slice, and only the box around a mask. Nothing else is mapped."""
@@ -209,6 +220,12 @@ class _PreparedCase:
                 record |= {channel.prefix + name + suffix: value for name, value in attrs}
         record["settings"] = self.settings.options
         return {name: value for name, value in record.items() if value is not None}
+
+
+def _count_beyond(bins: Quantization, values: np.ndarray, excluded: Any) -> np.ndarray:
+    """How many of the valid values lie outside the bins, and how many there are."""
+    valid = values if excluded is None else values[~excluded]
+    return np.array([np.count_nonzero(bins.beyond(valid)), valid.size])
 
 
 @dataclass(frozen=True)
