@@ -4,6 +4,9 @@ import pickle
 import nibabel
 import numpy as np
 import pytest
+import rioxarray
+import xarray
+from made_files import geotiff, noise
 
 import entrotex as et
 from entrotex.arrays.image import Image
@@ -54,3 +57,24 @@ def test_a_scan_is_measured_with_its_spacing(tmp_path):
     assert Image.of(et.read_image(tmp_path / "a.nii")).pixel_size == (0.0005, 0.0005)
     row = et.texture_features(volume, families="intensity", names="pyradiomics")
     assert row["original_firstorder_TotalEnergy"] == pytest.approx(0.75 * (scan**2).sum())
+
+
+def test_a_dataarray_has_the_pixel_size_of_its_file(tmp_path):
+    path = geotiff(tmp_path / "a.tif", noise(20, 30))
+    scene, asked = rioxarray.open_rasterio(path), ["morphology_area", "contrast"]
+    for options in ({}, {"resample": 60}):
+        expected = et.texture_features(et.read_image(path), features=asked, **options)
+        assert et.texture_features(scene, features=asked, **options) == expected
+    assert Image.of(scene[:, ::2]).pixel_size == (60, 30)
+    for crs in ("EPSG:4326", "EPSG:3857"):  # Their coordinates are no lengths on the ground.
+        assert Image.of(scene.rio.write_crs(crs)).pixel_size is None
+
+
+def test_a_dataarrays_coordinates_are_lengths_only_with_a_unit():
+    axes = {"z": (3, "um"), "y": (200, "nm"), "x": (0.1, "um")}
+    coords = {n: (n, step * np.arange(6), {"units": unit}) for n, (step, unit) in axes.items()}
+    stack = xarray.DataArray(CUBE, coords, list(axes))
+    assert Image.of(stack).spacing == (3, 0.2, 0.1)
+    assert Image.of(stack.rename(z="time")).spacing == (0.2, 0.1)
+    assert Image.of(stack.assign_coords(x=np.arange(6))).spacing is None
+    assert Image.of(stack.isel(x=[0, 1, 2, 5])).spacing is None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from entrotex.arrays.bands import RGB, numbered
+from entrotex.arrays.coordinates import spacing_of_labelled
 from entrotex.arrays.spaced import Spacing, spacing_of
 from entrotex.arrays.storage import OnDisk, across_bands, in_memory, is_lazy
 from entrotex.arrays.validity import (
@@ -94,7 +95,8 @@ def unwrap(data: Any, channel_axis: ChannelAxis, alpha: bool | None = None) -> d
     if labelled is not None:
         values = _decoded(values, labelled.attrs)
         dimensions = [str(name).lower() for name in labelled.dims]
-    spacing = spacing_of(data) or Spacing((None,) * values.ndim, None, False)
+    spacing = spacing_of(data) if labelled is None else spacing_of_labelled(labelled)
+    spacing = spacing or Spacing((None,) * values.ndim, None, False)
     steps = list(spacing.steps)
 
     bands: tuple[str, ...] = ()
@@ -120,7 +122,7 @@ def unwrap(data: Any, channel_axis: ChannelAxis, alpha: bool | None = None) -> d
         raise InputError(f"the image's {timed[-1]} axis is not a depth; select one frame")
     wrapping = Wrapping(tuple(flat), labelled)
     fields = {"values": values, "bands": bands, "frame_axes": frame_axes, "wrapping": wrapping}
-    steps = [step for axis, step in enumerate(steps) if axis not in flat]
+    steps = [step for axis, step in enumerate(steps) if axis not in flat][len(frame_axes) :]
     if all(steps[-2:]):
         fields |= {"spacing": tuple(steps)} if all(steps) else {"plane_spacing": tuple(steps[-2:])}
         fields |= {"unit": spacing.unit, "nominal": spacing.nominal}

@@ -18,6 +18,7 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from entrotex.arrays import units
+from entrotex.arrays.coordinates import even_step
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region
 from entrotex.errors import InputError
@@ -32,7 +33,6 @@ _LATITUDE = {"lat", "latitude", "degrees_north", "degree_north", "degrees_n", "d
 _EAST = _LONGITUDE | {"x", "easting", "projection_x_coordinate", "grid_longitude"}
 _NORTH = _LATITUDE | {"y", "northing", "projection_y_coordinate", "grid_latitude"}
 MOST_CORNERS = 4  # An array as narrow as this lists the bounds of cells.
-EVEN_WITHIN = 0.25  # Pixels, by which coordinates may stray. A Gaussian grid's stray less.
 
 # Gives the stored values of a variable within a slice of each of its dimensions.
 ReadVariable = Callable[[str, Region], np.ndarray]
@@ -228,7 +228,7 @@ class Variables:
         if crs and crs.is_geographic:  # Longitudes may run up to 360, and start again.
             xs = np.unwrap(xs.astype(float), period=360)
             xs = xs - 360 if xs.min() > 180 else xs
-        width, height = _step(xs), _step(ys)
+        width, height = even_step(xs), even_step(ys)
         if not (width and height):
             warnings.warn(
                 f"{self.path} has an uneven grid, so its coordinates are ignored", stacklevel=1
@@ -259,19 +259,10 @@ class Variables:
         if not units.metres(unit := found[-1]):
             return image
         steps = [
-            units.metres(own) and units.convert(abs(_step(self._coordinates(name))), own, unit)
+            units.metres(own) and units.convert(abs(even_step(self._coordinates(name))), own, unit)
             for name, own in zip(grid, found, strict=True)
         ]
         return image.with_steps(steps, unit)
-
-
-def _step(centres: np.ndarray | None) -> float:
-    """The distance between coordinates, or 0 if it varies."""
-    if centres is None or len(centres) < 2:
-        return 0
-    even, step = np.linspace(float(centres[0]), float(centres[-1]), len(centres), retstep=True)
-    within = max(EVEN_WITHIN * abs(step), np.spacing(np.abs(centres).max()))
-    return float(step) if np.abs(centres - even).max() <= within else 0
 
 
 def _steps(variable: Variable, grid: tuple[str, ...]) -> dict[str, int]:
