@@ -141,3 +141,12 @@ def test_a_resampled_map_lies_on_the_new_grid():
 def test_bad_windows_are_named(settings, message):
     with pytest.raises(et.InputError, match=message):
         et.texture_map(np.eye(9), **settings)
+
+
+def test_a_dask_array_takes_the_z_score_of_its_region():
+    image = np.arange(80.0).reshape(8, 10) ** 2
+    mask, lazy = image > 400, da.from_array(image, 3)
+    found = et.texture_map(lazy, "intensity_mean", 0, mask=mask, z_score="region")
+    inside = image[mask]
+    expected = (inside - inside.mean()) / inside.std()
+    np.testing.assert_allclose(np.asarray(found["intensity_mean"])[mask], expected)

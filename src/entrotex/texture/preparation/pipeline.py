@@ -112,7 +112,8 @@ class Preparation:
     def scale(self, box: Region, inside: np.ndarray | None) -> Scale | None:
         """For the z-score of a region, if that is asked for."""
         if self.settings.z_score == "region":
-            return self._scale_of(replace(self.image.crop(box), mask=inside))
+            part = self._unmasked.crop(box)
+            return self._scale_of(part if inside is None else part.masked(inside))
         return self._image_scale if self.settings.z_score else None
 
     def read(
