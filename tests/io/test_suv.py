@@ -114,3 +114,29 @@ def test_slices_must_agree_and_be_dicom(tmp_path):
         read_volume(tmp_path / "pet", suv=True)
     with pytest.raises(InputError, match="not DICOM"):
         read_volume(picture(tmp_path / "a.png", noise(4, 5)), suv=True)
+
+
+def in_one_file(folder, shared, **changes):
+    """The first slice of a series as an enhanced file, whose `shared` groups hold some tags."""
+    scan = pydicom.dcmread(next(series(folder, **changes).iterdir()))
+    stored = scan.pixel_array
+    scan.SharedFunctionalGroupsSequence = item(**shared)
+    scan.save_as(folder / "one.dcm")
+    return folder / "one.dcm", stored
+
+
+def test_a_converted_series_keeps_its_tags_in_a_group(tmp_path):
+    moved = {name: TAGS[name] for name in ("Units", "DecayCorrection")}
+    shared = {"UnassignedSharedConvertedAttributesSequence": item(**moved)}
+    path, stored = in_one_file(tmp_path, shared, **dict.fromkeys(moved))
+    np.testing.assert_allclose(read_volume(path, suv=True)[0], stored * 0.5 * 4e-4)
+
+
+def test_a_mappings_unit_goes_with_its_own_scale(tmp_path):
+    mapping = item(
+        RealWorldValueSlope=0.001,
+        RealWorldValueIntercept=0,
+        MeasurementUnitsCodeSequence=item(CodeValue="g/ml{SUVbw}"),
+    )
+    path, stored = in_one_file(tmp_path, {"RealWorldValueMappingSequence": mapping}, Units=None)
+    np.testing.assert_allclose(read_volume(path, suv=True)[0], stored * 0.001)

@@ -29,8 +29,14 @@ class Frame:
     scan: pydicom.Dataset
     index: int
 
+    @property
+    def classic_tags(self) -> pydicom.Dataset:
+        """Those that differed between the files, if a series was converted to this one."""
+        return holder(self.scan, self.index, "UnassignedPerFrameConvertedAttributesSequence")
+
     def get(self, group: str, attribute: str) -> Any:
         value = holder(self.scan, self.index, group).get(attribute)
+        value = self.classic_tags.get(attribute) if value is None else value
         is_per_frame = attribute.endswith("Vector") and value is not None
         return int(np.atleast_1d(value)[self.index]) if is_per_frame else value
 
@@ -66,6 +72,10 @@ def read_frames(path: Path, scan: pydicom.Dataset, request: Request) -> list[Fra
     check_size(path, (frame_count(scan), scan.Rows, scan.Columns))
     if "TotalPixelMatrixColumns" in scan and frame_count(scan) > 1:
         raise InputError(f"{path} holds the tiles of a whole slide; save it as a tiled TIFF")
+    # A series that was converted to one file keeps here the tags that fit no other group.
+    shared = holder(scan, 0, "UnassignedSharedConvertedAttributesSequence")
+    for element in () if shared is scan else shared:
+        scan.setdefault(element.tag, element)
     frames = [
         Frame(_values(stored, scan, index, request), frame_affine(scan, index), scan, index)
         for index, stored in enumerate(stored_frames(scan))
@@ -138,9 +148,13 @@ def value_mappings(scan: pydicom.Dataset, index: int) -> list[pydicom.Dataset]:
     return []
 
 
-def _mappings_to_apply(scan: pydicom.Dataset, index: int) -> list[pydicom.Dataset]:
-    """A mapping starts from the stored values, so it replaces the rescaling where that is none."""
-    if scan.get("SOPClassUID") != pydicom.uid.ParametricMapStorage:
+def _mappings_to_apply(scan: pydicom.Dataset, index: int, suv: bool) -> list[pydicom.Dataset]:
+    """A mapping starts from the stored values, so it replaces the rescaling where that is none.
+
+    So it does for SUV, if only the mapping names a unit.
+    """
+    needs_unit = suv and not scan.get("Units")
+    if not needs_unit and scan.get("SOPClassUID") != pydicom.uid.ParametricMapStorage:
         scale = holder(scan, index, "PixelValueTransformationSequence")
         is_rescaled = (scale.get("RescaleSlope") or 1) != 1 or scale.get("RescaleIntercept")
         if is_rescaled or scan.get("Modality") == "CT" or "Units" in scan:
@@ -181,7 +195,9 @@ def _values(stored: np.ndarray, scan: pydicom.Dataset, index: int, request: Requ
         pixels = (-1 if scan.PixelRepresentation else 2**scan.BitsStored - 1) - stored
     if scan.get("ModalityLUTSequence"):
         pixels = apply_modality_lut(pixels, scan)
-    elif request.values == "measured" and (mappings := _mappings_to_apply(scan, index)):
+    elif request.values == "measured" and (
+        mappings := _mappings_to_apply(scan, index, request.suv)
+    ):
         pixels = _mapped(stored, mappings)
     else:
         scale = holder(scan, index, "PixelValueTransformationSequence")

@@ -136,16 +136,16 @@ class _Scan:
             return _local(stated)
         if earliest is None:
             raise self.fault("it has no SeriesTime and no AcquisitionTime")
-        offset = frame.scan.get("FrameReferenceTime")
-        if offset and frame.scan.get("ActualFrameDuration"):
+        offset = frame.get("", "FrameReferenceTime")
+        if offset and frame.get("", "ActualFrameDuration"):
             return self.mean_activity_time(frame) - timedelta(milliseconds=float(offset))
         return earliest
 
     def acquisition_time(self, frame: Frame) -> datetime | None:
         if stated := frame.get("FrameContentSequence", "FrameAcquisitionDateTime"):
             return _local(stated)
-        day = frame.scan.get("AcquisitionDate")
-        start = self.on_scan_day(day, frame.scan.get("AcquisitionTime"))
+        day = frame.get("", "AcquisitionDate")
+        start = self.on_scan_day(day, frame.get("", "AcquisitionTime"))
         series = self.on_scan_day(None, frame.scan.get("SeriesTime"))
         if start and series and not day:  # A scan may run past midnight.
             start += DAY * round((series - start) / DAY)
@@ -155,7 +155,7 @@ class _Scan:
         """When the activity had decayed to its mean over the frame's duration."""
         start = self.acquisition_time(frame)
         milliseconds = frame.get("FrameContentSequence", "FrameAcquisitionDuration")
-        milliseconds = milliseconds or frame.scan.get("ActualFrameDuration")
+        milliseconds = milliseconds or frame.get("", "ActualFrameDuration")
         if not (start and milliseconds):
             raise self.fault(f"it has no {'ActualFrameDuration' if start else 'AcquisitionTime'}")
         rate = math.log(2) / self.half_life()
@@ -233,14 +233,16 @@ class _Scan:
 
 def _value(frame: Frame, keyword: str) -> Any:
     if not keyword.startswith("Radio"):
-        return frame.scan.get(keyword)
-    tracers = frame.scan.get("RadiopharmaceuticalInformationSequence")
+        return frame.get("", keyword)
+    tracers = frame.get("", "RadiopharmaceuticalInformationSequence")
     return tracers[0].get(keyword) if tracers else None
 
 
 def _private(frame: Frame, tag: int) -> Any:
     """A vendor's text, which comes as bytes from a file that does not state its type."""
-    value = frame.scan[tag].value if tag in frame.scan else None
+    value = next(
+        (tags[tag].value for tags in (frame.classic_tags, frame.scan) if tag in tags), None
+    )
     return value.decode("ascii").strip("\0 ") if isinstance(value, bytes) else value
 
 
