@@ -125,3 +125,16 @@ def test_each_band_takes_its_bins_from_an_earlier_table(cli):
     cli("features old.tif --band all -o old.csv")
     (row,) = rows_of(cli("features new.tif --band all --like old.csv"))
     assert_row(row, {"range_high_band1": 99, "range_low_band2": 100, "range_high_band2": 199})
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("slices", [3, 5])
+def test_plain_labels_have_the_times_and_slices_of_their_image(cli, slices):
+    film = noise(2, slices, 8, 9)
+    tifffile.imwrite("a.tif", film, imagej=True, metadata={"axes": "TZYX"})
+    tifffile.imwrite("b.tif", np.uint16(film > 99))
+    Path("cohort.csv").write_text("image,mask\na.tif,b.tif")
+    for inputs in ("a.tif --labels b.tif", "a.tif --mask b.tif", "cohort.csv"):
+        rows = csv.DictReader(cli(f"features {inputs} --feature intensity_mean").out.splitlines())
+        means = [float(row["intensity_mean"]) for row in rows]
+        assert means == pytest.approx([frame[frame > 99].mean() for frame in film])

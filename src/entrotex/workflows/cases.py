@@ -86,7 +86,7 @@ def _cohort(table: Path, region: str | None, reading: Reading) -> list[Case]:
     cases = []
     for row in read_cohort(table):
         image = _source(row.image, reading, masks=False)
-        mask = _source(row.mask, Reading(reading.pages), masks=True)
+        mask = _source(row.mask, AS_SAVED, masks=True)
         if isinstance(image, InputError):
             cases.append(Case(Source.file(table), image))
         else:

@@ -9,6 +9,7 @@ from entrotex.arrays.image import Image
 from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
 from entrotex.io.formats import POLYGON_SUFFIXES, Values, read_errors
+from entrotex.io.formats.axes import PAGE_AXES
 from entrotex.io.masks.cutting import LabelledRegion, Labels, around_mask
 from entrotex.io.masks.label_images import LabelImage, by_frame, frame_key
 from entrotex.io.masks.pixel_values import read_mask
@@ -95,9 +96,23 @@ def _masks_by_frame(
 
 
 def _paged_like(source: Source, image: Image) -> Source:
-    """A volume's marks are slices, though tifffile saves three or four as a picture's colours."""
-    is_stack = source.format == "tiff" and len(image.shape) == 3 and not image.frame_axes
-    return replace(source, reading=replace(source.reading, pages="depth")) if is_stack else source
+    """Marks have their image's axes, though tifffile names none, or calls short ones colours."""
+    axes = (*image.frame_axes, *["depth"] * (len(image.shape) == 3))
+    if source.format != "tiff" or not {*axes} <= {*PAGE_AXES}:
+        return source
+    if axes != ("depth",) and not (axes[1:] and _is_plain_copy(source, image)):
+        return source
+    return replace(source, reading=replace(source.reading, pages=",".join(axes)))
+
+
+def _is_plain_copy(source: Source, image: Image) -> bool:
+    """Whether a TIFF has the shape of the image's frames and grid, and no names for its axes."""
+    import tifffile
+
+    shape = image.values.shape[: len(image.frame_axes)] + image.shape
+    with read_errors(source.name), tifffile.TiffFile(source.files[0]) as file:
+        first = file.series[0]
+        return "Q" in first.axes and tuple(size for size in first.shape if size > 1) == shape
 
 
 def _drawn(

@@ -106,9 +106,14 @@ def read_pages(
     leading = [letter for letter in letters if letter not in "YXS"]
     kept = [(each, size) for each, size in zip(leading, pixels.shape, strict=False) if size > 1]
     pixels = pixels.reshape(*(size for _, size in kept), *pixels.shape[-3:])
-    if request.pages and not kept and file.pages.first.planarconfig == 2:
+    if (
+        len(request.pages) > len(kept)
+        and pixels.shape[-1] > 1
+        and file.pages.first.planarconfig == 2
+    ):
         # Given three or four pages, tifffile writes the planes of a colour image.
-        pixels, kept = np.moveaxis(pixels, -1, 0)[..., None], [("Q", pixels.shape[-1])]
+        kept.append(("Q", pixels.shape[-1]))
+        pixels = np.moveaxis(pixels, -1, -3)[..., None]
     return pixels, _page_axes(path, [letter for letter, _ in kept], request.pages, plain_pages)
 
 
