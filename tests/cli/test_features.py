@@ -138,3 +138,20 @@ def test_plain_labels_have_the_times_and_slices_of_their_image(cli, slices):
         rows = csv.DictReader(cli(f"features {inputs} --feature intensity_mean").out.splitlines())
         means = [float(row["intensity_mean"]) for row in rows]
         assert means == pytest.approx([frame[frame > 99].mean() for frame in film])
+
+
+@pytest.mark.filterwarnings("ignore:.*treated as nodata")
+@pytest.mark.parametrize("kind", ["tif", "nii"])
+def test_a_filter_sees_no_nodata_past_the_mask_of_a_frame(cli, kind):
+    film, masks = 100 + noise(2, 5, 12, 12, dtype=np.float32), np.zeros((2, 5, 12, 12), np.uint8)
+    film[:, :, :3], masks[0, :, 3:6], masks[1, :, 3:9] = -9999, 1, 1
+    for name, values in (("a", film), ("b", masks)):
+        tifffile.imwrite(f"{name}.tif", values, imagej=True, metadata={"axes": "TZYX"})
+        nifti(f"{name}.nii", values)
+    options = f"a.{kind} --mask b.{kind} --filter mean:support=3"
+    rows = csv.DictReader(cli(f"features {options} --feature intensity_mean").out.splitlines())
+    smooth = [et.filter_image(frame, "mean", support=3, channel_axis=None) for frame in film]
+    expected = [frame[mask > 0].mean() for frame, mask in zip(smooth, masks, strict=True)]
+    assert [float(row["intensity_mean"]) for row in rows] == pytest.approx(expected)
+    cli(f"map {options} --band all -o c.tif")
+    assert np.nanmean(et.read_volume("c.tif"), (0, 1, 2)) == pytest.approx(expected)

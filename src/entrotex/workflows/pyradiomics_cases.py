@@ -12,6 +12,7 @@ from entrotex.errors import InputError
 from entrotex.io.masks import open_labels
 from entrotex.io.sources import Source
 from entrotex.texture.settings import TextureSettings
+from entrotex.workflows.bands import Band, one_band
 from entrotex.workflows.cases import Case
 
 
@@ -50,17 +51,26 @@ def open_case(case: Case, settings: TextureSettings) -> Opened:
     return Opened(case, image, replace(chosen, image=mask).open())
 
 
-def frames_of(case: Case, image: Image) -> Iterator[tuple[dict[str, int], Image]]:
-    for when, frame in image.frames():
-        yield when, mask_apart(case, frame) if when else frame
+def surroundings_of(case: Case, image: Image) -> Image:
+    """What filters may see. The masks of single frames are in the values, like missing pixels."""
+    return replace(case, mask=None).open() if case.mask and image.mask is None else image
 
 
-def mask_apart(case: Case, image: Image) -> Image:
+def frames_of(
+    case: Case, image: Image, surroundings: Image
+) -> Iterator[tuple[dict[str, int], Image, Image]]:
+    """Each frame of the image, and that of its surroundings."""
+    for (when, frame), (_, around) in zip(image.frames(), surroundings.frames(), strict=True):
+        yield when, mask_apart(case, frame, around) if when else frame, around
+
+
+def mask_apart(case: Case, image: Image, surroundings: Image, band: Band = None) -> Image:
     """With the mask of one frame or band separated from its values, so that filters see past it."""
     if not case.mask or image.mask is not None:
         return image
-    values, outside = image.read()
-    return replace(image, values=values, mask=None if outside is None else ~outside)
+    outside = image.read()[1]
+    around = surroundings if image.bands else one_band(surroundings, band)
+    return replace(around.loaded(), mask=None if outside is None else ~outside)
 
 
 def _share_a_grid(image: Image, mask: Image) -> bool:

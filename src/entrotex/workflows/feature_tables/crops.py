@@ -23,7 +23,7 @@ from entrotex.texture.settings import TextureSettings
 from entrotex.texture.study import Channel, channels_of
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
 from entrotex.workflows.cases import Case
-from entrotex.workflows.pyradiomics_cases import frames_of, mask_apart, open_case
+from entrotex.workflows.pyradiomics_cases import frames_of, mask_apart, open_case, surroundings_of
 from entrotex.workflows.ranges import PixelKind, binned_like
 
 # Each row has its own bins and its own rounding, and the columns' names say the rest.
@@ -146,6 +146,9 @@ class Crops:
             image = around_mask(image, reach)
         self.reads_boxes = bool(self.labels) or (stays and image.mask is not None)
         self.image = image if self.reads_boxes or image.frame_axes else case.image.loaded(image)
+        self.surroundings = (
+            surroundings_of(self.case, self.image) if self.needs_surroundings else self.image
+        )
 
     @property
     def needs_range(self) -> bool:
@@ -155,10 +158,11 @@ class Crops:
         return mosaics(self, alone=self.margin_mm > 0)
 
     def __iter__(self) -> Iterator[Crop]:
-        for place, (when, frame) in enumerate(frames_of(self.case, self.image)):
+        frames = frames_of(self.case, self.image, self.surroundings)
+        for place, (when, frame, around) in enumerate(frames):
             frame = frame if self.reads_boxes else self.case.image.loaded(frame)
             with concerning(self.case.name):
-                preparations = {band: self._preparation(frame, band) for band in self.jobs}
+                preparations = {band: self._preparation(frame, around, band) for band in self.jobs}
             regions = self.labels.regions(frame, when, self.reach) if self.labels else [None]
             for region in regions:
                 for band, jobs in self.jobs.items():
@@ -166,10 +170,10 @@ class Crops:
                     cutouts = self._cutouts(preparations[band], band, region)
                     yield from ((job, key, each) for job, each in zip(jobs, cutouts, strict=True))
 
-    def _preparation(self, frame: Image, band: Band) -> Preparation:
+    def _preparation(self, frame: Image, around: Image, band: Band) -> Preparation:
         # Of a plain label image only the regions are read, so no colours are merged here.
         grey = one_band(frame, band) if self.needs_surroundings or not self.labels else frame
-        grey = grey if self.labels else mask_apart(self.case, grey)
+        grey = grey if self.labels else mask_apart(self.case, grey, around, band)
         return Preparation(grey, self.settings.common, many=bool(self.labels), marks=self.marks)
 
     def _cutouts(

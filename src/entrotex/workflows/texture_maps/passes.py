@@ -22,7 +22,7 @@ from entrotex.texture.preparation.resegmentation import fold_within, kept_range
 from entrotex.texture.settings import TextureSettings
 from entrotex.texture.study import Channel, channels_of
 from entrotex.workflows.bands import Band, Bands, band_suffix, chosen_bands, one_band
-from entrotex.workflows.pyradiomics_cases import Opened, frames_of, mask_apart
+from entrotex.workflows.pyradiomics_cases import Opened, frames_of, mask_apart, surroundings_of
 from entrotex.workflows.ranges import PixelKind, Spans, binned_like, pooled
 from entrotex.workflows.texture_maps.operators import Maps, Response
 
@@ -133,10 +133,10 @@ def passes_over(
         names = [name + _suffix(when) for when, _ in image.frames() for name in names]
         return [Pass(image.select(bands) if bands else image, layers, names, monitor, settings)]
     passes = []
-    for when, frame in frames_of(case, image):
+    for when, frame, around in frames_of(case, image, surroundings_of(case, image)):
         for band in dict.fromkeys(each.band for each in layers):
             own = [each for each in layers if each.band == band]
-            grey = mask_apart(case, one_band(frame, band))
+            grey = mask_apart(case, one_band(frame, band), around, band)
             preparation = Preparation(grey, settings, marks=marks)
             inputs = map_inputs(preparation, [each.channel.filter for each in own])
             for each, prepared in zip(own, inputs.images, strict=True):
