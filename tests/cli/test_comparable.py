@@ -1,6 +1,7 @@
 """The rows and the maps of one run share their bins, and so can be compared."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,11 @@ def test_images_of_one_name_get_as_many_folders_as_tell_them_apart(cli):
         picture(Path(f"study/{patient}/ct/image.png"), ROUGH)
     cli("map study -o maps")
     assert {path.name for path in Path("maps").iterdir()} == {"a_ct_image.tif", "b_ct_image.tif"}
+    rows = [dict.fromkeys(["image", "mask"], f"study/{patient}/ct/image.png") for patient in "abb"]
+    Path("cohort.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cli("map cohort.jsonl -o listed")
+    names = {path.stem for path in Path("listed").iterdir()}
+    assert names == {"a_ct_image", "b_ct_image_1", "b_ct_image_2"}
 
 
 def test_the_dots_in_a_series_name_are_no_suffix(cli):

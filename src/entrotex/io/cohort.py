@@ -7,7 +7,7 @@ from entrotex.errors import InputError
 from entrotex.io.tables.paths import locate
 from entrotex.io.tables.reading import read_records
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet", ".jsonl")
 HEADINGS = {
     "image": ("path", "file", "filename", "imagepath", "imagefile", "scan"),
     "mask": ("maskpath", "maskfile", "segmentation", "seg", "rtstruct"),

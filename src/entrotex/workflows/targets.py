@@ -55,7 +55,10 @@ def targets_in(
     paths = [image.absolute() for image in images]
     for starts in _candidate_names(paths):
         names = [start + ending for start, ending in zip_longest(starts, endings, fillvalue="")]
-        ((commonest, count),) = Counter(map(str.casefold, names)).most_common(1)
+        # A number tells one image's maps apart, but not two images.
+        of_images = dict(zip(paths, starts, strict=True)).values()
+        counts = Counter(map(str.casefold, names)) | Counter(map(str.casefold, of_images))
+        ((commonest, count),) = counts.most_common(1)
         if count == 1:
             make_folder(folder)
             return [folder / f"{name}{suffix}" for name in names]
