@@ -91,6 +91,9 @@ def test_the_times_of_one_quantity_share_their_bins(cli):
     times = np.array([SMOOTH, ROUGH], np.int16)
     nifti("a.nii", times[:, None])
     assert_array_equal(table(cli("features a.nii"), "range_low", "range_high"), [SPAN] * 2)
+    cli("features a.nii -o a.csv")
+    nifti("longer.nii", np.array([SMOOTH] * 3, np.int16)[:, None])
+    assert table(cli("features longer.nii --like a.csv"), "range_low").tolist() == [[SPAN[0]]] * 3
     axes = ("time", "y", "x")
     xarray.Dataset({"a": (axes, times), "b": (axes, times // 100)}).to_netcdf("a.nc")
     assert table(cli("features a.nc"), "range_high").ravel().tolist() == [SPAN[1]] * 2 + [29] * 2

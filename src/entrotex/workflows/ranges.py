@@ -83,7 +83,7 @@ def _bins_like(asked: Binning, like: Mapping[Band, Binning], band: Band) -> Binn
     """Or only their range, if a number or a width is `asked` for."""
     if asked.value_range or asked.percentiles:
         raise InputError("`like` gives the range, so leave out `value_range` and `percentiles`")
-    if band not in like and len(like) > 1:
+    if band not in like and len(set(like.values())) > 1:
         raise InputError(
             f"the file of `like` has bins for the bands {', '.join(map(str, like))}; "
             "choose among them with `band`"
