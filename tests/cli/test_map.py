@@ -253,3 +253,11 @@ def test_real_nodata_stays_nodata(cli, data):
         assert (result.crs, result.bounds) == (image.crs, image.bounds)
         assert_array_equal(result.read_masks(1), image.read_masks(1))
         assert_array_equal(result.read(1), et.entropy_map(image.read(1, masked=True)))
+
+
+def test_metres_are_not_mistaken_for_degrees(cli):
+    grid = rasterio.Affine(1 / 3600, 0, 10, 0, -1 / 3600, 0)
+    geotiff("a.tif", noise(40, 40), crs="EPSG:4326", transform=grid)
+    assert "as in 60m" in cli("map a.tif --resample 60 -o b.tif", status=1).err
+    cli("map a.tif --resample 60m -o b.tif")
+    assert et.read_image("b.tif").shape == (21, 21)

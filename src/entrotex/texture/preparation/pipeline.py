@@ -10,6 +10,7 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, as_volume, relative_to, shape_of, whole, widened
+from entrotex.errors import InputError
 from entrotex.texture.counting.regions import CORNER, SHAPE, VoxelSize
 from entrotex.texture.preparation import pyradiomics, resampling
 from entrotex.texture.preparation.cutting import Cutout, enclosing
@@ -200,6 +201,11 @@ class Preparation:
             return None
         sides = zip(self.spacing.resampled(self.settings), self.spacing.declared or (), strict=True)
         steps = [to / old if to else 1 for to, old in sides]
+        if self.image.unit == "degree" and min(np.divide(steps, self.image.shape)) > 1:
+            raise InputError(
+                "a bare `resample` is in degrees here, and is wider than the image; "
+                "give its unit, as in 60m"
+            )
         axes = map(Axis.centred, self.image.shape, steps)
         return Grid(tuple(axes), str(self.settings.interpolation))
 
