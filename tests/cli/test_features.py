@@ -155,3 +155,10 @@ def test_a_filter_sees_no_nodata_past_the_mask_of_a_frame(cli, kind):
     assert [float(row["intensity_mean"]) for row in rows] == pytest.approx(expected)
     cli(f"map {options} --band all -o c.tif")
     assert np.nanmean(et.read_volume("c.tif"), (0, 1, 2)) == pytest.approx(expected)
+
+
+def test_labels_for_each_channel_are_not_taken_for_times(cli):
+    film = noise(2, 2, 8, 9)
+    tifffile.imwrite("a.tif", film, imagej=True, metadata={"axes": "TCYX"})
+    tifffile.imwrite("b.tif", film[0] // 128, imagej=True, metadata={"axes": "CYX"})
+    assert "several bands" in cli("features a.tif --labels b.tif", status=1).err

@@ -89,6 +89,8 @@ def _open_marks(source: Source, image: Image) -> Image:
 def _bands_as_frames(source: Source, marks: Image, image: Image) -> Image:
     """If there is one for each frame. tifffile saves pages as colours or channels, unasked."""
     frames = image.values.shape[: len(image.frame_axes)]
+    if marks.band_count == image.band_count and not marks.is_colour:
+        return marks  # They could as well be one for each channel.
     if source.format == "tiff" and len(marks.shape) == 2:
         pages = replace(source, reading=replace(source.reading, pages="time")).open("stored")
         if pages.frame_axes and pages.values.shape[:1] == frames:
