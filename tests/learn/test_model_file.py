@@ -4,6 +4,7 @@ from pathlib import Path
 
 import format1_inputs
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,6 +100,18 @@ def test_a_recipe_without_a_name_and_the_cut_offs_come_back(tmp_path):
     loaded = et.load(tmp_path / "a.model")
     assert repr(loaded.get_params()) == repr(model.get_params())
     assert loaded.assess(IMAGES) == model.assess(IMAGES)
+
+
+@pytest.mark.parametrize(
+    "listed", [lambda low, high: range(low, high + 1, high - low), lambda *ends: pd.Series(ends)]
+)
+def test_any_list_of_numbers_can_be_saved_as_a_parameter(tmp_path, listed):
+    images, labels = tiles(2)
+    images = [np.dstack([each, each // 2, each // 3]).astype(np.uint16) for each in images]
+    model = et.TextureClassifier("entropy", band=listed(1, 3), value_range=listed(0, 300))
+    model.fit(images, labels).save(tmp_path / "a.model")
+    loaded = et.load(tmp_path / "a.model")
+    assert (loaded.band, loaded.value_range) == ((1, 3), (0, 300))
 
 
 def test_a_model_replaces_only_a_model(saved, tmp_path):

@@ -8,7 +8,7 @@ NAME.npy. The archive's checksums find damage.
 import json
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +43,8 @@ def write_model(path: str | Path, task: str, parameters: dict, state: dict) -> N
     def encoded(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, range | Set) or hasattr(value, "to_list"):  # As a Series has
+            return list(value)
         if not isinstance(value, np.ndarray) or value.dtype.hasobject:
             raise InputError(f"a model file holds arrays and JSON, not a {type(value).__name__}")
         arrays[name := f"array{len(arrays)}"] = value
