@@ -113,6 +113,15 @@ def test_runners_up_and_cut_offs(cli):
     assert rows(cli("predict b.model new --max-novelty 9").out)[0]["status"] == "ok"
 
 
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_groups_are_found_below_the_folder_as_in_training(cli, is_absolute):
+    folder = Path("new").absolute() if is_absolute else "new"
+    table = rows(cli(f"predict a.model {folder} --groups ^([^/]+)/").out)
+    assert [(row["group"], row["images"]) for row in table] == [
+        (name, "4") for name in ("brick", "grass", "gravel")
+    ]
+
+
 def test_one_verdict_for_each_group(cli):
     picture(Path("new/brick/blank.png"), np.zeros((64, 64), np.uint8))
     picture(Path("new/void/blank.png"), np.zeros((64, 64), np.uint8))

@@ -79,6 +79,17 @@ def test_a_map_keeps_its_place_and_has_names_colours_and_probabilities(cli):
     cli("predict a.model scene.tif -o images/a.png", status=1)
 
 
+def test_no_map_takes_the_name_of_another_images_probabilities(cli):
+    picture(Path("images/a_probabilities.png"), IMAGE[:100, :90])
+    table = rows(cli("predict a.model images --maps maps --probabilities"))
+    assert len([*Path("maps").glob("*.tif")]) == 8
+    for row in table:
+        shape = et.read_image(row["path"]).shape[:2]
+        assert tifffile.imread(row["map"]).shape == shape
+        with rasterio.open(row["map"].replace(".tif", "_probabilities.tif")) as file:
+            assert (file.shape, file.dtypes[0]) == (shape, "float32")
+
+
 def test_areas_in_degrees_are_those_on_the_ground(cli):
     place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1e-3, 0, 10, 0, -1e-3, 60.08)}
     (row,) = rows(cli(f"predict a.model {geotiff(Path('north.tif'), IMAGE, **place)}"))

@@ -125,7 +125,8 @@ def command(
 
     with learning.machine(weights, scheduler) as machine, ExitStack() as stack:
         stack.enter_context(no_empty_folders(options["maps"], options["sort"]))
-        predictor = learning.predictor_of(saved, options | machine | {"map_file": map_file})
+        places = {"map_file": map_file, "paths": paths}
+        predictor = learning.predictor_of(saved, options | machine | places)
         batches: Iterator[list[Sample]]
         if STDIN in paths:
             lines = stack.enter_context(lines_until_stopped())

@@ -86,6 +86,9 @@ class ClassMapPredictor(Predictor):
             pictures = shown(plane_of(stack, shown_slice), conversion, legend, tally.small)
         return _Streamed(None, None, {}, *verdict(tally.unfamiliar), tally=tally, pictures=pictures)
 
+    def map_files(self, target: Path) -> list[Path]:
+        return [target, probabilities_beside(target)] if self.model.probabilities else [target]
+
     def colours(self) -> dict[str, Colour]:
         legend = self.model.map_legend
         return dict(zip(legend.names, legend.colours, strict=True))

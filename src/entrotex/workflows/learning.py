@@ -42,12 +42,13 @@ class Summary(NamedTuple):
 
 def groups_in_paths(pattern: str, paths: Iterable[str], folders: Sequence[Path]) -> list[str]:
     """What the pattern finds in each path below its folder."""
+    names = [below_its_folder(path, folders) or path.name for path in map(Path, paths)]
+    return GroupPattern(pattern).of_all(names)
 
-    def below(path: Path) -> str:
-        tails = (path.relative_to(each).as_posix() for each in folders if each in path.parents)
-        return next(tails, path.name)
 
-    return GroupPattern(pattern).of_all([below(Path(path)) for path in paths])
+def below_its_folder(path: Path, folders: Sequence[Path]) -> str | None:
+    """The rest of the path after the first of the `folders` that holds it."""
+    return next((path.relative_to(e).as_posix() for e in folders if e in path.parents), None)
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Predictor:
         A map of the one image's objects, or a folder that gets one for each image.
     min_size : str or None
         Smaller objects are left out.
+    paths : sequence of Path
+        The files and folders in which the images were found.
     """
 
     model: Any
@@ -80,6 +83,7 @@ class Predictor:
     instances: Path | None = None
     min_size: str | None = None
     keeps_objects: bool = False
+    paths: Sequence[Path] = ()
     _taken: set[str] = field(default_factory=set, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -157,6 +161,10 @@ class Predictor:
     def answer_and_map(self, image: Input, target: Path, workers: int, monitor: Monitor) -> Any:
         raise InputError("this model makes no maps")
 
+    def map_files(self, target: Path) -> list[Path]:
+        """The map, and whatever is written beside it."""
+        return [target]
+
     def record(self, sample: Sample, answer: Any) -> None:
         """Called with each answer, for example to keep it for the page."""
 
@@ -210,9 +218,9 @@ class Predictor:
         return dict(zip(names, map(self._unused, wanted), strict=True))
 
     def _unused(self, target: Path) -> Path:
-        """Frames that arrive one by one may share a name, and each gets a map of its own."""
-        numbered = (target.with_stem(f"{target.stem}_{number}") for number in count(2))
-        while str(target).casefold() in self._taken:
-            target = next(numbered)
-        self._taken.add(str(target).casefold())
-        return target
+        """Frames that arrive one by one may share a name, and each gets files of its own."""
+        free, numbers = target, count(2)
+        while self._taken & (files := {str(each).casefold() for each in self.map_files(free)}):
+            free = target.with_stem(f"{target.stem}_{next(numbers)}")
+        self._taken |= files
+        return free

@@ -21,7 +21,7 @@ from entrotex.learn.classify.prediction import DIGITS, Prediction
 from entrotex.learn.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample
 from entrotex.wording import counted
-from entrotex.workflows.learning import Predictor, Row
+from entrotex.workflows.learning import Predictor, Row, below_its_folder
 
 MOST_EXPLAINED = 200
 MOST_NAME_LENGTH = 60
@@ -101,23 +101,25 @@ class LabelPredictor(Predictor):
         if self.explain and len(self._shown) + len(batch) > MOST_EXPLAINED:
             raise InputError(f"`explain` takes up to {MOST_EXPLAINED} images")
         if self._pattern:
-            self._pattern.of_all([Path(sample.name).as_posix() for sample in batch])
+            self._groups_of(batch)  # Any refusal comes before the work.
         labels = self.model.assess(batch, self.monitor)
         if not targets:
             return labels
         return map(_unless_unmapped, self._mapper.answers(batch, targets), labels)
+
+    def map_files(self, target: Path) -> list[Path]:
+        return self._mapper.map_files(target) if self.probabilities else [target]
 
     def record(self, sample: Sample, answer: Prediction) -> None:
         if self.report or self.explain:
             self._shown.append((sample, answer))
         if answer.status == "error":
             return
-        path = Path(sample.name)
-        self._filed[path.parent.name, str(answer.label), answer.status == "ok"] += 1
+        self._filed[Path(sample.name).parent.name, str(answer.label), answer.status == "ok"] += 1
         if self.sort:
             _copy_by_label(sample, answer, self.sort)
         if self._pattern:
-            self._members[self._pattern.of(path.as_posix())].append(answer)
+            self._members[self._groups_of([sample])[0]].append(answer)
 
     def remarks(self) -> list[str]:
         """The accuracy, if every image lies in a folder that is named after a class."""
@@ -151,6 +153,16 @@ class LabelPredictor(Predictor):
             row[f"label_{rank + 1}"] = self.model.classes[order[rank]] if order else None
             row[f"probability_{rank + 1}"] = probability
         return row
+
+    def _groups_of(self, samples: list[Sample]) -> list[str]:
+        """From the path below the folder, as in training; failing that, from the whole path."""
+        assert self._pattern
+        names = []
+        for path in (Path(sample.name) for sample in samples):
+            below = below_its_folder(path, self.paths)
+            is_found = below and self._pattern.of(below) is not None
+            names.append(below if below and is_found else path.as_posix())
+        return self._pattern.of_all(names)
 
     def _group_rows(self, image_rows: Iterator[Row]) -> Iterator[Row]:
         """An image that cannot be read has a row of its own, under its path."""
