@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -223,6 +224,26 @@ def test_defective_images_teach_kinds_and_train_says_what_it_catches(cli):
     assert found["class"] == "stain" and int(found["pixels"]) == pytest.approx(400, rel=0.2)
     (row,) = rows(cli("predict b.model set/test/stain/0.png --min-size 900").out)
     assert (row["status"], row["defects"]) == ("ok", "0")
+
+
+@pytest.mark.parametrize("groups", ["", r"--groups part(\d)"])
+def test_evaluate_holds_out_copies_and_groups_together(cli, groups):
+    for index in range(12):
+        part, seed = index // 2, index if groups else index // 2
+        save(f"parts/good/part{part}_{index}.png", cloth(seed))
+        save(f"bad/stain/part{part}_{index}.png", stained(cloth(60 + seed)))
+    cli(f"evaluate parts --good --defective bad --recipe entropy -o a.csv {groups}")
+    tested = Counter(row["path"].split("_")[0] for row in rows(Path("a.csv").read_text()))
+    assert [*tested.values()] == [2] * 6
+
+
+def test_evaluate_does_not_test_what_was_copied_into_training(cli):
+    shutil.copy("set/test/good/0.png", "set/train/good/alarm.png")
+    save("bad/first.png", et.read_image("set/test/stain/1.png"))
+    with pytest.warns(UserWarning, match="left out 2 test images of which training has a copy"):
+        cli("evaluate set --good --defective bad --recipe entropy -o a.csv")
+    tested = [row["path"].removeprefix("set/test/") for row in rows(Path("a.csv").read_text())]
+    assert tested == ["good/1.png", "good/2.png", "stain/0.png", "stain/2.png"]
 
 
 def test_a_corrected_table_from_predict_is_a_source(cli):

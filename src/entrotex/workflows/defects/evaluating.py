@@ -1,6 +1,8 @@
 """Train on part of a set's images, and measure how well the defects in the others are found."""
 
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,17 @@ from entrotex.learn.defects.detector import DefectDetector
 from entrotex.learn.defects.finding import DIGITS, Finding
 from entrotex.learn.defects.pixel_scores import PixelScores
 from entrotex.learn.defects.training_images import defect_mask
+from entrotex.learn.groups import GroupPattern
+from entrotex.learn.inputs.copies import find_copies, joined
+from entrotex.learn.inputs.opening import AS_GIVEN, Input
 from entrotex.learn.inputs.samples import SampleFinder
+from entrotex.learn.inputs.survey import try_survey
 from entrotex.progress import SILENT, Monitor
 from entrotex.report.defects_page import DefectsPage
+from entrotex.wording import counted
 from entrotex.workflows.defects.sources import Entry, groups_of, masks_of, read_entries, samples_of
 from entrotex.workflows.defects.training import fit, what_it_promises
-from entrotex.workflows.learning import Summary
+from entrotex.workflows.learning import Summary, below_its_folder
 
 TITLES = {
     "image_auroc": "Image AUROC",
@@ -51,7 +58,10 @@ def evaluate(
     check_table_target(predictions, [])
     sources, rng = [*map(_whole_set, sources)], np.random.default_rng(seed)
     entries = read_entries(sources, finder, defective, defect_masks)
-    good, shown, tests = _split(entries, groups, sources, rng)
+    copies = _copies(entries, finder, monitor)
+    good, shown, tests = _split(entries, copies, groups, [*sources, *defective], rng)
+    if not tests:
+        raise InputError("every test image is a copy of one that is trained on; test on others")
     if shots:
         if shots > len(good):
             raise InputError(
@@ -99,11 +109,15 @@ def _whole_set(source: Path) -> Path:
 
 
 def _split(
-    entries: list[Entry], groups: str | None, sources: Sequence[Path], rng: np.random.Generator
+    entries: list[Entry],
+    copies: dict[Entry, int],
+    groups: str | None,
+    sources: Sequence[Path],
+    rng: np.random.Generator,
 ) -> tuple[list[Entry], list[Entry], list[Entry]]:
     """The good and the defective images to train on, and the images to test on.
 
-    Where no folder sets test images apart, half of the groups or of each kind are held out.
+    Where no folder sets test images apart, half of the specimens of each kind are held out.
     """
     tests = [each for each in entries if each.is_for_training is False]
     used = [each for each in entries if each.is_for_training is not False]
@@ -113,15 +127,67 @@ def _split(
             f"{sources[0]} has no defective images to test on; keep them in a folder beside good/, "
             "or name theirs with `defective`"
         )
-    if all(each.is_good for each in tests):
-        shown = sorted((shown[i] for i in rng.permutation(len(shown))), key=lambda e: e.kind or "")
-        shown, tests = shown[1::2], tests + shown[::2]
+    learned = {copies[each] for each in used}
+    if repeats := [each for each in tests if copies[each] in learned]:
+        warnings.warn(
+            f"left out {counted(len(repeats), 'test image')} of which training has a copy, "
+            f"such as {repeats[0].path}",
+            stacklevel=1,
+        )
+        tests = [each for each in tests if copies[each] not in learned]
+    if shown and all(each.is_good for each in tests):
+        names = _specimens(shown, copies, groups and _groups_of_defective(shown, groups, sources))
+        kinds = {name: each.kind or "" for each, name in zip(shown, names, strict=True)}
+        order = sorted(rng.permutation([*kinds]).tolist(), key=kinds.__getitem__)
+        shown, held_out = _parted(shown, names, order[::2])
+        tests += held_out
     if not any(each.is_good for each in tests) and not all(each.is_for_training for each in good):
-        names = groups_of(good, groups, sources) or [str(each.path) for each in good]
-        held_out = set(rng.permutation(sorted({*names}))[1::2])
-        tests += [each for each, name in zip(good, names, strict=True) if name in held_out]
-        good = [each for each, name in zip(good, names, strict=True) if name not in held_out]
+        names = _specimens(good, copies, groups_of(good, groups, sources))
+        good, held_out = _parted(good, names, rng.permutation(sorted({*names}))[1::2])
+        tests += held_out
     return good, shown, tests
+
+
+def _copies(entries: list[Entry], finder: SampleFinder, monitor: Monitor) -> dict[Entry, int]:
+    """A number for each image, which its copies share.
+
+    A small defect leaves an image nearly as it was, so good and defective ones are not compared.
+    """
+    numbers = {entry: number for number, entry in enumerate(entries)}
+    images = try_survey(samples_of(entries, finder), monitor, acquisition=AS_GIVEN)
+    read = {e: i.fingerprint for e, i in zip(entries, images, strict=True) if isinstance(i, Input)}
+    for is_good in (True, False):
+        if some := [each for each in read if each.is_good == is_good]:
+            found = find_copies(np.array([read[each] for each in some]), np.zeros(len(some), int))
+            firsts: dict[int, Entry] = {}
+            for entry, number in zip(some, found, strict=True):
+                numbers[entry] = numbers[firsts.setdefault(number, entry)]
+    return numbers
+
+
+def _groups_of_defective(entries: list[Entry], pattern: str, sources: Sequence[Path]) -> list[str]:
+    """Below the folder of each one's kind. One that the pattern does not match stands alone."""
+    groups, names = GroupPattern(pattern), []
+    for path, kind in ((each.path, each.kind) for each in entries):
+        folders = [*(each for each in path.parents if each.name == kind), *sources]
+        names.append(groups.of(below_its_folder(path, folders) or path.name) or str(path))
+    return names
+
+
+def _specimens(entries: list[Entry], copies: dict[Entry, int], groups: Any) -> list[str]:
+    """A name for each image, which its copies and its group share."""
+    names = groups or [str(each.path) for each in entries]
+    numbers = np.unique(names, return_inverse=True)[1]
+    linked = joined(np.array([copies[each] for each in entries]), numbers)
+    firsts: dict[int, str] = {}
+    return [*map(firsts.setdefault, linked.tolist(), names)]
+
+
+def _parted(
+    entries: list[Entry], names: list[str], held_out: Iterable[str]
+) -> tuple[list[Entry], list[Entry]]:
+    is_held = np.isin(names, [*held_out])
+    return [*compress(entries, ~is_held)], [*compress(entries, is_held)]
 
 
 def _mistake(test: Entry, finding: Finding) -> str:
