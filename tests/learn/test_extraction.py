@@ -6,7 +6,7 @@ from pathlib import Path
 import diskcache
 import numpy as np
 import pytest
-from made_files import noise
+from made_files import geotiff, noise
 from PIL import Image
 
 import entrotex as et
@@ -14,6 +14,7 @@ from entrotex.learn import cache
 from entrotex.learn.extraction import Extraction
 from entrotex.learn.extractors.base import Extractor
 from entrotex.learn.heads.kernel_mix import KernelMix
+from entrotex.learn.inputs.acquisition import Acquisition, FixedMask
 from entrotex.learn.inputs.augmentation import ALTERED, PLAIN, Augmentation
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.profile import Profile
@@ -62,6 +63,14 @@ def test_the_cache_follows_content_and_not_names(tmp_path):
     assert (corner(first), corner(second), len(calls)) == (7, 7, 1)
     Image.new("L", (4, 4), 9).save(first)
     assert corner(first) == 9
+
+
+def test_equal_fixed_masks_of_different_places_do_not_share_entries(tmp_path):
+    (sample,) = as_samples([geotiff(tmp_path / "a.tif", noise(4, 4))])
+    here, bits = sample.open().place.affine, np.packbits(np.indices((4, 4))[1] < 2)
+    for affine, shape in ((here, [4, 2]), (2 * here, [4, 4])):
+        acquisition = Acquisition(mask=FixedMask(bits, (4, 4), affine, False))
+        assert Input(sample, acquisition).statistics.shape == shape
 
 
 def test_everything_that_changes_features_changes_the_key():

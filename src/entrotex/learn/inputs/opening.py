@@ -131,7 +131,10 @@ class Input:
         """A hash of the content, whatever the file's name or place."""
         sample, fixed = self.sample, self.acquisition.mask if self.sample.mask is None else None
         choices = replace(self._reading, pixel_size=None, alpha=None), sample.region, self.values
-        settings = *choices, self.acquisition.excludes_fills, fixed and fixed.shape
+        # Whether a fixed mask fits the image depends on its place, and on the model's pixel size.
+        place = fixed and (np.asarray(fixed.affine).tolist(), self.acquisition.pixel_size)
+        masking = fixed and (fixed.shape, fixed.is_required, place)
+        settings = *choices, self.acquisition.excludes_fills, masking
         content = hashlib.sha256(repr(settings).encode())
         for source in sample.sources:
             if source.format is None and source is sample.image:
