@@ -21,7 +21,7 @@ from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.resampling import resized
 from entrotex.learn.inputs.samples import Sample
 from entrotex.report.overlay import blended, preview
-from entrotex.report.page import render_page
+from entrotex.report.page import render_page, shrunk
 from entrotex.wording import counted
 
 MOST_SHOWN, MOST_ERRORS, MOST_CLOSE_UPS, MOST_LISTED = 120, 50, 2, 8
@@ -121,10 +121,8 @@ class DefectsPage:
     def _pictures(self, sample: Sample, finding: Finding) -> list[np.ndarray]:
         """The image, plain and marked, and then any close-ups."""
         plane, conversion = worst_plane(self.profile, sample, finding)
-        picture = PIL.Image.fromarray(preview(plane, conversion, SIDE))
-        zoom = min(SIDE / math.sqrt(picture.width * picture.height), 1)
-        picture.thumbnail((zoom * picture.width, zoom * picture.height))
-        plain = np.asarray(picture)
+        pixels = preview(plane, conversion, SIDE)
+        plain = np.asarray(shrunk(pixels, SIDE / math.sqrt(math.prod(pixels.shape[:2]))))
         pictures = [plain, marked(plain, finding, self.threshold)]
         for defect in _shown(finding)[:MOST_CLOSE_UPS] if 2 * len(plain) < plane.shape[0] else ():
             region = _around(defect.box, plane.shape)

@@ -34,10 +34,15 @@ def embed(figure: "Figure") -> str:
 
 def thumbnail(pixels: np.ndarray, size: int = 128) -> str:
     """8-bit grey or RGB pixels as a data address, shrunk to at most `size` each way."""
-    image, picture = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail((size, size))
-    image.save(picture, "JPEG", quality=85)
+    picture = io.BytesIO()
+    shrunk(pixels, size / max(pixels.shape[:2])).save(picture, "JPEG", quality=85)
     return _address(picture, "jpeg")
+
+
+def shrunk(pixels: np.ndarray, zoom: float) -> Image.Image:
+    """Never enlarged. A strip keeps at least one row, which Pillow's `thumbnail` may not."""
+    height, width = (max(round(side * min(zoom, 1)), 1) for side in pixels.shape[:2])
+    return Image.fromarray(pixels).resize((width, height), reducing_gap=2)
 
 
 def _address(picture: io.BytesIO, kind: str) -> str:
