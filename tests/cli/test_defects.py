@@ -14,7 +14,7 @@ import pytest
 import rasterio
 import tifffile
 from distributed import LocalCluster
-from made_files import UTM, geotiff
+from made_files import UTM, geotiff, nifti
 from PIL import Image
 from surfaces import cloth, cloths, overlap, stained
 
@@ -76,6 +76,12 @@ def test_predict_gives_rows_maps_and_a_page_with_the_worst_first(cli):
     assert page.index("&lt;b&gt;.png") < page.index("good/0.png") and "empty.png" in page
 
 
+def test_a_page_shows_a_strip_however_thin(cli):
+    save("strip.png", np.tile(cloth(1)[:1], 40))
+    cli("predict a.model strip.png --report a.html")
+    assert Path("a.html").read_text().count("data:image/jpeg") == 2
+
+
 def test_a_rasters_map_keeps_its_place_and_its_nodata(cli):
     scene = stained(cloth(5, (300, 420)), 200, 300).clip(1)
     scene[:40, :50] = 0
@@ -135,6 +141,12 @@ def test_a_scan_is_one_group_and_its_map_keeps_its_place(cli):
     heat = nibabel.load("heat.nii")
     assert row["defects"] == "2" and (heat.affine == affine).all()
     assert (heat.get_fdata()[70, 40] > 1).tolist() == [False, True] * 2
+
+
+def test_blank_slices_do_not_make_scans_one_group(cli):
+    for start in (0, 2, 4):
+        nifti(Path(f"{start}.nii"), np.array([0 * cloth(0), *cloths(2, start=start)]))
+    assert "count as 3," in cli("train 0.nii 2.nii 4.nii --good --recipe entropy -o b.model").out
 
 
 @pytest.mark.parametrize(

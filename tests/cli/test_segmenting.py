@@ -165,6 +165,29 @@ def test_copies_and_groups_are_held_out_together(cli):
     assert "copies of one image" in cli(copies, status=1).err
 
 
+def test_a_class_is_not_tested_by_a_model_that_never_saw_it(cli):
+    line, strokes = "evaluate images --labels strokes --recipe entropy", strokes_on(TRUTH)
+    picture(Path("strokes/b.png"), strokes * (strokes < 3))
+    scores = json.loads(cli(f"{line} --json").out)
+    assert (scores["held_out"], scores["iou"]["3"]) == ("images", None) and scores["mean_iou"] > 0.8
+
+    for value, name in enumerate("abc", 1):
+        picture(Path(f"strokes/{name}.png"), strokes * (strokes == value))
+    scores = json.loads(cli(f"{line} --json").out)
+    assert scores["held_out"] == "strokes" and scores["mean_iou"] > 0.8
+    assert "labels in several groups" in cli(f"{line} --groups ^.", status=1).err
+
+
+def test_blank_slices_do_not_make_scans_copies_of_each_other(cli):
+    for folder in ("scans", "truths"):
+        Path(folder).mkdir()
+    for start in (0, 170):
+        nifti(Path(f"scans/{start}.nii"), np.stack([0 * IMAGE, scene(start=start)[0]]))
+        nifti(Path(f"truths/{start}.nii"), np.uint8([TRUTH.clip(1, 1), strokes_on(TRUTH)]))
+    said = cli("evaluate scans --labels truths --recipe entropy").out
+    assert "Whole images were held out: 2 of them" in said
+
+
 def test_labels_that_mean_nothing_score_as_chance(cli):
     strokes = np.zeros((300, 300), np.uint8)
     for index, (row, column) in enumerate(np.ndindex(6, 6)):

@@ -16,7 +16,7 @@ from entrotex.errors import InputError, concerning
 from entrotex.io.formats import is_folder
 from entrotex.io.masks import open_mask
 from entrotex.io.sources import Source, find_sources
-from entrotex.learn.inputs.copies import find_copies, fingerprint, joined
+from entrotex.learn.inputs.copies import fingerprint, joined, joined_by_copies
 from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.planes import plane_of, slices_of
@@ -68,10 +68,8 @@ def read_good_images(
     slices = [piece for each in by_input for piece in each]
 
     fingerprints: np.ndarray = np.array([each.fingerprint for each in slices])
-    together = joined(
-        find_copies(fingerprints, np.zeros(len(slices), int)),
-        np.cumsum([not each.continues_scan for each in slices]),
-    )
+    scans = np.cumsum([not each.continues_scan for each in slices])
+    together = joined_by_copies(fingerprints, np.zeros(len(slices), int), scans)
     if groups is not None:
         named = np.unique(np.asarray(groups, str), return_inverse=True)[1]
         together = joined(together, named[files])

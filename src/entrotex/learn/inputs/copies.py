@@ -88,6 +88,19 @@ def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return _components(first, second + offset, offset + second.max() + 1)[first]
 
 
+def joined_by_copies(fingerprints: np.ndarray, y: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """From the number of each part's whole, such as a slice's scan, others that copies share.
+
+    Unrelated wholes may have equal blank parts, so those count only where there are no others.
+    """
+    flat = fingerprints["thumbnail"].reshape(len(wholes), -1)
+    is_blank = np.isclose(flat, flat[:, :1], atol=0).all(axis=1)
+    is_blank &= ~fingerprints["detail"].any(axis=(1, 2))
+    is_ignored = is_blank & np.isin(wholes, wholes[~is_blank])
+    copies = find_copies(fingerprints, y)
+    return joined(np.where(is_ignored, copies.max() + 1 + np.arange(len(y)), copies), wholes)
+
+
 def conflicts(copies: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
     """The indices of each set of copies that has more than one label."""
     mixed = np.flatnonzero(count_distinct(y, within=copies) > 1)

@@ -9,7 +9,8 @@ import numpy as np
 
 from entrotex.arrays.storage import OnDisk
 from entrotex.errors import InputError, concerning
-from entrotex.learn.inputs.copies import ANY_CLASS, find_copies, fingerprint, joined
+from entrotex.learn.groups import has_other_groups
+from entrotex.learn.inputs.copies import ANY_CLASS, fingerprint, joined_by_copies
 from entrotex.learn.inputs.planes import plane_of
 from entrotex.learn.segment.ensemble import Ensemble
 from entrotex.learn.segment.features import Features
@@ -101,7 +102,8 @@ class Folds:
     ) -> "Folds":
         """Whole images; of a single stack, whole slices; of a single plane, whole strokes.
 
-        Copies stay together, and so do the images that have one of the `groups`.
+        Copies stay together, and so do the images that have one of the `groups`. Strokes also
+        take the place of images or slices if each of those has its own classes.
         """
         images = np.array([patch.image for patch in training.patches])
         slices = np.array([patch.slice for patch in training.patches])
@@ -124,7 +126,21 @@ class Folds:
         # Neighbours in a folder or a stack are the most alike, and so go together.
         folds = np.zeros((images.max() + 1, slices.max() + 1), int)
         folds[images, slices] = [order[key] * count // len(order) for key in keys]
-        return cls(unit, len(order), folds[*sample.places[:, :2].T])
+        planned = cls(unit, len(order), folds[*sample.places[:, :2].T])
+        if len(np.unique(sample.classes[planned.testable(sample)])) > 1:
+            return planned
+        if groups is None and len(order) == len(np.unique(numbers)):
+            return cls._by_stroke(sample)
+        raise InputError(
+            f"nothing can be held out, for fewer than two classes have labels in several {unit}; "
+            "label the classes in another"
+        )
+
+    def testable(self, sample: PixelSample) -> np.ndarray:
+        """The labelled rows whose class is also in another fold, from which it can be learned."""
+        rows = sample.is_labelled
+        rows[rows] = has_other_groups(sample.classes[rows], self.of_rows[rows])
+        return rows
 
     @classmethod
     def _by_stroke(cls, sample: PixelSample) -> "Folds":
@@ -157,7 +173,7 @@ def cross_validate(
         with serial_blas():
             ensemble = Ensemble.fit(sample[~is_held], count)
             given = ensemble.perceptron.logits(ensemble.inputs(sample)).argmax(axis=1)
-        tested = is_held & sample.is_labelled
+        tested = is_held & folds.testable(sample)
         confusions.append(_confusion(sample.classes[tested], given[tested], count))
         mapped += np.bincount(given[~sample.is_labelled], minlength=count)
 
@@ -183,7 +199,7 @@ def _with_copies_joined(training: TrainingSet, numbers: np.ndarray) -> np.ndarra
                 fingerprints += [fingerprint(plane.crop(block)) for block in blocks]
             else:
                 fingerprints += [fingerprint(plane)] * len(blocks)
-    return joined(numbers, find_copies(np.array(fingerprints), np.full(len(numbers), ANY_CLASS)))
+    return joined_by_copies(np.array(fingerprints), np.full(len(numbers), ANY_CLASS), numbers)
 
 
 def _confusion(true: np.ndarray, given: np.ndarray, count: int) -> np.ndarray:

@@ -64,14 +64,13 @@ def evaluate(
         "mean_iou_of_folds": each,
         "recipe": segmenter.recipe,
     }
-    return Summary([*_lines(names, overlap), method, WEIGHTING, *notes], scores)
+    return Summary([*_lines(names, overlap, folds.unit), method, WEIGHTING, *notes], scores)
 
 
-def _lines(names: Sequence[str], overlap: Overlap) -> Iterator[str]:
+def _lines(names: Sequence[str], overlap: Overlap, unit: str) -> Iterator[str]:
     yield f"Mean IoU: {overlap.mean_iou:.1%}; {overlap.accuracy:.1%} of the pixels are right."
+    cause = "it has one stroke" if unit == "strokes" else f"label it in more {unit}"
     width = max(map(len, names))
     for name, iou, pixels in zip(names, overlap.iou, overlap.tested, strict=True):
-        score = (
-            f"IoU {iou:6.1%}, on {pixels:,} pixels" if pixels else "not tested: it has one stroke"
-        )
+        score = f"IoU {iou:6.1%}, on {pixels:,} pixels" if pixels else f"not tested: {cause}"
         yield f"  {name:<{width}}  {score}"
