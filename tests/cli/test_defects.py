@@ -197,6 +197,16 @@ def test_evaluate_shows_recall_against_false_alarms_at_thresholds_that_give_them
         scores = json.loads(cli(f"{line} --json --threshold {point['threshold'] + change}").out)
         assert scores["false_alarms"] == alarms
     assert f"{point['threshold']:.4f}          0.0%  100.0%" in cli(line).out
+    assert json.loads(cli(f"{line} --json --min-size 900").out)["operating_points"] == []
+
+
+def test_no_threshold_is_said_to_pass_an_unfamiliar_image(cli):
+    for index, image in enumerate([*cloths(6, start=70), cloth(80)[:20]]):
+        save(f"set/test/good/more{index}.png", image)
+    line = "evaluate set --good --recipe entropy --shots 4 --json"
+    point = json.loads(cli(line).out)["operating_points"][0]
+    scores = json.loads(cli(f"{line} --threshold {point['threshold']}").out)
+    assert point["false_alarms"] == scores["false_alarms"] == 0.1
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,8 @@ def evaluate(
         "shown_defects": len(shown),
     }
     scores |= _scores(rows, np.array([each.is_good for each in tests]), pixels)
+    if detector.min_size:  # An alarm then depends on the defects' sizes, which no score tells.
+        scores["operating_points"] = []
     scores["promised_false_alarms"] = detector.promised_false_alarms_
     figures = {TITLES[key]: f"{scores[key]:.1%}" for key in TITLES if scores[key] is not None}
     if predictions:
@@ -200,7 +202,8 @@ def _scores(rows: list[dict[str, Any]], is_good: np.ndarray, pixels: PixelScores
     """A score is None if the set lacks what it takes."""
     kinds, heat = (np.array([row[name] for row in rows]) for name in ("kind", "score"))
     named = np.array([row["predicted_kind"] or "" for row in rows])
-    alarms = np.array([row["status"] != "ok" for row in rows])
+    statuses = np.array([row["status"] for row in rows])
+    alarms, is_unfamiliar = statuses != "ok", statuses == "unfamiliar"
 
     def share(values: np.ndarray, among: np.ndarray) -> float | None:
         return float(values[among].mean()) if among.any() else None
@@ -216,12 +219,18 @@ def _scores(rows: list[dict[str, Any]], is_good: np.ndarray, pixels: PixelScores
         "recall": share(alarms, ~is_good),
         "recall_by_kind": {str(k): share(alarms, kinds == k) for k in np.unique(kinds[~is_good])},
         "named_rightly": share(named == kinds, ~is_good & (named != "")),
-        "operating_points": _operating_points(heat[is_good], heat[~is_good]) if has_both else [],
+        "operating_points": _operating_points(heat, is_good, is_unfamiliar) if has_both else [],
     }
 
 
-def _operating_points(good: np.ndarray, defective: np.ndarray) -> list[dict[str, float]]:
-    """For each of the `RATES`, the lowest threshold that keeps to it on these images."""
+def _operating_points(
+    heat: np.ndarray, is_good: np.ndarray, is_unfamiliar: np.ndarray
+) -> list[dict[str, float]]:
+    """For each of the `RATES`, the lowest threshold that keeps to it on these images.
+
+    An unfamiliar image passes at no threshold.
+    """
+    good, defective = (np.where(is_unfamiliar, np.inf, heat)[each] for each in (is_good, ~is_good))
     allowed = np.unique(np.floor(np.multiply(RATES, len(good)) + 1e-9).astype(int))
     thresholds = np.unique(np.sort(good)[::-1][allowed].clip(0) + 10.0**-DIGITS)[::-1].round(DIGITS)
     return [
@@ -230,7 +239,7 @@ def _operating_points(good: np.ndarray, defective: np.ndarray) -> list[dict[str,
             "false_alarms": float(np.mean(good >= threshold)),
             "recall": float(np.mean(defective > threshold)),
         }
-        for threshold in thresholds
+        for threshold in thresholds[np.isfinite(thresholds)]
     ]
 
 
