@@ -259,6 +259,19 @@ def test_evaluate_holds_out_copies_and_groups_together(cli, groups):
     assert [*tested.values()] == [2] * 6
 
 
+def test_a_table_names_the_groups(cli):
+    lines = ["path,label,group"]
+    for index in range(8):
+        save(f"good{index // 2}_{index}.png", cloth(index))
+        save(f"stain{index // 2}_{index}.png", stained(cloth(60 + index)))
+        lines += [f"{e}{index // 2}_{index}.png,{e},{index // 2}" for e in ("good", "stain")]
+    Path("parts.csv").write_text("\n".join(lines))
+    assert "count as 4," in cli("train parts.csv --good --recipe entropy -o b.model").out
+    cli("evaluate parts.csv --good --recipe entropy -o a.csv")
+    tested = Counter(Path(row["path"]).name[:-6] for row in rows(Path("a.csv").read_text()))
+    assert [*tested.values()] == [2] * 4
+
+
 def test_evaluate_does_not_test_what_was_copied_into_training(cli):
     shutil.copy("set/test/good/0.png", "set/train/good/alarm.png")
     save("bad/first.png", et.read_image("set/test/stain/1.png"))

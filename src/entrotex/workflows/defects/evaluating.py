@@ -138,7 +138,7 @@ def _split(
         )
         tests = [each for each in tests if copies[each] not in learned]
     if shown and all(each.is_good for each in tests):
-        names = _specimens(shown, copies, groups and _groups_of_defective(shown, groups, sources))
+        names = _specimens(shown, copies, _groups_of_defective(shown, groups, sources))
         kinds = {name: each.kind or "" for each, name in zip(shown, names, strict=True)}
         order = sorted(rng.permutation([*kinds]).tolist(), key=kinds.__getitem__)
         shown, held_out = _parted(shown, names, order[::2])
@@ -167,8 +167,12 @@ def _copies(entries: list[Entry], finder: SampleFinder, monitor: Monitor) -> dic
     return numbers
 
 
-def _groups_of_defective(entries: list[Entry], pattern: str, sources: Sequence[Path]) -> list[str]:
+def _groups_of_defective(
+    entries: list[Entry], pattern: str | None, sources: Sequence[Path]
+) -> list[str] | None:
     """Below the folder of each one's kind. One that the pattern does not match stands alone."""
+    if pattern is None:
+        return groups_of(entries, None, sources)
     groups, names = GroupPattern(pattern), []
     for path, kind in ((each.path, each.kind) for each in entries):
         folders = [*(each for each in path.parents if each.name == kind), *sources]
@@ -176,7 +180,9 @@ def _groups_of_defective(entries: list[Entry], pattern: str, sources: Sequence[P
     return names
 
 
-def _specimens(entries: list[Entry], copies: dict[Entry, int], groups: Any) -> list[str]:
+def _specimens(
+    entries: list[Entry], copies: dict[Entry, int], groups: list[str] | None
+) -> list[str]:
     """A name for each image, which its copies and its group share."""
     names = groups or [str(each.path) for each in entries]
     numbers = np.unique(names, return_inverse=True)[1]

@@ -49,6 +49,8 @@ class Entry(NamedTuple):
         None for a good image that is in no folder for training or for testing.
     masks : Path or None
         Where the mask of its defects should be.
+    group : str or None
+        Its specimen, if a table names one.
     """
 
     path: Path
@@ -56,6 +58,7 @@ class Entry(NamedTuple):
     kind: str | None = None
     is_for_training: bool | None = None
     masks: Path | None = None
+    group: str | None = None
 
 
 def read_entries(
@@ -93,7 +96,7 @@ def _each_once(entries: list[Entry]) -> list[Entry]:
             entry = entry._replace(
                 kind=entry.kind or earlier.kind, masks=entry.masks or earlier.masks
             )
-        last[place] = entry
+        last[place] = entry._replace(group=entry.group or (earlier.group if earlier else None))
     return [*last.values()]
 
 
@@ -104,9 +107,13 @@ def samples_of(entries: Sequence[Entry], finder: SampleFinder) -> list[Sample]:
 def groups_of(
     entries: Sequence[Entry], pattern: str | None, sources: Sequence[Path]
 ) -> list[str] | None:
-    """What the pattern finds in each path, below the folders that only sort the images."""
+    """What the pattern finds in each path, below the folders that only sort the images.
+
+    Without one, the groups of the tables. An image of no known group is a group of its own.
+    """
     if pattern is None:
-        return None
+        is_named = any(each.group for each in entries)
+        return [each.group or str(each.path) for each in entries] if is_named else None
     sorting = {p for e in entries for p in e.path.parents if _says_good(p.name)}
     inside = [each for each in sorting if any(source in each.parents for source in sources)]
     return groups_in_paths(pattern, [str(each.path) for each in entries], [*inside, *sources])
@@ -216,7 +223,8 @@ def _in_table(table: Path) -> list[Entry]:
         if (is_good := _says_good(label or status)) is None and not label:
             raise InputError(f"{record}: its status is {status!r}; make it ok or defect")
         names = [each for each in (label, kind) if each not in ("", UNKNOWN_KIND)]
-        entries.append(Entry(path, True) if is_good else Entry(path, False, _kind(names), True))
+        entry = Entry(path, True) if is_good else Entry(path, False, _kind(names), True)
+        entries.append(entry._replace(group=record.cells.get("group") or None))
     if doubted:
         warnings.warn(
             f"{table}: left out {counted(len(doubted), 'row')} with no verdict, such as row "
