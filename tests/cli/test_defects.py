@@ -14,7 +14,7 @@ import pytest
 import rasterio
 import tifffile
 from distributed import LocalCluster
-from made_files import UTM, geotiff, nifti
+from made_files import UTM, dicom_series, geotiff, nifti
 from PIL import Image
 from surfaces import cloth, cloths, overlap, stained
 
@@ -141,6 +141,17 @@ def test_a_scan_is_one_group_and_its_map_keeps_its_place(cli):
     heat = nibabel.load("heat.nii")
     assert row["defects"] == "2" and (heat.affine == affine).all()
     assert (heat.get_fdata()[70, 40] > 1).tolist() == [False, True] * 2
+
+
+def test_the_files_of_a_dicom_series_are_one_group(cli):
+    for start in (0, 3):
+        volume = np.uint16(cloths(3, start=start))
+        dicom_series(Path(f"scans/good/{start}"), volume, SeriesInstanceUID=f"1.2.{start}")
+    dicom_series(Path("scans/bad"), np.uint16([stained(cloth(50))]))
+    assert "count as 2," in cli("train scans --good --recipe entropy -o b.model").out
+    cli("evaluate scans --good --recipe entropy -o a.csv")
+    tested = Counter(Path(row["path"]).parent for row in rows(Path("a.csv").read_text()))
+    assert [*tested.values()] == [1, 3]
 
 
 def test_blank_slices_do_not_make_scans_one_group(cli):

@@ -50,7 +50,7 @@ class Entry(NamedTuple):
     masks : Path or None
         Where the mask of its defects should be.
     group : str or None
-        Its specimen, if a table names one.
+        Its specimen, if a table names one; or else its DICOM series.
     """
 
     path: Path
@@ -84,7 +84,14 @@ def read_entries(
         entries = [e if e.is_good else e._replace(masks=defect_masks) for e in entries]
     if not any(each.is_good and each.is_for_training is not False for each in entries):
         raise InputError(f"{sources[0]} holds no good images to train on; put them in good/")
-    return entries
+    series = _series_of([each.path for each in entries])
+    return [e._replace(group=e.group or series.get(e.path.resolve())) for e in entries]
+
+
+def _series_of(paths: list[Path]) -> dict[Path, str]:
+    """The name of the series of each file that is a slice of one."""
+    sources = (sample.source for sample in SampleFinder()(paths, joins_series=True))
+    return {file.resolve(): str(e.name) for e in sources if len(e.files) > 1 for file in e.files}
 
 
 def _each_once(entries: list[Entry]) -> list[Entry]:
@@ -109,7 +116,7 @@ def groups_of(
 ) -> list[str] | None:
     """What the pattern finds in each path, below the folders that only sort the images.
 
-    Without one, the groups of the tables. An image of no known group is a group of its own.
+    Without one, the entries' own groups. An image of no known group is a group of its own.
     """
     if pattern is None:
         is_named = any(each.group for each in entries)
