@@ -113,6 +113,14 @@ def test_runners_up_and_cut_offs(cli):
     assert rows(cli("predict b.model new --max-novelty 9").out)[0]["status"] == "ok"
 
 
+def test_an_accuracy_on_a_models_own_answers_gets_a_note(cli):
+    cli("predict a.model new -o answers.csv --min-probability 0 --max-novelty 99")
+    for line in ("train {} -o b.model", "evaluate {} --repeats 1"):
+        line += " --recipe entropy"
+        assert "A model gave 12 labels." in cli(line.format("known answers.csv")).out
+        assert "A model gave" not in cli(line.format("known")).out
+
+
 @pytest.mark.parametrize("is_absolute", [False, True])
 def test_groups_are_found_below_the_folder_as_in_training(cli, is_absolute):
     folder = Path("new").absolute() if is_absolute else "new"

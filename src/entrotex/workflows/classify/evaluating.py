@@ -16,7 +16,7 @@ from entrotex.learn.classify.sources import open_study
 from entrotex.learn.inputs.samples import SampleFinder
 from entrotex.progress import SILENT, Monitor
 from entrotex.wording import counted
-from entrotex.workflows.classify.training import untested_note
+from entrotex.workflows.classify.training import own_answers_note, untested_note
 from entrotex.workflows.learning import Summary
 
 WORST_GROUPS = 5
@@ -62,7 +62,7 @@ def evaluate(
             write_page(evaluation_page(result, title, drawn, alone), report)
         if figures:
             _save_figures(drawn, figures)
-    return Summary(list(_lines(result, alone)), scores)
+    return Summary([*_lines(result, alone), *own_answers_note(sources)], scores)
 
 
 def _save_figures(figures: dict[str, Any], folder: Path) -> None:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from entrotex.io.collection import HEADINGS
+from entrotex.io.tables.reading import read_records
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.classify.evaluation import cross_check, suspects
 from entrotex.learn.classify.scores import Evaluation
@@ -15,6 +17,7 @@ from entrotex.learn.heads.kernel_mix import LEFT_OUT
 from entrotex.learn.inputs.picture import shown_bands
 from entrotex.learn.inputs.samples import SampleFinder
 from entrotex.progress import SILENT, Monitor
+from entrotex.wording import counted
 
 MOST_SUSPECTS = 20
 
@@ -40,6 +43,7 @@ def train(
         yield "Accuracy cannot be estimated: it takes two classes with two images or groups each."
     else:
         yield from _estimate(check)
+        yield from own_answers_note(sources)
         yield from _mislabelled(check)
     if study.pool and len(classifier.to_label_):
         yield "Label these next:"
@@ -49,6 +53,18 @@ def train(
 def untested_note(labels: Sequence[object]) -> list[str]:
     names = ", ".join(map(str, labels))
     return [f"Not tested, because they have only one image or group:  {names}"] if labels else []
+
+
+def own_answers_note(sources: Sequence[Path]) -> list[str]:
+    """A model agrees with its predecessor's answers, whether or not they are right."""
+    tables = (read_records(e, HEADINGS, required=("path", "label")) for e in sources if e.is_file())
+    rows = (record.cells for table in tables for record in table)
+    count = sum(e.get("status") == "ok" and e.get("predicted") == e["label"] for e in rows)
+    note = (
+        f"A model gave {counted(count, 'label')}. Unless you have checked its answers, "
+        "the accuracy is too high."
+    )
+    return [note] if count else []
 
 
 def _what_was_used(study: Study) -> Iterator[str]:
