@@ -113,12 +113,16 @@ def test_runners_up_and_cut_offs(cli):
     assert rows(cli("predict b.model new --max-novelty 9").out)[0]["status"] == "ok"
 
 
-def test_an_accuracy_on_a_models_own_answers_gets_a_note(cli):
+def test_a_models_own_answers_count_towards_the_accuracy_only_if_there_are_no_others(cli):
     cli("predict a.model new -o answers.csv --min-probability 0 --max-novelty 99")
+    for sources, table in ("known", "alone.csv"), ("known answers.csv", "both.csv"):
+        cli(f"evaluate {sources} --recipe entropy --repeats 2 --predictions {table}")
+    assert Path("both.csv").read_text() == Path("alone.csv").read_text()
     for line in ("train {} -o b.model", "evaluate {} --repeats 1"):
         line += " --recipe entropy"
-        assert "A model gave 12 labels." in cli(line.format("known answers.csv")).out
-        assert "A model gave" not in cli(line.format("known")).out
+        assert "without the 12 images" in cli(line.format("known answers.csv")).out
+        assert "A model gave these labels" in cli(line.format("answers.csv")).out
+        assert "model answered" not in cli(line.format("known")).out
 
 
 @pytest.mark.parametrize("is_absolute", [False, True])

@@ -42,12 +42,16 @@ _SPLIT = re.compile(
 
 @dataclass(frozen=True)
 class Collection:
-    """Labelled images. `names` are their paths below the folder, or as the table gives them."""
+    """Labelled images. `names` are their paths below the folder, or as the table gives them.
+
+    The `answered` paths are those that only a table of `predict` lists.
+    """
 
     paths: list[Path]
     names: list[str]
     labels: list[str]
     groups: list[str] | None = None
+    answered: frozenset[Path] = frozenset()
 
 
 def read_collection(
@@ -95,10 +99,12 @@ def _joined(parts: list[Collection]) -> Collection:
                 part.groups[index] if part.groups else group,
             )
     paths, names, labels, _ = map(list, zip(*rows.values(), strict=True))
-    if not any(part.groups for part in parts):
-        return Collection(paths, names, labels)
     # An image of no known group is a group of its own.
-    return Collection(paths, names, labels, [row[3] or str(real) for real, row in rows.items()])
+    groups = [row[3] or str(real) for real, row in rows.items()]
+    has_groups = any(part.groups for part in parts)
+    given = {path.resolve() for part in parts for path in part.paths if path not in part.answered}
+    answered = frozenset(row[0] for real, row in rows.items() if real not in given)
+    return Collection(paths, names, labels, groups if has_groups else None, answered)
 
 
 def _from_folder(folder: Path, masks: str | Path | None) -> Collection:
@@ -183,7 +189,7 @@ def _from_table(table: Path) -> Collection:
             raise InputError(f"{record}: {path} is not a file")
         paths.append(path)
     names = [record.cells["path"].replace("\\", "/") for record in records]
-    return Collection(paths, names, labels, groups)
+    return Collection(paths, names, labels, groups, frozenset(paths if predicted else ()))
 
 
 def _answered(records: list[Record]) -> list[Record]:

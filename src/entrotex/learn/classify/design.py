@@ -32,7 +32,11 @@ class Design:
         return cls(protocol, shots or SHOTS, seed, repeats, pattern)
 
     def splits(self, study: Study) -> list[Split]:
-        """None at all, unless they test two classes or more."""
+        """None at all, unless they test two classes or more.
+
+        An earlier model's answers are used only if the other images do not suffice. A model agrees
+        with them whether or not they are right, and learns from them the labels behind them.
+        """
         sizes = np.bincount(study.y)
         if "group" in self.protocol and study.groups is None:
             raise InputError(f"the protocol {self.protocol} needs groups; name them with `groups`")
@@ -41,9 +45,17 @@ class Design:
                 f"class '{study.classes[sizes.argmin()]}' has {sizes.min()} images, "
                 f"so {self.shots} shots leave none to test on"
             )
-        splits = protocols.make_splits(
-            self.protocol, study.y, study.groups, study.copies, self.shots, self.seed, self.repeats
+        splits = self._splits_of(study, np.flatnonzero(~study.is_answered))
+        return splits or self._splits_of(study, np.arange(len(study.y)))
+
+    def _splits_of(self, study: Study, rows: np.ndarray) -> list[Split]:
+        if not len(rows):
+            return []
+        y, groups = study.y[rows], None if study.groups is None else study.groups[rows]
+        drawn = protocols.make_splits(
+            self.protocol, y, groups, study.copies[rows], self.shots, self.seed, self.repeats
         )
+        splits = [Split(rows[train], rows[test]) for train, test in drawn]
         if study.pool and self.protocol in ("halves", "shots"):
             overlap = study.pool.overlap()
             splits = protocols.sharing_tests(splits, overlap, study.y, study.specimens, self.seed)

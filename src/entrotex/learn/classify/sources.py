@@ -36,7 +36,9 @@ def open_study(
     named = collection.groups if pattern is None else pattern.of_all(collection.names)
     pool = _unlabelled(_listed(unlabelled), finder, pattern, collection) if unlabelled else None
     samples = finder.paired(collection.paths)
-    return classifier.study(samples, collection.labels, named, pool, monitor)
+    study = classifier.study(samples, collection.labels, named, pool, monitor)
+    study.is_answered[:] = [path in collection.answered for path in collection.paths]
+    return study
 
 
 def _unlabelled(

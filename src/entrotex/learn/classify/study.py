@@ -68,6 +68,8 @@ class Study:
         The same for images that are linked by a group or as copies.
     conflicts : list of ndarray
         The sets of copies that have more than one label.
+    is_answered : ndarray of bool
+        The images whose labels began as an earlier model's answers.
     profile : Profile
         That of all the images.
     pool : Pool or None
@@ -91,6 +93,7 @@ class Study:
         self.cut_offs, self.network, self.monitor = cut_offs or CutOffs(), network, monitor
         self.classes, self.y = encode_labels(labels, len(samples))
         self.group_names, self.groups = encode_groups(groups, len(samples))
+        self.is_answered = np.zeros(len(samples), bool)
         if unlabelled and not as_head(recipe.head).learns_unlabelled:
             raise InputError("this recipe cannot learn from `unlabelled` images; 'deep' can")
         self._extraction(recipe.extractors)  # Missing weights are reported before long work.

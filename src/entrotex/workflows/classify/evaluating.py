@@ -62,7 +62,7 @@ def evaluate(
             write_page(evaluation_page(result, title, drawn, alone), report)
         if figures:
             _save_figures(drawn, figures)
-    return Summary([*_lines(result, alone), *own_answers_note(sources)], scores)
+    return Summary([*_lines(result, alone), *own_answers_note(result)], scores)
 
 
 def _save_figures(figures: dict[str, Any], folder: Path) -> None:

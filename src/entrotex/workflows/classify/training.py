@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from entrotex.io.collection import HEADINGS
-from entrotex.io.tables.reading import read_records
 from entrotex.learn.classify.classifier import TextureClassifier
 from entrotex.learn.classify.evaluation import cross_check, suspects
 from entrotex.learn.classify.scores import Evaluation
@@ -43,7 +41,7 @@ def train(
         yield "Accuracy cannot be estimated: it takes two classes with two images or groups each."
     else:
         yield from _estimate(check)
-        yield from own_answers_note(sources)
+        yield from own_answers_note(check)
         yield from _mislabelled(check)
     if study.pool and len(classifier.to_label_):
         yield "Label these next:"
@@ -52,19 +50,18 @@ def train(
 
 def untested_note(labels: Sequence[object]) -> list[str]:
     names = ", ".join(map(str, labels))
-    return [f"Not tested, because they have only one image or group:  {names}"] if labels else []
+    return [f"Not tested, because they have too few images or groups:  {names}"] if labels else []
 
 
-def own_answers_note(sources: Sequence[Path]) -> list[str]:
-    """A model agrees with its predecessor's answers, whether or not they are right."""
-    tables = (read_records(e, HEADINGS, required=("path", "label")) for e in sources if e.is_file())
-    rows = (record.cells for table in tables for record in table)
-    count = sum(e.get("status") == "ok" and e.get("predicted") == e["label"] for e in rows)
+def own_answers_note(check: Evaluation) -> list[str]:
+    is_answered = check.study.is_answered
+    if is_answered[check.tests["sample"]].any():
+        return ["A model gave these labels. Unless you checked them, the accuracy is too high."]
     note = (
-        f"A model gave {counted(count, 'label')}. Unless you have checked its answers, "
-        "the accuracy is too high."
+        f"The accuracy is without the {counted(int(is_answered.sum()), 'image')} that a model "
+        "answered. If you checked them all, delete the table's column 'status' to count them."
     )
-    return [note] if count else []
+    return [note] if is_answered.any() else []
 
 
 def _what_was_used(study: Study) -> Iterator[str]:
