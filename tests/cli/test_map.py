@@ -27,6 +27,7 @@ from rasterio.control import GroundControlPoint
 import entrotex as et
 from entrotex.arrays import blocks
 from entrotex.io.images import read_volume
+from entrotex.io.sources import one_source
 from entrotex.report.map_picture import save_map_picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -261,3 +262,36 @@ def test_metres_are_not_mistaken_for_degrees(cli):
     assert "as in 60m" in cli("map a.tif --resample 60 -o b.tif", status=1).err
     cli("map a.tif --resample 60m -o b.tif")
     assert et.read_image("b.tif").shape == (21, 21)
+
+
+@pytest.fixture
+def stack_without_depth(cli):
+    """Its pixels are 0.25 mm high and 0.5 mm wide."""
+    volume = noise(5, 24, 20)
+    sizes = {"axes": "ZYX", "PhysicalSizeY": 250, "PhysicalSizeX": 500}
+    tifffile.imwrite("a.ome.tif", volume, metadata=sizes)
+    return volume
+
+
+def test_a_filter_within_slices_needs_no_depth(cli, stack_without_depth):
+    planes = [et.filter_image(each, "log", (0.25, 0.5), sigma_mm=1) for each in stack_without_depth]
+    cli("map a.ome.tif --filter log:sigma_mm=1,dimensions=2 -o b.tif")
+    assert_array_equal(et.read_volume("b.tif"), planes)
+    volume = et.read_volume("a.ome.tif")
+    assert_array_equal(et.filter_image(volume, "log", sigma_mm=1, dimensions=2), planes)
+
+    with pytest.warns(UserWarning, match="counts pixels"):
+        cli("map a.ome.tif --filter log:sigma_mm=1 -o c.tif")
+    in_voxels = et.filter_image(stack_without_depth, "log", sigma_mm=1)
+    assert_array_equal(et.read_volume("c.tif"), in_voxels)
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.zarr", "b.nii"])
+def test_slices_are_resampled_without_a_depth(cli, stack_without_depth, name):
+    cli(f"map a.ome.tif --resample 1,1mm --filter log:sigma_mm=2,dimensions=2 -o {name}")
+    cli(f"map a.ome.tif --params {name} --pixel-size 7,0.25,0.5mm -o known.tif")
+    assert_array_equal(et.read_volume(name), et.read_volume("known.tif"))
+    image = one_source(Path(name)).open()
+    assert (image.shape, image.plane_pixel_size) == ((5, 6, 10), (0.001, 0.001))
+    refused = cli(f"map a.ome.tif --resample 1mm -o {name}", status=1)
+    assert "distance between slices" in refused.err

@@ -68,9 +68,9 @@ def _header(layout: Layout) -> nibabel.Nifti1Header:
             header.set_xyzt_units(_UNITS[unit])
         header.set_qform(_untilted(affine) if _is_sheared(affine) else affine, "scanner")
         header.set_sform(affine, "scanner")
-    elif image.spacing:
+    elif steps := image.spacing or image.plane_spacing:  # NIfTI has no unknown depth; it stays 1.
         factor = units.convert(1, image.unit, unit) if metres else 1
-        header["pixdim"][1 : len(image.spacing) + 1] = np.multiply(image.spacing[::-1], factor)
+        header["pixdim"][1 : len(steps) + 1] = np.multiply(steps[::-1], factor)
         header.set_xyzt_units(_UNITS[unit] if metres else None)
     return header
 

@@ -40,9 +40,9 @@ def create(path: Path, layout: Layout) -> Iterator[ZarrStore]:
     if image.place.geo and image.place.affine is not None:
         attributes |= {"grid_mapping": "spatial_ref", "coordinates": "spatial_ref"}
         _add_map_coordinates(group, image)
-    elif image.spacing:
+    elif steps := image.spacing or image.plane_spacing:
         for axis, size, step in zip(
-            _DIMENSIONS[::-1], image.shape[::-1], image.spacing[::-1], strict=False
+            _DIMENSIONS[::-1], image.shape[::-1], steps[::-1], strict=False
         ):
             _add_axis(group, axis, step * np.arange(size, dtype=float), {"units": image.unit or ""})
     if layout.classes:

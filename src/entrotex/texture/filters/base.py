@@ -1,6 +1,7 @@
 """What every filter provides, and the rules for its parameters."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
@@ -42,6 +43,22 @@ class Filter:
     def axes(self) -> tuple[int, ...]:
         """Those of a volume along which it filters, in IBSI's order: x, y and perhaps z."""
         return (2, 1, 0)[: self.dimensions]
+
+    @property
+    def is_within_slices(self) -> bool:
+        return self.dimensions == 2
+
+    def spacing_in_stack(self, plane: Spacing) -> tuple[float, ...]:
+        """Where only the spacing within a `plane` is known, a filter across them counts pixels."""
+        if self.is_within_slices:
+            return (1.0, *plane)
+        if any(name.endswith("_mm") for name in self.parameters):
+            warnings.warn(
+                f"the distance between slices is unknown, so the filter {self} counts pixels; "
+                "give `spacing`, or give `pixel_size`",
+                stacklevel=1,
+            )
+        return (1.0, 1.0, 1.0)
 
     def along_axes(self, value: Any, otherwise: Any = 0) -> tuple[Any, ...]:
         return tuple(value if axis in self.axes else otherwise for axis in range(3))

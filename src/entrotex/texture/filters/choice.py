@@ -61,8 +61,8 @@ def filter_image(
            [0., 1., 1.]], dtype=float32)
     """
     grey = Image.measured(image, None, channel_axis).grey().spatial()
-    steps = _spacing(grey, spacing)
-    chosen = make_filter(filter, parameters, len(steps))
+    chosen = make_filter(filter, parameters, len(grey.shape))
+    steps = _spacing(grey, spacing, chosen)
 
     def respond(values: np.ndarray) -> np.ndarray:
         plain, missing = Image(values).read()
@@ -121,7 +121,9 @@ def make_filter(kind: str, parameters: dict[str, Any], axes: int) -> Filter:
     return FILTERS[kind](**given)
 
 
-def _spacing(image: Image, given: Any) -> tuple[float, ...]:
+def _spacing(image: Image, given: Any, chosen: Filter) -> tuple[float, ...]:
+    if given is None and image.plane_spacing and (plane := image.plane_pixel_size):
+        return chosen.spacing_in_stack([1000 * metres for metres in plane])
     if given is None:
         return tuple(1000 * metres for metres in image.pixel_size or [0.001] * len(image.shape))
     try:

@@ -41,6 +41,10 @@ class Gabor(Filter):
         if self.pooling and not self.theta_step_deg:
             raise InputError("the gabor filter has one angle to pool; give its theta_step_deg")
 
+    @property
+    def is_within_slices(self) -> bool:
+        return not self.orthogonal_planes
+
     def reach(self, spacing: Spacing) -> tuple[int, ...]:
         radius = self.truncate_sigmas * self.sigma_mm * max(1, 1 / self.gamma)
         depth, height, width = (int(radius / step + 0.5) for step in spacing)

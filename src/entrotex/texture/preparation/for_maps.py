@@ -51,8 +51,8 @@ def map_inputs(preparation: Preparation, filters: Sequence["Filter | None"]) -> 
             box, inside = whole(grid.shape), None
     shape, voxel = grid.shape if grid else image.shape, preparation.voxel_on(grid)
     streams = isinstance(preparation.image.values, OnDisk) and not any(
-        each and (each.padding == "periodic" or None in each.margin(voxel.spacing_mm))
-        for each in filters
+        each.padding == "periodic" or None in each.margin(sizes)
+        for each, sizes in preparation.sizes_on(grid, filters).items()
     )
 
     def images_of(box: Region, filters: Sequence["Filter | None"], mask: Any) -> list[Image]:
@@ -82,8 +82,9 @@ def _on_grid(image: Image, grid: Grid) -> Image:
     """With the grid's spacing and place, but still its own pixels."""
     origins, steps = zip(*((float(axis.places[0]), axis.step) for axis in grid.axes), strict=True)
     spacing = image.spacing and tuple(map(stretched, image.spacing, map(abs, steps)))
+    plane = image.plane_spacing and tuple(map(stretched, image.plane_spacing, map(abs, steps[1:])))
     place = image.place.regridded(origins, steps)
-    return replace(image, spacing=spacing, place=place, wrapping=Wrapping())
+    return replace(image, spacing=spacing, plane_spacing=plane, place=place, wrapping=Wrapping())
 
 
 def _marked(box: Region, inside: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The steps before binning, in IBSI's order: normalise, resample, re-segment and filter."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Pixels = tuple[np.ndarray, np.ndarray | None]  # Values, and which of them are missing.
 Scale = tuple[float, float]  # The mean and the standard deviation of a z-score.
 Filters = Sequence["Filter | None"]  # None stands for no filter.
+Sizes = Mapping["Filter", Sequence[float]]  # Of a pixel in millimetres, as each filter takes it.
 
 _PIXELS_PER_CALL = 1 << 13  # A small region costs about as much as this many more pixels.
 _MOST_KEPT = 1 << 27  # values
@@ -110,6 +111,16 @@ class Preparation:
         sizes = map(stretched, self.voxel.spacing, steps)
         return self.voxel._replace(spacing=tuple(sizes))
 
+    def sizes_on(self, grid: Grid | None, filters: Filters) -> Sizes:
+        sizes, plane = self.voxel_on(grid).spacing_mm, self.spacing.plane
+        if plane is None:
+            return {each: sizes for each in filters if each}
+        return {
+            each: tuple(map(stretched, each.spacing_in_stack(plane.voxel.spacing_mm), sizes))
+            for each in filters
+            if each
+        }
+
     def scale(self, box: Region, inside: np.ndarray | None) -> Scale | None:
         """For the z-score of a region, if that is asked for."""
         if self.settings.z_score == "region":
@@ -125,32 +136,32 @@ class Preparation:
         filters: Filters,
     ) -> Iterator[Pixels]:
         """A box of the grid, in the response to each filter. No mask applies."""
-        shape, sizes = grid.shape if grid else self.image.shape, self.voxel_on(grid).spacing_mm
+        shape, sizes = grid.shape if grid else self.image.shape, self.sizes_on(grid, filters)
         if self._kept is not None and self._is_worth_keeping(box, shape, sizes, filters):
             if None not in self._kept:
                 self._kept[None] = self._pixels(grid, scale, whole(shape))
             values, missing = self._kept[None]
             for each in filters:
                 if each not in self._kept and each:
-                    self._kept[each] = each.respond(values, sizes, None, missing)
+                    self._kept[each] = each.respond(values, sizes[each], None, missing)
                 response = self._kept[each] if each else values
                 yield response[box], None if missing is None else missing[box]
             return
         for gaps in (False, True):  # Filling gaps takes a wider margin.
-            part = _needed(box, shape, sizes, filters, gaps)
+            part = _needed(box, shape, sizes, gaps)
             values, missing = self._pixels(grid, scale, part)
             if missing is None or not any(filters):
                 break
         inner = relative_to(box, part)
         for each in filters:
-            response = each.respond(values, sizes, inner, missing) if each else values[inner]
+            response = each.respond(values, sizes[each], inner, missing) if each else values[inner]
             yield response, None if missing is None else missing[inner]
 
     def _is_worth_keeping(
-        self, box: Region, shape: tuple[int, ...], sizes: Sequence[float], filters: Filters
+        self, box: Region, shape: tuple[int, ...], sizes: Sizes, filters: Filters
     ) -> bool:
         """Whether the regions so far have cost as much as the whole image would."""
-        part = _needed(box, shape, sizes, filters)
+        part = _needed(box, shape, sizes)
         self._pixels_read += math.prod(shape_of(part)) + _PIXELS_PER_CALL
         pixels = math.prod(shape)
         return part == whole(shape) or pixels <= min(self._pixels_read, _MOST_KEPT // len(filters))
@@ -210,8 +221,6 @@ class Preparation:
         return Grid(tuple(axes), str(self.settings.interpolation))
 
 
-def _needed(
-    box: Region, shape: Sequence[int], sizes: Sequence[float], filters: Filters, gaps: bool = False
-) -> Region:
+def _needed(box: Region, shape: Sequence[int], sizes: Sizes, gaps: bool = False) -> Region:
     """The box with all the margins that the filters need."""
-    return enclosing([box, *(each.needs(box, shape, sizes, gaps) for each in filters if each)])
+    return enclosing([box, *(each.needs(box, shape, sizes[each], gaps) for each in sizes)])

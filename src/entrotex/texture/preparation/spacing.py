@@ -15,13 +15,15 @@ class Spacing(NamedTuple):
     """`sizes` are in a `unit` of length, or None if there is none and they count pixels.
 
     `declared` is the spacing as the file or the user has it, if any: a bare `resample` is meant in
-    the same unit. `thickness` is that of a volume of one slice.
+    the same unit. `thickness` is that of a volume of one slice. A stack that does not say how far
+    apart its slices are is measured in voxels, but may know the spacing within a `plane`.
     """
 
     sizes: tuple[float, ...]
     unit: str | None
     declared: tuple[float, ...] | None
     thickness: float = 1.0
+    plane: "Spacing | None" = None
 
     @classmethod
     def of(cls, image: Image, given: Any = None) -> "Spacing":
@@ -32,6 +34,8 @@ class Spacing(NamedTuple):
             unit = units.symbol(image.unit) or "m"
             on_ground = tuple(units.convert(each, "m", unit) for each in metres)
             return cls(on_ground if image.place.is_distorted else declared, unit, declared)
+        if (steps := image.plane_spacing) and image.plane_pixel_size:
+            return cls(ones, None, (1.0, *steps), plane=cls(steps, units.symbol(image.unit), steps))
         sizes = declared if declared and not image.nominal else ones
         return cls(sizes, "mm" if sizes == declared and image.unit == "mm" else None, declared)
 
@@ -57,15 +61,18 @@ class Spacing(NamedTuple):
         `resample` has one length, one for each axis, or two for the axes of a slice.
         """
         wanted, old = lengths(settings.resample, "resample", zero_keeps=True), self.declared
-        if old is None or (wanted[-1].unit and not self.unit):
-            raise InputError(
-                "`resample` needs the size of a pixel, which is unknown; "
-                "give `spacing`, or give `pixel_size`"
-            )
         is_explicit = settings.names == "pyradiomics" and len(wanted) == 3
         keeps_slices = len(wanted) == 2 or (settings.in_plane and not is_explicit)
         wanted = wanted * 3 if len(wanted) == 1 else wanted
-        wanted = ((units.Quantity(0), *wanted[-2:]) if keeps_slices else wanted)[-len(old) :]
+        wanted = ((units.Quantity(0), *wanted[-2:]) if keeps_slices else wanted)[-len(self.sizes) :]
+        if self.plane and not wanted[0].value:
+            return [0, *self.plane.resampled(settings)]
+        if self.plane or old is None or (wanted[-1].unit and not self.unit):
+            unknown = "the distance between slices" if self.plane else "the size of a pixel"
+            raise InputError(
+                f"`resample` needs {unknown}, which is unknown; "
+                "give `spacing`, or give `pixel_size`"
+            )
         new = [
             stretched(step, to.to(self.unit) / size) if to.unit else to.value
             for step, size, to in zip(old, self.sizes, wanted, strict=True)
