@@ -248,3 +248,40 @@ def test_a_parametric_map_has_its_real_world_values(tmp_path):
     table = mapping(1, 2, RealWorldValueLUTData=[0.5, 8.0])
     assert read(line)[0] == pytest.approx(1.544)
     np.testing.assert_allclose(read(line, table), [1.544, 0.5, 8, np.nan])
+
+
+@pytest.mark.parametrize("is_enhanced", [False, True])
+def test_a_diffusion_series_has_a_volume_for_each_direction(tmp_path, is_enhanced):
+    weightings = [(0, None), (1000, [0, 0, 1]), (1000, [0, 1, 0]), (1000, [1, 0, 0])]
+
+    def series(folder, frames):
+        folder.mkdir()
+        scan = pydicom.dcmread(enhanced(tmp_path / "base", [(at, each) for each, at in frames]))
+        for (each, _), groups in zip(frames, scan.PerFrameFunctionalGroupsSequence, strict=True):
+            del groups.MREchoSequence
+            groups.MRDiffusionSequence = item(
+                DiffusionBValue=weightings[each][0],
+                DiffusionGradientDirectionSequence=item(
+                    DiffusionGradientOrientation=weightings[each][1]
+                ),
+            )
+        if is_enhanced:
+            scan.save_as(folder / "all")
+        for number, (each, at) in enumerate([] if is_enhanced else frames):
+            dicom(
+                folder / str(number),
+                VOLUME[at] + each,
+                ImagePositionPatient=[-10, -20, 2.5 * at],
+                ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+                PixelSpacing=[0.5, 0.75],
+                DiffusionBValue=weightings[each][0],
+                DiffusionGradientOrientation=weightings[each][1],
+            )
+        return one_source(folder).open()
+
+    frames = [(each, at) for each in (2, 0, 3, 1) for at in range(5)]
+    image = series(tmp_path / "a", frames)
+    assert image.frame_axes == ("diffusion",)
+    np.testing.assert_array_equal(image.values, [VOLUME + each for each in range(4)])
+    with pytest.raises(InputError, match="missing or repeated"):
+        series(tmp_path / "b", [(3, 0), *frames[1:]])

@@ -15,7 +15,7 @@ from entrotex.arrays.validity import excluding
 from entrotex.errors import InputError
 from entrotex.io.formats import Request
 from entrotex.io.formats.axes import arranged
-from entrotex.io.formats.dicom.frames import Frame
+from entrotex.io.formats.dicom.frames import Frame, holder
 
 # Slices may be off an even spacing by this share of it, as positions are rounded in the files.
 SPACING_TOLERANCE = 0.1
@@ -62,6 +62,8 @@ def stack(name: Path, frames: list[Frame], page_axis: str | None, request: Reque
     if None not in shapes and len(shapes) == 1:
         sizes = {"depth": len(places)} | dict(zip(axes, shapes.pop() or (), strict=True))
         image = _image([frame for place, _ in sortings for frame in place], sizes)
+    elif axes.keys() <= {"diffusion", "time"} and (weighted := _by_weighting(places)):
+        image = _image(weighted, {"depth": len(places), "diffusion": len(places[0])})
     elif len(places) == 1 and page_axis:
         image = _image(frames, {page_axis: len(frames)})
     else:
@@ -126,6 +128,34 @@ def _sorted(
     shape, *others = {shape for _, shape in parts}
     ordered = [frame for part, _ in parts for frame in part]
     return ordered, None if shape is None or others else (len(parts), *shape)
+
+
+def _by_weighting(places: list[list[Frame]]) -> list[Frame] | None:
+    """The frames of each place by b-value and direction, if all places have the same ones.
+
+    They fill no grid: a b-value of 0 has no direction, and is often measured several times.
+    """
+    ordered, weightings = [], set()
+    for place in places:
+        by_key = {
+            (_weighting(frame), frame.get("", "InstanceNumber") or 0, frame.index): frame
+            for frame in place
+        }
+        if len(by_key) < len(place):
+            return None
+        ordered += [by_key[key] for key in sorted(by_key)]
+        weightings.add(tuple(key[0] for key in sorted(by_key)))
+    shared, *others = weightings
+    return ordered if len({*shared}) > 1 and not others else None
+
+
+def _weighting(frame: Frame) -> tuple[float, ...]:
+    """The b-value, and the direction if there is one."""
+    tags = holder(frame.scan, frame.index, "MRDiffusionSequence")
+    gradient = (tags.get("DiffusionGradientDirectionSequence") or [tags])[0]
+    direction = gradient.get("DiffusionGradientOrientation") or ()
+    b_value = frame.get("MRDiffusionSequence", "DiffusionBValue") or 0
+    return b_value, *(round(part, 2) for part in direction)
 
 
 def _image(frames: list[Frame], sizes: dict[str, int]) -> Image:
