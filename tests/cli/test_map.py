@@ -295,3 +295,13 @@ def test_slices_are_resampled_without_a_depth(cli, stack_without_depth, name):
     assert (image.shape, image.plane_pixel_size) == ((5, 6, 10), (0.001, 0.001))
     refused = cli(f"map a.ome.tif --resample 1mm -o {name}", status=1)
     assert "distance between slices" in refused.err
+
+
+def test_degrees_that_leave_no_texture_are_refused_on_a_wide_raster(cli):
+    grid = rasterio.Affine(0.1, 0, 10, 0, -0.1, 0)
+    geotiff("a.tif", noise(30, 600), crs="EPSG:4326", transform=grid)
+    assert "spans only 3; give its unit" in cli("map a.tif --resample 2 -o b.tif", status=1).err
+    cli("map a.tif --resample 0.5 -o b.tif")
+    assert et.read_image("b.tif").shape == (6, 120)
+    cli("map a.tif --resample 7000km -o b.tif")
+    assert et.read_image("b.tif").shape == (1, 1)

@@ -10,13 +10,12 @@ import numpy as np
 
 from entrotex.arrays.image import Image
 from entrotex.arrays.regions import Region, as_volume, relative_to, shape_of, whole, widened
-from entrotex.errors import InputError
 from entrotex.texture.counting.regions import CORNER, SHAPE, VoxelSize
 from entrotex.texture.preparation import pyradiomics, resampling
 from entrotex.texture.preparation.cutting import Cutout, enclosing
 from entrotex.texture.preparation.resampling import Axis, Grid, Located
 from entrotex.texture.preparation.resegmentation import mean_and_variance, resegmented
-from entrotex.texture.preparation.spacing import Spacing, stretched
+from entrotex.texture.preparation.spacing import Spacing, check_degrees, stretched
 from entrotex.texture.settings import TextureSettings
 
 if TYPE_CHECKING:
@@ -96,7 +95,7 @@ class Preparation:
         """The grid on which a region is measured, and the region on that grid."""
         if self.like_pyradiomics:
             spacing = self.spacing.declared or self.spacing.sizes
-            wanted = self.spacing.resampled(self.settings) if self.settings.resample else None
+            wanted = self._new_spacing() if self.settings.resample else None
             return pyradiomics.locate(
                 self.image, box, inside, spacing, wanted, self.settings, self._marks
             )
@@ -206,17 +205,18 @@ class Preparation:
         mean, variance = mean_and_variance(image.fold, ddof=int(self.like_pyradiomics))
         return mean, math.sqrt(variance) or 1.0
 
+    def _new_spacing(self) -> list[float]:
+        new = self.spacing.resampled(self.settings)
+        if self.image.unit == "degree" and self.spacing.declared == self.image.spacing:
+            check_degrees(self.image, self.settings)
+        return new
+
     @cached_property
     def _centred_grid(self) -> Grid | None:
         if not self.settings.resample:
             return None
-        sides = zip(self.spacing.resampled(self.settings), self.spacing.declared or (), strict=True)
+        sides = zip(self._new_spacing(), self.spacing.declared or (), strict=True)
         steps = [to / old if to else 1 for to, old in sides]
-        if self.image.unit == "degree" and min(np.divide(steps, self.image.shape)) > 1:
-            raise InputError(
-                "a bare `resample` is in degrees here, and is wider than the image; "
-                "give its unit, as in 60m"
-            )
         axes = map(Axis.centred, self.image.shape, steps)
         return Grid(tuple(axes), str(self.settings.interpolation))
 

@@ -86,6 +86,17 @@ class Spacing(NamedTuple):
         return new
 
 
+def check_degrees(image: Image, settings: TextureSettings) -> None:
+    """A bare `resample` that leaves no two pixels along a side was meant in metres."""
+    wanted = (lengths(settings.resample, "resample", zero_keeps=True) * 2)[-2:]
+    for to, step, size in zip(wanted, image.plane_steps or (), image.shape[-2:], strict=True):
+        if not to.unit and to.value > step * max(size / 2, 1):
+            raise InputError(
+                f"a bare `resample` is in degrees here, and the image spans only "
+                f"{step * size:.3g}; give its unit, as in {to.value:g}m"
+            )
+
+
 def stretched(length: float, times: float) -> float:
     """Without the rounding error that would turn 2 mm into 2.0000000000000004."""
     return length if times == 1 else float(f"{length * times:.15g}")
