@@ -358,3 +358,13 @@ def test_a_listing_of_names_that_are_not_utf8_finds_its_files(tmp_path):
     paths = pictures(tmp_path, os.fsdecode(b"\xe9t\xe9/caf\xe9.png"))
     with pytest.warns(UserWarning, match="not in UTF-8"):
         assert read_table(tmp_path, b"path,label\n\xe9t\xe9/caf\xe9.png,oak\n").paths == paths
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_key_that_the_first_line_of_json_lacks_is_kept(tmp_path, end):
+    pictures(tmp_path, "a.png", "m.png")
+    files = '"image": "a.png", "mask": "m.png"'
+    lines = ["", f"{{ {files} }}", f'{{ {files}, "label": 2, "site": "Lyon" }}']
+    (tmp_path / "cohort.jsonl").write_bytes(end.join(lines).encode())
+    rows = [(row.region, row.columns) for row in read_cohort(tmp_path / "cohort.jsonl")]
+    assert rows == [(None, {"site": ""}), ("2", {"site": "Lyon"})]

@@ -39,7 +39,7 @@ def readings(table: Path) -> Iterator[Iterator[Cells]]:
     is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = table.read_bytes().decode("utf-16" if is_utf16 else "utf-8-sig", "surrogateescape")
     check_cells(table, text.count("\n"), 1)
-    if text.startswith('{"'):
+    if re.match(r'\s*{\s*"', text):
         return iter([_json_rows(text)])
     if readable(text) != text:
         warnings.warn(
@@ -70,11 +70,10 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
 
 
 def _json_rows(text: str) -> Iterator[Cells]:
-    """The first line's keys are the header."""
-    header: Cells = []
-    for row in map(json.loads, filter(str.strip, io.StringIO(text))):
-        if not header:
-            yield (header := list(row))
+    """The keys of all the lines are the header, since a line may leave out an empty cell."""
+    lines = list(filter(str.strip, io.StringIO(text, newline=None)))
+    yield (header := list({name: None for line in lines for name in json.loads(line)}))
+    for row in map(json.loads, lines):
         yield ["" if row.get(name) is None else str(row[name]) for name in header]
 
 
