@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 import tifffile
+import zarr
 from made_files import dicom_series, geotiff, nifti, noise, palette_picture, picture
 
 import entrotex as et
@@ -162,3 +163,20 @@ def test_labels_for_each_channel_are_not_taken_for_times(cli):
     tifffile.imwrite("a.tif", film, imagej=True, metadata={"axes": "TCYX"})
     tifffile.imwrite("b.tif", film[0] // 128, imagej=True, metadata={"axes": "CYX"})
     assert "several bands" in cli("features a.tif --labels b.tif", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pages"), [("tif", "depth,time"), ("zarr", "depth,time"), ("tif", "channel,time")]
+)
+def test_a_mask_that_is_saved_like_its_image_takes_its_pages(cli, suffix, pages):
+    film, mask = noise(5, 2, 8, 9), np.zeros((5, 2, 8, 9), np.uint8)
+    mask[:, 0, :4] = mask[:, 1, 2:] = 1
+    save = tifffile.imwrite if suffix == "tif" else zarr.save_array
+    save(f"a.{suffix}", film)
+    save(f"b.{suffix}", mask)
+    Path("cohort.csv").write_text(f"image,mask\na.{suffix},b.{suffix}")
+    parts = film[:, 0, :4], film[:, 1, 2:]
+    expected = np.ravel([part.mean(None if "depth" in pages else (1, 2)) for part in parts])
+    for inputs in (f"a.{suffix} --mask b.{suffix}", "cohort.csv"):
+        rows = rows_of(cli(f"features {inputs} --pages {pages} --feature intensity_mean"))
+        assert [float(row["intensity_mean"]) for row in rows] == pytest.approx(expected)

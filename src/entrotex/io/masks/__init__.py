@@ -1,5 +1,6 @@
 """Masks and regions on an image's grid, from images, structure sets and polygons."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from entrotex.arrays.image import Image
 from entrotex.arrays.storage import in_memory
 from entrotex.arrays.validity import included
+from entrotex.errors import InputError
 from entrotex.io.formats import POLYGON_SUFFIXES, Values, read_errors
 from entrotex.io.formats.axes import PAGE_AXES
 from entrotex.io.masks.cutting import LabelledRegion, Labels, around_mask
@@ -64,8 +66,9 @@ def open_labels(
     source: Source, image: Image, image_source: Source, region: str | None = None
 ) -> Labels:
     """The regions that `source` marks on `image`: all, or the one that is called `region`."""
-    drawn = _drawn(source, image, image_source, region)
-    return drawn or LabelImage.open(_paged_like(source, image), image, image_source, region)
+    if drawn := _drawn(source, image, image_source, region):
+        return drawn
+    return LabelImage.open(_paged(source, image, image_source), image, image_source, region)
 
 
 def open_classes(
@@ -89,10 +92,23 @@ def _masks_by_frame(
 ) -> dict[tuple[int, ...], Any]:
     if drawn := _drawn(source, image, image_source, region):
         return drawn.masks(image)
-    source = _paged_like(source, image)
+    source = _paged(source, image, image_source)
     if region is not None:
         return LabelImage.open(source, image, image_source, region).masks()
     return by_frame(read_mask(source, image, image_source), source, image, image_source)
+
+
+def _paged(source: Source, image: Image, image_source: Source) -> Source:
+    """With the `pages` that were declared for the image, if the marks fit it only so."""
+    usual, pages = _paged_like(source, image), image_source.reading.pages
+    if pages in (None, usual.reading.pages) or source.format not in ("tiff", "zarr"):
+        return usual
+    for each in (usual, replace(source, reading=replace(source.reading, pages=pages))):
+        with suppress(InputError):
+            marks = each.open("stored")
+            if (marks.frame_axes, marks.shape) == (image.frame_axes, image.shape):
+                return each
+    return usual
 
 
 def _paged_like(source: Source, image: Image) -> Source:
