@@ -71,7 +71,8 @@ def find_cases(
 
     images = find_sources([path for path in paths if not is_cohort(path)], reading)
     if maps:
-        new = [e for e in images if e.name in paths or not is_earlier_map(e.name, maps)]
+        named = {*paths}
+        new = [e for e in images if e.name in named or not is_earlier_map(e.name, maps)]
         images = new or images
     kinds = [Companions(path, images) if path else None for path in (mask, labels)]
     theirs = {source.files[0].resolve() for kind in kinds if kind for source in kind.sources}
