@@ -159,12 +159,16 @@ class _PreparedCase:
             self._stream(self.passes, layout, store, bins, halo)
 
     def _warn_of_values_beyond(self, bins: Bins) -> None:
-        for layers, fold in (each for one in self.passes for each in one.binned_layers()):
-            beyond, valid = fold(partial(_count_beyond, bins[layers.kind]), np.add)
-            if beyond > MOST_BEYOND * valid:
-                band = f", band {layers.band}" if layers.band else ""
-                message = f"{self.case.name}{band}: {beyond_like(beyond / valid)}"
-                warnings.warn(message, stacklevel=1)
+        for each in self.passes:
+            for layers, fold in each.binned_layers():
+                own = bins[layers.kind]
+                if each.image.dtype == np.uint8 and not own.beyond(np.arange(256)).any():
+                    continue  # No byte can be, and counting would read the whole image again.
+                beyond, valid = fold(partial(_count_beyond, own), np.add)
+                if beyond > MOST_BEYOND * valid:
+                    band = f", band {layers.band}" if layers.band else ""
+                    message = f"{self.case.name}{band}: {beyond_like(beyond / valid)}"
+                    warnings.warn(message, stacklevel=1)
 
     def _draw(self, layout: Layout, bins: Bins, halo: tuple[int, ...]) -> None:
         """A picture shows one slice, and only the box around a mask. Nothing else is mapped."""
