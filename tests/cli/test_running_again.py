@@ -102,3 +102,18 @@ def test_sorted_copies_are_whole_and_are_not_sorted_again(cli, inputs, tmp_path)
         return sorted(row.partition(",")[2] for row in table.splitlines())
 
     assert answers(cli(f"predict {inputs}/names.model new/sorted").out) == answers(first)
+
+
+@pytest.mark.parametrize("named", ["new", "new/a new/loose.png"])
+def test_originals_in_a_class_folder_are_not_taken_for_sorted_copies(cli, inputs, tmp_path, named):
+    picture(tmp_path / "new/a/mine.png", noise(48, 48, seed=1))
+    picture(tmp_path / "new/loose.png", noise(48, 48, seed=2))
+    shutil.copy(tmp_path / "new/loose.png", tmp_path / "new/a/copied.png")
+    rows = cli(f"predict {inputs}/names.model {named} --sort new").out.splitlines()[1:]
+    assert [row.partition(",")[0] for row in rows] == ["new/a/mine.png", "new/loose.png"]
+
+
+def test_an_empty_image_among_the_maps_is_an_error(cli, inputs, tmp_path):
+    picture(tmp_path / "new/whole.png", noise(48, 48))
+    (tmp_path / "new/cut.tif").touch()
+    assert "cut.tif is empty" in cli(f"predict {inputs}/flaws.model new --maps new", status=1).err

@@ -125,7 +125,7 @@ def command(
 
     with learning.machine(weights, scheduler) as machine, ExitStack() as stack:
         stack.enter_context(no_empty_folders(options["maps"], options["sort"]))
-        places = {"map_file": map_file, "paths": paths}
+        places = {"map_file": map_file, "paths": frozenset(paths)}
         predictor = learning.predictor_of(saved, options | machine | places)
         batches: Iterator[list[Sample]]
         if STDIN in paths:

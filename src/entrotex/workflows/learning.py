@@ -5,7 +5,7 @@ and `evaluating.evaluate`, which returns a `Summary`. For predicting, a task has
 """
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from entrotex.arrays.units import parse_quantity
-from entrotex.errors import InputError, attempt
+from entrotex.errors import InputError
 from entrotex.io.output import check_page_target, check_target, make_folder, write_page
-from entrotex.io.output_kinds import kind_of
 from entrotex.io.stores import is_map_name, store_format
 from entrotex.io.stores.classes import Colour
 from entrotex.io.tables import Row
@@ -24,7 +23,7 @@ from entrotex.learn.inputs.opening import Input
 from entrotex.learn.inputs.samples import Sample
 from entrotex.progress import SILENT, Monitor
 from entrotex.wording import counted
-from entrotex.workflows.targets import targets_in
+from entrotex.workflows.targets import is_earlier_map, targets_in
 
 PREDICTORS = {
     "classify": "entrotex.workflows.classify.predicting:LabelPredictor",
@@ -42,13 +41,14 @@ class Summary(NamedTuple):
 
 def groups_in_paths(pattern: str, paths: Iterable[str], folders: Sequence[Path]) -> list[str]:
     """What the pattern finds in each path below its folder."""
-    names = [below_its_folder(path, folders) or path.name for path in map(Path, paths)]
+    known = {*folders}
+    names = [below_its_folder(path, known) or path.name for path in map(Path, paths)]
     return GroupPattern(pattern).of_all(names)
 
 
-def below_its_folder(path: Path, folders: Sequence[Path]) -> str | None:
-    """The rest of the path after the first of the `folders` that holds it."""
-    return next((path.relative_to(e).as_posix() for e in folders if e in path.parents), None)
+def below_its_folder(path: Path, folders: Container[Path]) -> str | None:
+    """The rest of the path after the nearest of the `folders` that holds it."""
+    return next((path.relative_to(e).as_posix() for e in path.parents if e in folders), None)
 
 
 @dataclass
@@ -70,7 +70,7 @@ class Predictor:
         A map of the one image's objects, or a folder that gets one for each image.
     min_size : str or None
         Smaller objects are left out.
-    paths : sequence of Path
+    paths : set of Path
         The files and folders in which the images were found.
     """
 
@@ -83,7 +83,7 @@ class Predictor:
     instances: Path | None = None
     min_size: str | None = None
     keeps_objects: bool = False
-    paths: Sequence[Path] = ()
+    paths: frozenset[Path] = frozenset()
     _taken: set[str] = field(default_factory=set, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -183,16 +183,15 @@ class Predictor:
         """The colours of the objects' classes, for those that have one."""
         return {}
 
-    def is_own_output(self, path: Path) -> bool:
-        """Whether an earlier run with these options wrote the file at this absolute path."""
-        places = (each.absolute() for each in (self.maps, self.map_file, self.instances) if each)
-        if not (any(map(path.is_relative_to, places)) and path.exists()):
-            return False
-        return attempt(str(path), lambda: kind_of(path)) == "map"
+    def own_outputs(self, images: set[Path]) -> set[Path]:
+        """Those that an earlier run with these options wrote."""
+        places = [*filter(None, (self.maps, self.map_file, self.instances))]
+        return {each for each in images if any(is_earlier_map(each, place) for place in places)}
 
     def _without_own_outputs(self, batch: list[Sample]) -> list[Sample]:
         """They may lie in the folder of the images. If nothing else does, they are meant."""
-        others = [each for each in batch if not self.is_own_output(Path(each.name).absolute())]
+        own = self.own_outputs({Path(each.name) for each in batch})
+        others = [each for each in batch if Path(each.name) not in own]
         if others and (left_out := len(batch) - len(others)):
             warnings.warn(f"left out {counted(left_out, 'image')} among the outputs", stacklevel=1)
         return others or batch

@@ -5,14 +5,14 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from entrotex.errors import InputError
+from entrotex.errors import InputError, attempt
 from entrotex.io.folders import content_digest
 from entrotex.io.output import check_page_target, make_folder, write_page
 from entrotex.io.sources import Source
@@ -89,13 +89,9 @@ class LabelPredictor(Predictor):
 
             write_page(explanation_page(self.model, self._shown, self.monitor), self.explain)
 
-    def is_own_output(self, path: Path) -> bool:
-        """A copy lies in a subfolder of `sort`, which may itself hold the originals."""
-        if self.sort and (sort := self.sort.absolute()) in path.parents:
-            names = {*map(_folder_name, self.model.classes), "_unsure", "_unfamiliar"}
-            if path.relative_to(sort).parts[0] in names:
-                return True
-        return super().is_own_output(path)
+    def own_outputs(self, images: set[Path]) -> set[Path]:
+        copies = self._sorted_copies(images, self.sort.resolve()) if self.sort else set()
+        return copies | super().own_outputs(images)
 
     def answers(self, batch: list[Sample], targets: dict[str, Path]) -> Iterator[Prediction]:
         if self.explain and len(self._shown) + len(batch) > MOST_EXPLAINED:
@@ -153,6 +149,17 @@ class LabelPredictor(Predictor):
             row[f"label_{rank + 1}"] = self.model.classes[order[rank]] if order else None
             row[f"probability_{rank + 1}"] = probability
         return row
+
+    def _sorted_copies(self, images: set[Path], sort: Path) -> set[Path]:
+        """If the user names `sort` or a part of it, its class folders may hold originals too."""
+        names = {*map(_folder_name, self.model.classes), "_unsure", "_unfamiliar"}
+        folders = {sort / name for name in names}
+        inside = {each for each in images if below_its_folder(each.resolve(), folders)}
+        if not inside or not any(each.resolve().is_relative_to(sort) for each in self.paths):
+            return inside
+        digests = {each: attempt(str(each), partial(content_digest, each)) for each in images}
+        originals = {digests[each] for each in images - inside}
+        return {each for each in inside if digests[each] in originals}
 
     def _groups_of(self, samples: list[Sample]) -> list[str]:
         """From the path below the folder, as in training; failing that, from the whole path."""
