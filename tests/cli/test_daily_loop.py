@@ -164,6 +164,15 @@ def test_sorted_copies_lose_nothing_and_stay_in_their_folder(cli):
     }
 
 
+def test_images_of_one_name_are_numbered_on_from_an_earlier_run(cli):
+    for day, level in enumerate([10, 20, 10, 30, 20, 40]):
+        picture(Path(f"days/{day}/frame.png"), np.full((64, 64), level, np.uint8))
+    cli("predict a.model days/1 days/0 --sort sorted")
+    cli("predict a.model days --sort sorted")
+    levels = {each.stem: et.read_image(each).max() for each in Path("sorted").rglob("*.png")}
+    assert levels == {"frame": 20, "frame-2": 10, "frame-3": 30, "frame-4": 40}
+
+
 def test_each_path_from_stdin_is_answered_before_the_next_is_sent(tmp_path):
     program = (
         "import sys, atexit; from entrotex.cli import main;"

@@ -28,6 +28,9 @@ MOST_NAME_LENGTH = 60
 # What some file system forbids in a name, or takes for another folder.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^$')
 
+# The number under which the files with these digests lie.
+Numbers = dict[tuple[bytes, ...], int]
+
 
 @dataclass
 class LabelPredictor(Predictor):
@@ -45,6 +48,7 @@ class LabelPredictor(Predictor):
     unfamiliar: bool = False
     _shown: list[tuple[Sample, Prediction]] = field(default_factory=list, init=False, repr=False)
     _members: dict[Any, list] = field(default_factory=lambda: defaultdict(list), init=False)
+    _numbers: dict[Path, Numbers] = field(default_factory=lambda: defaultdict(dict), init=False)
     # The images by their folder's name, their label and whether that is "ok".
     _filed: Counter[tuple[str, str, bool]] = field(default_factory=Counter, init=False, repr=False)
 
@@ -113,7 +117,8 @@ class LabelPredictor(Predictor):
             return
         self._filed[Path(sample.name).parent.name, str(answer.label), answer.status == "ok"] += 1
         if self.sort:
-            _copy_by_label(sample, answer, self.sort)
+            folder = self.sort / _folder_for(answer)
+            _copy_once(sample.source, folder, self._numbers[folder / sample.source.name.name])
         if self._pattern:
             self._members[self._groups_of([sample])[0]].append(answer)
 
@@ -191,32 +196,42 @@ def _folder_name(label: object) -> str:
     return _UNSAFE.sub("_", str(label)[:MOST_NAME_LENGTH])
 
 
-def _copy_by_label(sample: Sample, answer: Prediction, folder: Path) -> None:
-    """To LABEL/ if it is "ok", else to _unsure/LABEL/ or _unfamiliar/. Nothing is replaced."""
+def _folder_for(answer: Prediction) -> str:
     label = _folder_name(answer.label)
-    below = {"ok": label, "unsure": f"_unsure/{label}", "unfamiliar": "_unfamiliar"}[answer.status]
-    for targets in _places(sample.source, folder / below):
-        taken = [part for part, target in targets.items() if target.exists()]
-        if all(content_digest(part) == content_digest(targets[part]) for part in taken):
-            for part in targets.keys() - taken:
-                _copy(part, targets[part])
-            return
+    return {"ok": label, "unsure": f"_unsure/{label}", "unfamiliar": "_unfamiliar"}[answer.status]
 
 
-def _places(image: Source, folder: Path) -> Iterator[dict[Path, Path]]:
-    """Where the image's files could go: first under their own names, and then with a number.
+def _copy_once(image: Source, folder: Path, numbers: Numbers) -> None:
+    """Under its own name, or else with a number. Nothing is replaced.
 
-    Several files refer to each other by name, so their number is that of a subfolder.
+    `numbers` keeps what each number of this name holds, for thousands of images may share one.
     """
-    home, (stem, dot, suffixes) = image.name.parent.resolve(), image.name.name.partition(".")
-    parts = [part.parent.resolve() / part.name for part in image.parts()]
-    names = {part: part.relative_to(home) for part in parts if part.is_relative_to(home)}
-    yield {part: folder / name for part, name in names.items()}
-    for numbered in (f"{stem}-{number}" for number in count(2)):
-        if len(names) == 1:
-            yield dict.fromkeys(names, folder / f"{numbered}{dot}{suffixes}")
-        else:
-            yield {part: folder / numbered / name for part, name in names.items()}
+    home = image.name.parent.resolve()
+    found = (part.parent.resolve() / part.name for part in image.parts())
+    names = [*dict.fromkeys(part.relative_to(home) for part in found if part.is_relative_to(home))]
+    wanted = tuple(content_digest(home / name) for name in names)
+    for number in count(numbers.get(wanted, len(numbers) + 1)):
+        targets = [folder / each for each in _numbered(names, image.name.name, number)]
+        held = tuple(
+            content_digest(target) if target.exists() else digest
+            for target, digest in zip(targets, wanted, strict=True)
+        )
+        numbers[held] = number
+        if held == wanted:
+            break
+    for name, target in zip(names, targets, strict=True):
+        if not target.exists():
+            _copy(home / name, target)
+
+
+def _numbered(parts: list[Path], name: str, number: int) -> list[Path]:
+    """Several files refer to each other by name, so their number is that of a subfolder."""
+    if number == 1:
+        return parts
+    stem, dot, suffixes = name.partition(".")
+    if len(parts) == 1:
+        return [Path(f"{stem}-{number}{dot}{suffixes}")]
+    return [f"{stem}-{number}" / part for part in parts]
 
 
 def _copy(source: Path, target: Path) -> None:
