@@ -61,6 +61,10 @@ def test_a_segmenter_and_its_maps(show):
     assert pictures == 3 and text.count(MARKUP) == 3
     assert f"{plane.shares['b']:.1%}" in text and "slice 3" in text
 
+    # Excluded pixels count in no share.
+    blank = np.ma.MaskedArray(np.zeros_like(image), truth > 1)
+    assert "(hatched): 100.0%" in show(*model.assess([blank]))[0]
+
 
 def test_a_detector_and_its_findings(show):
     model = et.DefectDetector("entropy", pixel_size="0.05mm").fit(cloths(5))

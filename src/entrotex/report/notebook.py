@@ -156,7 +156,8 @@ def _segmentation(result: Segmentation) -> Card:
     if legend is None or labels is None or unfamiliar is None:
         return Card("Class map", _verdict(result))
     shares = [result.shares[name] for name in legend.names]
-    facts = _verdict(result) | {"Unfamiliar (hatched)": f"{unfamiliar.mean():.1%}"}
+    hatched = unfamiliar.sum() / np.count_nonzero(labels)
+    facts = _verdict(result) | {"Unfamiliar (hatched)": f"{hatched:.1%}"}
     index = len(labels) // 2 if labels.ndim == 3 else None
     # In grey, so that the classes keep the colours of the legend.
     pixels = _underlay(result, labels.shape, index).mean(axis=2, keepdims=True)
