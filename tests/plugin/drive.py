@@ -108,10 +108,19 @@ def main():
     wait_for(widget)
     assert agreement(viewer.layers["stack: classes"].data[0], truth[:100]) > 0.8
 
+    # Microscopes' files often have further axes of length 1.
+    widget.image.value = viewer.add_image(stack.data[:, None], name="film")
+    widget.new.native.click()
+    for label, left in ((1, 20), (2, 180), (3, 340)):
+        stroke(widget.strokes.value, label, (1, 0, 20, left), (1, 0, 80, left + 120))
+    wait_for(widget)
+    classes = viewer.layers["film: classes"].data
+    np.testing.assert_array_equal(classes[:, 0], viewer.layers["stack: classes"].data)
+
     # With one class left, there is no map and no model to save.
     widget.strokes.value.undo(), widget.strokes.value.undo()
     wait_for(widget)
-    assert not viewer.layers["stack: classes"].data.any() and not widget.save.enabled
+    assert not viewer.layers["film: classes"].data.any() and not widget.save.enabled
     viewer.close()
 
 

@@ -158,7 +158,8 @@ class SegmentWidget(Panel):
         # In the viewer's order, which is the file's, so that the model suits the file.
         layers = [each for each in self.viewer.layers if each in (image, *self.channels.value)]
         names = [name.strip() for name in self.classes.value.split(",") if name.strip()]
-        self._learned, at = np.array(strokes.data), strokes.world_to_data(self.viewer.dims.point)[0]
+        self._learned = np.array(strokes.data)
+        at = sum(strokes.world_to_data(self.viewer.dims.point)[:-2])
         choices = self.first_axis.value, self.recipe.value
         request = _Request(layers, *choices, names, self._learned, strokes.colormap, round(at))
         self.say("Training…")
@@ -176,9 +177,10 @@ class SegmentWidget(Panel):
         yield partial(self._keep, trained)
 
         maps = [np.zeros(shape, kind) for kind in (trained.legend.dtype, np.uint8, np.uint8)]
-        count, patches = shape[0] if len(shape) == 3 else 1, []
-        for index in sorted(range(count), key=lambda index: abs(index - request.slice)):
-            where, found = (index,)[: len(shape) - 2], session.map(trained, index, monitor)
+        patches = []
+        # All but one of the leading axes have length 1, so a slice's indices add up to its own.
+        for where in sorted(np.ndindex(shape[:-2]), key=lambda at: abs(sum(at) - request.slice)):
+            found = session.map(trained, sum(where), monitor)
             for whole, part in zip(maps, (*found[:2], 100 * found.uncertainty), strict=True):
                 whole[where] = part
             doubt, place = _least_sure(found.uncertainty, request.strokes[where])
