@@ -292,6 +292,14 @@ def test_evaluate_does_not_test_what_was_copied_into_training(cli):
     assert tested == ["good/1.png", "good/2.png", "stain/0.png", "stain/2.png"]
 
 
+def test_stacks_that_start_with_a_blank_slice_are_no_copies(cli):
+    for index, folder in enumerate(["train/good"] * 4 + ["test/good", "test/stain"]):
+        page = stained(cloth(index)) if "stain" in folder else cloth(index)
+        Path(f"stacks/{folder}").mkdir(parents=True, exist_ok=True)
+        tifffile.imwrite(f"stacks/{folder}/{index}.tif", np.stack([0 * page, page]))
+    assert "1 good and 1 defective" in cli("evaluate stacks --good --recipe entropy").out
+
+
 def test_a_corrected_table_from_predict_is_a_source(cli):
     odd = cloth(70)
     odd[70:72, 20:60] = 255

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from copy import copy
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +18,12 @@ from entrotex.io.formats import is_folder
 from entrotex.io.masks import open_mask
 from entrotex.io.sources import Source, find_sources
 from entrotex.learn.inputs.copies import fingerprint, joined, joined_by_copies
-from entrotex.learn.inputs.opening import Input
+from entrotex.learn.inputs.opening import AS_GIVEN, Input
 from entrotex.learn.inputs.picture import Conversion
 from entrotex.learn.inputs.planes import plane_of, slices_of
 from entrotex.learn.inputs.profile import Profile
 from entrotex.learn.inputs.samples import Sample, source_if_path, without_colours
-from entrotex.learn.inputs.survey import survey
+from entrotex.learn.inputs.survey import survey, try_survey
 from entrotex.parallel import map_threads
 from entrotex.progress import Monitor
 
@@ -81,6 +82,26 @@ def read_good_images(
             slices, files, numbers, fingerprints["hash"], strict=True
         )
     ]
+
+
+def first_copies(samples: Sequence[Sample], monitor: Monitor) -> list[int]:
+    """For each sample, the index of the first that it shares a plane with, or else its own."""
+
+    def fingerprints(image: Input | InputError) -> list[np.ndarray]:
+        if isinstance(image, InputError):  # It is reported if it is used.
+            return []
+        slices = _slices(image)
+        image.release()
+        return [each.fingerprint for each in slices]
+
+    found = list(map_threads(fingerprints, try_survey(samples, monitor, True, AS_GIVEN)))
+    firsts = np.arange(len(samples))
+    if len(files := np.repeat(firsts, [*map(len, found)])):
+        planes = np.array([*chain.from_iterable(found)])
+        together = joined_by_copies(planes, np.zeros(len(files), int), files)
+        _, starts, sets = np.unique(together, return_index=True, return_inverse=True)
+        firsts[files] = files[starts][sets]
+    return firsts.tolist()
 
 
 def read_defective_images(

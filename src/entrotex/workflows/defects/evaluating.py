@@ -16,12 +16,10 @@ from entrotex.io.tables.writing import check_table_target
 from entrotex.learn.defects.detector import DefectDetector
 from entrotex.learn.defects.finding import DIGITS, Finding
 from entrotex.learn.defects.pixel_scores import PixelScores
-from entrotex.learn.defects.training_images import defect_mask
+from entrotex.learn.defects.training_images import defect_mask, first_copies
 from entrotex.learn.groups import GroupPattern
-from entrotex.learn.inputs.copies import find_copies, joined
-from entrotex.learn.inputs.opening import AS_GIVEN, Input
+from entrotex.learn.inputs.copies import joined
 from entrotex.learn.inputs.samples import SampleFinder
-from entrotex.learn.inputs.survey import try_survey
 from entrotex.progress import SILENT, Monitor
 from entrotex.report.defects_page import DefectsPage
 from entrotex.wording import counted
@@ -155,15 +153,11 @@ def _copies(entries: list[Entry], finder: SampleFinder, monitor: Monitor) -> dic
 
     A small defect leaves an image nearly as it was, so good and defective ones are not compared.
     """
-    numbers = {entry: number for number, entry in enumerate(entries)}
-    images = try_survey(samples_of(entries, finder), monitor, acquisition=AS_GIVEN)
-    read = {e: i.fingerprint for e, i in zip(entries, images, strict=True) if isinstance(i, Input)}
+    numbers: dict[Entry, int] = {}
     for is_good in (True, False):
-        if some := [each for each in read if each.is_good == is_good]:
-            found = find_copies(np.array([read[each] for each in some]), np.zeros(len(some), int))
-            firsts: dict[int, Entry] = {}
-            for entry, number in zip(some, found, strict=True):
-                numbers[entry] = numbers[firsts.setdefault(number, entry)]
+        if some := [each for each in entries if each.is_good == is_good]:
+            firsts = first_copies(samples_of(some, finder), monitor)
+            numbers |= {each: len(numbers) + at for each, at in zip(some, firsts, strict=True)}
     return numbers
 
 
