@@ -133,6 +133,10 @@ def test_a_stack_is_joined_in_depth_and_never_in_time(cli, axes):
     )
     cli("predict a.model s.tif --objects o.csv --instances i.tif --min-size 3000")
     cli("predict a.model s.tif --objects o.geojson --min-size 3000")
+    cli("predict a.model s.tif -o m.tif --probabilities")
+    for name, bands in ("i.tif", ""), ("m.tif", ""), ("m_probabilities.tif", "C"):
+        with tifffile.TiffFile(name) as written:
+            assert written.series[0].axes == f"{axes[0]}{bands}YX"
     rows, sections = table("o.csv"), features("o.geojson")
     size, each = ("volume", 0.5) if axes == "ZYX" else ("area", 0.25)
     assert len(rows) == (3 if axes == "ZYX" else 6) and len(sections) == 6

@@ -17,12 +17,14 @@ class Place:
     `affine` takes (column, row, slice, 1) to map coordinates for a raster, and to millimetres
     right, anterior and superior for a scan. `geo` (rasterio's keywords) and `nifti` (the header)
     carry the rest. `alternatives` are the affines that other programs read from the same header.
+    `is_film` says that the grid's slices are times.
     """
 
     affine: np.ndarray | None = None
     geo: dict[str, Any] | None = None
     nifti: Any = None
     alternatives: tuple[np.ndarray, ...] = ()
+    is_film: bool = False
 
     @property
     def crs(self) -> Any:

@@ -66,11 +66,12 @@ def _in_strips(path: Path, layout: Layout) -> RawStore:
     if "resolution" not in options and size and min(size) > FINEST_RESOLUTION:
         per_centimetre = [0.01 / step for step in size[::-1]]
         options |= {"resolution": per_centimetre, "resolutionunit": "centimeter"}
+    axes = "ZT"[image.place.is_film] * len(slices) + "C" * (layers > 1) + "YX"
     placed = tifffile.imwrite(
         path,
         **options,
         rowsperstrip=max(STRIP_BYTES // (columns * layout.dtype.itemsize), 1),
-        metadata=metadata | {"axes": "Z" * len(slices) + "C" * (layers > 1) + "YX"},
+        metadata=metadata | {"axes": axes},
         # GDAL's tags are of one page.
         extratags=[] if slices or layers > 1 else _gdal_tags(layout),
         returnoffset=True,
@@ -81,7 +82,7 @@ def _in_strips(path: Path, layout: Layout) -> RawStore:
 
 def _suits_imagej(layout: Layout) -> bool:
     """Whether there is anything to say in ImageJ's own description, and it can read the pixels."""
-    is_needed = bool(layout.names[1:] or layout.image.spacing)
+    is_needed = bool(layout.names[1:] or layout.image.spacing or layout.image.place.is_film)
     is_small = math.prod(layout.shape) * layout.dtype.itemsize < CLASSIC_BYTES
     return is_needed and is_small and layout.dtype in (np.uint8, np.float32)
 

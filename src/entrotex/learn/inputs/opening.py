@@ -272,5 +272,6 @@ def _as_stack(image: Image) -> Image:
     values = in_memory(image.values)
     shape = (len(values), *image.shape)
     mask = None if image.mask is None else np.broadcast_to(in_memory(image.mask), shape)
-    stack = replace(image, values=values, mask=mask, frame_axes=())
+    place = replace(image.place, is_film=image.frame_axes == ("time",))
+    stack = replace(image, values=values, mask=mask, frame_axes=(), place=place)
     return stack.with_steps(image.spacing or (), image.unit)  # Time is no depth.
