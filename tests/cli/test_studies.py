@@ -307,6 +307,12 @@ def test_three_times_are_no_colours(cli):
     assert "several bands" in cli("features a.nii --labels marks.nii", status=1).err
 
 
+def test_masks_for_another_number_of_times_are_refused(cli):
+    nifti("film.nii", np.stack([VOLUME] * 4))
+    nifti("marks.nii", np.stack([LABELS, LABELS[::-1]]))
+    assert "has 2 volumes" in cli("features film.nii --mask marks.nii", status=1).err
+
+
 def test_merging_the_masks_of_several_bands_is_announced(cli):
     geotiff("scene.tif", VOLUME[:2])
     geotiff("same.tif", LABELS[1:3])

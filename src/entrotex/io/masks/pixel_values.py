@@ -47,6 +47,11 @@ def read_mask(source: Source, image: Image, image_source: Source) -> Image:
             return replace(mask, values=shown)
     if may_be_soft and _counts_from_half(source.name, mask.values):
         mask = replace(mask, values=from_half(mask.values))
+    if image.frame_axes and mask.quantities and not mask.frame_axes:
+        raise InputError(
+            f"{source.name} has {mask.band_count} volumes, which are not one for each frame of "
+            f"{image_source.name}; save one mask, or one for each frame"
+        )
     marked = _marked(mask)
     is_paired = mask.bands and mask.band_count == image.band_count and not mask.is_colour
     if is_separate and is_paired and (included(mask.values) != marked[..., None]).any():
