@@ -88,9 +88,12 @@ def check_are_classes(labels: Sequence[object], where: object) -> None:
 
 def _joined(parts: list[Collection]) -> Collection:
     rows: dict[Path, tuple[Path, str, str, str | None]] = {}
+    given: set[Path] = set()
     for part in parts:
         for index, path in enumerate(part.paths):
             real = path.resolve()
+            if path not in part.answered:
+                given.add(real)
             _, name, _, group = rows.get(real, (path, part.names[index], None, None))
             rows[real] = (
                 path,
@@ -102,7 +105,6 @@ def _joined(parts: list[Collection]) -> Collection:
     # An image of no known group is a group of its own.
     groups = [row[3] or str(real) for real, row in rows.items()]
     has_groups = any(part.groups for part in parts)
-    given = {path.resolve() for part in parts for path in part.paths if path not in part.answered}
     answered = frozenset(row[0] for real, row in rows.items() if real not in given)
     return Collection(paths, names, labels, groups if has_groups else None, answered)
 

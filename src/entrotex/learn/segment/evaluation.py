@@ -167,13 +167,13 @@ def cross_validate(
     """
     sample = sample_pixels(training, features_of, monitor)
     folds, count = Folds.plan(training, sample, groups), len(training.legend)
-    confusions, mapped = [], np.ones(count)
+    confusions, mapped, is_testable = [], np.ones(count), folds.testable(sample)
     for fold in monitor.track("Testing", range(folds.count), folds.count):
         is_held = folds.of_rows == fold
         with serial_blas():
             ensemble = Ensemble.fit(sample[~is_held], count)
             given = ensemble.perceptron.logits(ensemble.inputs(sample)).argmax(axis=1)
-        tested = is_held & folds.testable(sample)
+        tested = is_held & is_testable
         confusions.append(_confusion(sample.classes[tested], given[tested], count))
         mapped += np.bincount(given[~sample.is_labelled], minlength=count)
 

@@ -1,12 +1,9 @@
 """Name images with a classifier: as rows, and as sorted copies, maps or pages."""
 
-import re
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +12,15 @@ import numpy as np
 from entrotex.errors import InputError, attempt
 from entrotex.io.folders import content_digest
 from entrotex.io.output import check_page_target, make_folder, write_page
-from entrotex.io.sources import Source
 from entrotex.learn.classify.model import ClassifierModel
 from entrotex.learn.classify.prediction import DIGITS, Prediction
 from entrotex.learn.groups import GroupPattern
 from entrotex.learn.inputs.samples import Sample
 from entrotex.wording import counted
+from entrotex.workflows.classify.sorting import Numbers, copy_once, folder_for, folder_name
 from entrotex.workflows.learning import Predictor, Row, below_its_folder
 
 MOST_EXPLAINED = 200
-MOST_NAME_LENGTH = 60
-# What some file system forbids in a name, or takes for another folder.
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^$')
-
-# The number under which the files with these digests lie.
-Numbers = dict[tuple[bytes, ...], int]
 
 
 @dataclass
@@ -117,8 +108,8 @@ class LabelPredictor(Predictor):
             return
         self._filed[Path(sample.name).parent.name, str(answer.label), answer.status == "ok"] += 1
         if self.sort:
-            folder = self.sort / _folder_for(answer)
-            _copy_once(sample.source, folder, self._numbers[folder / sample.source.name.name])
+            folder = self.sort / folder_for(answer)
+            copy_once(sample.source, folder, self._numbers[folder / sample.source.name.name])
         if self._pattern:
             self._members[self._groups_of([sample])[0]].append(answer)
 
@@ -157,7 +148,7 @@ class LabelPredictor(Predictor):
 
     def _sorted_copies(self, images: set[Path], sort: Path) -> set[Path]:
         """If the user names `sort` or a part of it, its class folders may hold originals too."""
-        names = {*map(_folder_name, self.model.classes), "_unsure", "_unfamiliar"}
+        names = {*map(folder_name, self.model.classes), "_unsure", "_unfamiliar"}
         folders = {sort / name for name in names}
         inside = {each for each in images if below_its_folder(each.resolve(), folders)}
         if not inside or not any(each.resolve().is_relative_to(sort) for each in self.paths):
@@ -190,55 +181,3 @@ class LabelPredictor(Predictor):
 def _unless_unmapped(segmentation: Any, answer: Prediction) -> Prediction:
     is_lost = segmentation.status == "error" and answer.status != "error"
     return Prediction.failed(InputError(segmentation.reason)) if is_lost else answer
-
-
-def _folder_name(label: object) -> str:
-    return _UNSAFE.sub("_", str(label)[:MOST_NAME_LENGTH])
-
-
-def _folder_for(answer: Prediction) -> str:
-    label = _folder_name(answer.label)
-    return {"ok": label, "unsure": f"_unsure/{label}", "unfamiliar": "_unfamiliar"}[answer.status]
-
-
-def _copy_once(image: Source, folder: Path, numbers: Numbers) -> None:
-    """Under its own name, or else with a number. Nothing is replaced.
-
-    `numbers` keeps what each number of this name holds, for thousands of images may share one.
-    """
-    home = image.name.parent.resolve()
-    found = (part.parent.resolve() / part.name for part in image.parts())
-    names = [*dict.fromkeys(part.relative_to(home) for part in found if part.is_relative_to(home))]
-    wanted = tuple(content_digest(home / name) for name in names)
-    for number in count(numbers.get(wanted, len(numbers) + 1)):
-        targets = [folder / each for each in _numbered(names, image.name.name, number)]
-        held = tuple(
-            content_digest(target) if target.exists() else digest
-            for target, digest in zip(targets, wanted, strict=True)
-        )
-        numbers[held] = number
-        if held == wanted:
-            break
-    for name, target in zip(names, targets, strict=True):
-        if not target.exists():
-            _copy(home / name, target)
-
-
-def _numbered(parts: list[Path], name: str, number: int) -> list[Path]:
-    """Several files refer to each other by name, so their number is that of a subfolder."""
-    if number == 1:
-        return parts
-    stem, dot, suffixes = name.partition(".")
-    if len(parts) == 1:
-        return [Path(f"{stem}-{number}{dot}{suffixes}")]
-    return [f"{stem}-{number}" / part for part in parts]
-
-
-def _copy(source: Path, target: Path) -> None:
-    make_folder(target.parent)
-    draft = target.with_name(f".{target.name}.partial")
-    if source.is_dir():
-        shutil.copytree(source, draft, dirs_exist_ok=True)
-    else:
-        shutil.copyfile(source, draft)
-    draft.replace(target)
